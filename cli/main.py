@@ -1,0 +1,108 @@
+"""The `rowen` command. It imports only the module of the command that was named."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from rowen.errors import RowenError
+from rowen.text import printable
+
+# Name: its module in this package, and what it does. The module's `add_<name>(parser)` adds the
+# arguments and sets `run`, a function from the parsed arguments to the exit code.
+COMMANDS = {
+    "demo": ("demo", "harvest an invented sample in a temporary home, and show the register"),
+    "init": ("init", "choose a model and install the agent's hooks"),
+    "harvest": ("harvest", "read transcripts into the register"),
+    "list": ("findings", "list findings"),
+    "active": ("findings", "show what this folder's agent would be told, and why"),
+    "show": ("findings", "show one finding with its evidence"),
+    "sql": ("sql", "query the register, read-only"),
+    "report": ("report", "write the register as one HTML page"),
+    "debrief": ("debrief", "review open findings, one key each"),
+    "promote": ("decisions", "mark a finding as human-reviewed"),
+    "close": ("decisions", "close a finding; it re-opens if it happens again"),
+    "misfile": ("decisions", "mark a finding as noise, for good"),
+    "reopen": ("decisions", "re-open a closed or misfiled finding"),
+    "merge": ("decisions", "merge findings that have one cause"),
+    "import": ("exchange", "read findings from a Markdown register"),
+    "export": ("exchange", "write findings as Markdown, JSON, CSV or Parquet"),
+    "eval": ("evaluate", "score the detectors or a model against labels"),
+    "serve": ("serve", "run the harvest on a schedule"),
+    "doctor": ("doctor", "check folders, models, the register and the schedule"),
+    "forget": ("forget", "remove a session, a project or old history for good"),
+    "hook": ("hook", "answer one of the agent's hooks"),
+    "lessons": ("lessons", "draft lessons from git history as a pull request"),
+    "remember": ("remember", "write typed memories to mem0"),
+    "learnings": ("learnings", "verify captured observations and keep them as conventions"),
+    "evolve": ("evolve", "propose skill rules from captured traces"),
+}
+HOME_HELP = "Rowen's home (default: ROWEN_HOME, else the user data folder)"
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    top = top_parser()
+    chosen = top.parse_args(argv)
+    if not chosen.command:
+        top.print_help(sys.stderr)
+        return 2
+    arguments = command_parser(chosen.command).parse_intermixed_args(
+        chosen.arguments, argparse.Namespace(home=chosen.home)
+    )
+    # Both signals unwind the stack, so that locks, drafts and child processes are cleaned up.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (RowenError, OSError) as error:
+        print(printable(f"rowen: {error}"), file=sys.stderr)
+        return error.exit_code if isinstance(error, RowenError) else 1
+    except KeyboardInterrupt:
+        print("\nrowen: stopped. What was finished is saved.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def top_parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<10} {summary}" for name, (_, summary) in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="rowen",
+        usage="rowen [--home DIR] COMMAND ...",
+        description="Find the mistakes a coding agent repeats, tell it, and see if they stop.",
+        epilog=f"commands:\n{listing}\n\n`rowen COMMAND --help` says more.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
+    parser.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS
+    )
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    module, summary = COMMANDS[name]
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser = argparse.ArgumentParser(prog=f"rowen {name}", description=description)
+    getattr(import_module(f"rowen.cli.{module}"), f"add_{name}")(parser)
+    parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
+    return parser
+
+
+class Version(argparse.Action):
+    """Looks the version up only when asked, which spares every other command the import."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"rowen {version('rowen')}")
+        parser.exit()

@@ -1,0 +1,61 @@
+"""Printing. Results go to stdout, warnings to stderr, and neither carries control codes."""
+
+import sys
+from collections.abc import Sequence
+
+from rowen.text import clip, one_line, printable
+
+NARROWEST_COLUMN = 20
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def say_json(value: object) -> None:
+    """Print records, rows or plain values as JSON. Times are ISO 8601, in UTC."""
+    import json
+
+    print(json.dumps(value, indent=2, default=as_json))
+
+
+def as_json(value: object) -> object:
+    from datetime import date, datetime
+    from decimal import Decimal
+
+    import msgspec
+
+    if isinstance(value, datetime):
+        return value.isoformat() + ("" if value.tzinfo else "Z")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, msgspec.Struct):
+        return dict(
+            zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+        )
+    return msgspec.to_builtins(value, enc_hook=str)
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns. On a terminal the widest are clipped, so that a row stays on one line."""
+    cells = [
+        ["" if value is None else printable(one_line(str(value))) for value in row]
+        for row in (headings, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    if sys.stdout.isatty():
+        import shutil
+
+        room = shutil.get_terminal_size().columns - 2 * (len(widths) - 1)
+        widths = [min(width, max(room, NARROWEST_COLUMN)) for width in widths]
+        while sum(widths) > room and max(widths) > NARROWEST_COLUMN:
+            widths[widths.index(max(widths))] -= 1
+    for row in cells:
+        padded = (clip(cell, width).ljust(width) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(padded).rstrip())

@@ -1,0 +1,1 @@
+"""One Prefect flow per module, each readable as the list of its steps."""

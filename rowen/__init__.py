@@ -1,0 +1,1 @@
+"""Rowen: an issue tracker for a coding agent's working process, which fills itself."""

@@ -1,0 +1,42 @@
+"""Times. Inside Rowen every datetime is naive and in UTC, like DuckDB's TIMESTAMP."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from rowen.errors import UsageError
+
+AGE = re.compile(r"(\d+)\s*([mhdw])", re.IGNORECASE)
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def now() -> datetime:
+    return as_utc(datetime.now(UTC))
+
+
+def as_utc(moment: datetime) -> datetime:
+    """A time with no zone is taken to be in UTC already."""
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def epoch_seconds(moment: datetime) -> float:
+    return moment.replace(tzinfo=UTC).timestamp()
+
+
+def parse_age(text: str) -> timedelta | None:
+    """`90m`, `4h`, `7d` or `2w`; None for anything else."""
+    age = AGE.fullmatch(text.strip())
+    return timedelta(**{UNITS[age[2].lower()]: int(age[1])}) if age else None
+
+
+def parse_moment(text: str) -> datetime:
+    """A date, an ISO time, or an age counted back from now."""
+    try:
+        age = parse_age(text)
+        if age is not None:
+            return now() - age
+        return as_utc(datetime.fromisoformat(text.strip().upper()))
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"Cannot read {text!r} as a time. Give a date (2026-03-01), an ISO time "
+            "(2026-03-01T09:00Z) or an age (90m, 4h, 7d, 2w)."
+        ) from None

@@ -1,0 +1,58 @@
+"""The one way to ask a person for a decision."""
+
+import sys
+from collections.abc import Mapping
+from typing import Protocol
+
+import click
+
+from rowen.errors import RowenError
+from rowen.text import printable
+
+
+class Person(Protocol):
+    """Whoever decides. A Python caller may pass its own."""
+
+    def show(self, text: str) -> None: ...
+
+    def choose(self, question: str, choices: Mapping[str, str]) -> str:
+        """One of the keys of `choices`, which maps single characters to what they mean."""
+
+    def write(self, question: str, default: str = "") -> str:
+        """One line of text; `default` if the person just presses Enter."""
+
+
+class Terminal:
+    """A person at a terminal, who answers with one key. Ctrl-C and Ctrl-D interrupt."""
+
+    def __init__(self, without_one: str) -> None:
+        """`without_one` tells a caller that has no terminal what to do instead."""
+        if not sys.stdin.isatty():
+            raise RowenError(f"This needs a person at a terminal. {without_one}")
+
+    def show(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def choose(self, question: str, choices: Mapping[str, str]) -> str:
+        menu = "  ".join(f"[{key}] {meaning}" for key, meaning in choices.items())
+        print(printable(f"{question}  {menu} "), end="", file=sys.stderr, flush=True)
+        try:
+            while (key := click.getchar().lower()) not in choices:
+                if not key:
+                    raise EOFError
+        except EOFError:
+            raise KeyboardInterrupt from None
+        self.show(choices[key])
+        return key
+
+    def write(self, question: str, default: str = "") -> str:
+        shown = f"{question} [{default}]" if default else question
+        print(printable(f"{shown}: "), end="", file=sys.stderr, flush=True)
+        line = sys.stdin.readline()
+        if not line:
+            raise KeyboardInterrupt
+        return line.strip() or default
+
+
+def approves(person: Person, question: str) -> bool:
+    return person.choose(question, {"y": "yes", "n": "no"}) == "y"

@@ -1,0 +1,66 @@
+"""Prefect's API on a thread of this process, so that no server can outlive a run."""
+
+import asyncio
+import contextvars
+import secrets
+import socket
+import threading
+from functools import cache
+
+import uvicorn
+from prefect.context import SettingsContext
+from prefect.settings import Profile, Settings
+
+from rowen.engine.isolation import isolated
+from rowen.errors import RowenError
+
+
+@cache
+def embedded_api() -> Settings:
+    """Start the API, once per process, and return the settings that reach it."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    password = f"rowen:{secrets.token_urlsafe()}"
+    with isolated(
+        PREFECT_API_URL=f"http://127.0.0.1:{listener.getsockname()[1]}/api",
+        PREFECT_API_AUTH_STRING=password,
+        PREFECT_SERVER_API_AUTH_STRING=password,
+    ):
+        settings = Settings()
+        with using(settings):
+            start(listener)
+    return settings
+
+
+def using(settings: Settings) -> SettingsContext:
+    return SettingsContext(profile=Profile(name="rowen"), settings=settings)
+
+
+def start(listener: socket.socket) -> None:
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
+    from prefect.server.api.server import create_app
+    from prefect.server.database import provide_database_interface
+    from sqlalchemy.schema import CreateIndex, CreateTable
+
+    EventsWorker.set_client_override(NullEventsClient)
+    app = create_app(ephemeral=True, webserver_only=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="critical", ws="none"))
+
+    async def serve() -> None:
+        database = provide_database_interface()
+        async with (await database.engine()).begin() as connection:
+            for table in database.Base.metadata.tables.values():
+                await connection.execute(CreateTable(table))
+                for index in table.indexes:
+                    if index.unique:
+                        await connection.execute(CreateIndex(index))
+        await server.serve([listener])
+
+    thread = threading.Thread(
+        target=contextvars.copy_context().run, args=(asyncio.run, serve()), daemon=True
+    )
+    thread.start()
+    while not server.started:
+        thread.join(0.01)
+        if not thread.is_alive():
+            raise RowenError("Prefect's in-process API did not start.")

@@ -1,0 +1,30 @@
+"""Where Rowen keeps its state."""
+
+import os
+from pathlib import Path
+
+from rowen.errors import RowenError
+
+
+class Home:
+    """The given folder, else `ROWEN_HOME`, else the platform's user data folder."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        chosen = folder or os.environ.get("ROWEN_HOME")
+        if not chosen:
+            import platformdirs
+
+            chosen = platformdirs.user_data_dir("rowen", appauthor=False)
+        self.path = Path(chosen).expanduser().absolute()
+        self.config = self.path / "config.toml"
+        self.register = self.path / "register.duckdb"
+        self.active_issues = self.path / "active_issues.json"
+        self.model_cache = self.path / "cache"
+        self.backups = self.path / "backups"
+
+    def create(self) -> None:
+        """Make the folder, readable by its owner alone."""
+        if self.path.exists() and not self.path.is_dir():
+            raise RowenError(f"Rowen's home, {self.path}, is a file. Name a folder with --home.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.path.chmod(0o700)

@@ -1,0 +1,33 @@
+"""Keeping private names and home folders out of what Rowen records or writes into a repo."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+HOME_FOLDER = re.compile(
+    r"(?:(?:\b[A-Za-z]:|(?<![\w.~])(?:/mnt)?/[a-z])[\\/]+Users|(?<![\w.~])/(?:Users|home))"
+    r"[\\/]+[^\\/\s\"'`:;,)]+|(?<![\w.~])/root(?![\w.-])"
+)
+
+
+class LeakCheck:
+    """Finds private tokens as whole words, in any letter case and with any separator."""
+
+    def __init__(self, tokens: Iterable[str] = ()) -> None:
+        self.tokens = tuple(token for token in tokens if token.strip("-_ "))
+        spellings = (
+            r"[-_ ]?".join(map(re.escape, re.split(r"[-_ ]+", token.strip("-_ "))))
+            for token in self.tokens
+        )
+        self._pattern = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(spellings)})(?![a-z0-9])", re.I)
+
+    def finds(self, *texts: str | None) -> bool:
+        return bool(self.tokens) and any(self._pattern.search(text) for text in texts if text)
+
+
+def without_home_paths(text: str) -> str:
+    """`text` with home folders, which hold a user's name, written as `~`."""
+    own_home = str(Path.home()).rstrip("/\\")
+    if own_home:
+        text = re.sub(rf"(?<![\w.~]){re.escape(own_home)}(?![\w.-])", "~", text)
+    return HOME_FOLDER.sub("~", text)

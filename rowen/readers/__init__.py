@@ -1,0 +1,1 @@
+"""Transcript readers: one module per agent, all giving the same events."""

@@ -1,0 +1,1 @@
+"""The DuckDB register: its file, and one module per thing stored in it."""

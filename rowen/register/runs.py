@@ -1,0 +1,28 @@
+"""The record of flow runs and of their model calls."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+from rowen import clock
+from rowen.register.rows import column, insert
+from rowen.register.store import Connection
+from rowen.schemas.calls import ModelCall
+
+
+def record_run(
+    db: Connection, run_id: str, flow: str, started_at: datetime, outcome: str, summary: object
+) -> None:
+    """`summary` is anything that msgspec can write as JSON, and holds no transcript text."""
+    db.execute(
+        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)",
+        [run_id, flow, started_at, clock.now(), outcome, msgspec.json.encode(summary).decode()],
+    )
+
+
+def record_calls(db: Connection, calls: Sequence[ModelCall]) -> None:
+    """Add the calls that are not there yet: a cached answer brings its original call along."""
+    known = set(column(db, "SELECT call_id FROM model_calls"))
+    new = {call.call_id: call for call in calls if call.call_id not in known}
+    insert(db, "model_calls", map(msgspec.structs.asdict, new.values()))

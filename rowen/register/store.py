@@ -1,0 +1,157 @@
+"""The register's file: reading it, and changing it by copy and rename.
+
+Any open client blocks a DuckDB writer, so the published file is never opened for writing.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from rowen.errors import RowenError
+from rowen.home import Home
+from rowen.register.migrations import is_behind, migrate, schema_version
+
+__all__ = ["Connection", "Register", "literal"]
+
+# The oldest format with zstd text, so that older DuckDB clients can open the file.
+NEW_FILE_OPTIONS = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 65536"
+WRITE_LOCK_WAIT_SECONDS = 120
+BLOAT_SHARE, BLOAT_BYTES = 0.25, 1 << 20
+
+
+class Register:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.path = home.register
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """The register as last committed; an empty one if there is none. Changes no file."""
+        with ExitStack() as stack:
+            db = stack.enter_context(connect())
+            if not self.path.exists():
+                migrate(db, 0)
+            elif not self._attach_published(db):
+                import shutil
+                import tempfile
+
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), self.path.name)
+                shutil.copyfile(self.path, copy)
+                db = stack.enter_context(connect())
+                migrate(db, self._attach(db, copy))
+            yield db
+
+    @contextmanager
+    def commit(self, rebuild: bool = False) -> Iterator[Connection]:
+        """A connection whose changes are all published on success, and none on an error.
+
+        Holds the write lock, so never call a model or ask a person inside it. `rebuild` writes
+        a fresh file, which is the only way to be rid of deleted text.
+        """
+        import shutil
+
+        from rowen.files import publish
+        from rowen.locks import hold
+
+        draft = self.path.with_name("draft.duckdb")
+        rebuilt = self.path.with_name("rebuilt.duckdb")
+        with hold(self.home, "write", WRITE_LOCK_WAIT_SECONDS):
+            try:
+                remove(draft, rebuilt)
+                with connect() as db:
+                    if self.path.exists():
+                        shutil.copyfile(self.path, draft)
+                        version = self._attach(db, draft)
+                        if is_behind(version):
+                            self._back_up(version)
+                    else:
+                        attach(db, draft, "register", NEW_FILE_OPTIONS)
+                        version = 0
+                    db.execute("USE register; BEGIN")
+                    migrate(db, version)
+                    yield db
+                    db.execute("COMMIT; CHECKPOINT register")
+                    if rebuild or is_bloated(db):
+                        attach(db, rebuilt, "rebuilt", NEW_FILE_OPTIONS)
+                        db.execute("COPY FROM DATABASE register TO rebuilt; CHECKPOINT rebuilt")
+                finished = rebuilt if rebuilt.exists() else draft
+                finished.chmod(0o600)
+                # A log left by a client that wrote to the old file would corrupt the new one.
+                log_of(self.path).unlink(missing_ok=True)
+                publish(finished, self.path)
+            except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
+                raise RowenError(
+                    f"Could not write {self.path}: {error}. The register is as it was."
+                ) from error
+            finally:
+                remove(draft, rebuilt)
+
+    def _attach_published(self, db: Connection) -> bool:
+        """False if only a copy will do: a client has the file locked, or it needs migrating."""
+        if log_of(self.path).exists():
+            return False
+        try:
+            attach(db, self.path, "register", "READ_ONLY")
+            db.execute("USE register")
+            return not is_behind(schema_version(db, self.path))
+        except duckdb.Error:
+            return False
+
+    def _attach(self, db: Connection, copy: Path) -> int:
+        try:
+            attach(db, copy, "register", "READ_WRITE")
+            db.execute("USE register")
+            return schema_version(db, self.path)
+        except duckdb.Error as error:
+            raise RowenError(
+                f"{self.path} is damaged or is not a Rowen register: {error}\n"
+                "Nothing was changed. Restore it from a backup, or move it away to start again."
+            ) from None
+
+    def _back_up(self, version: int) -> None:
+        import shutil
+
+        self.home.backups.mkdir(exist_ok=True)
+        shutil.copy(self.path, self.home.backups / f"register-schema-{version}.duckdb")
+
+
+def connect() -> Connection:
+    # Each connection is a database of its own: one opened on the path would be shared within
+    # the process, and would go on showing a file that has been replaced.
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": "",
+        }
+    )
+
+
+def literal(text: str) -> str:
+    """A SQL string literal, for the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def attach(db: Connection, path: Path, name: str, options: str) -> None:
+    db.execute(f"ATTACH {literal(str(path))} AS {name} (TYPE duckdb, {options})")
+
+
+def is_bloated(db: Connection) -> bool:
+    [(free_bytes, total_bytes)] = db.execute(
+        """SELECT free_blocks * block_size, total_blocks * block_size
+           FROM pragma_database_size() WHERE database_name = 'register'"""
+    ).fetchall()
+    return bool(free_bytes > max(BLOAT_BYTES, BLOAT_SHARE * total_bytes))
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
+
+
+def remove(*databases: Path) -> None:
+    for path in databases:
+        path.unlink(missing_ok=True)
+        log_of(path).unlink(missing_ok=True)

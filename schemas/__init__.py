@@ -1,0 +1,1 @@
+"""Records, table schemas, model reply types and SQL migrations."""

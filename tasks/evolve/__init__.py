@@ -1,0 +1,1 @@
+"""The steps of turning traces into skill rules."""

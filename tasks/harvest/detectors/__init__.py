@@ -1,0 +1,1 @@
+"""Detectors: candidates found without a model."""

@@ -1,0 +1,1 @@
+"""The steps of mining git history for lessons."""

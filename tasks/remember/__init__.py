@@ -1,0 +1,1 @@
+"""The steps of writing memories to mem0."""

@@ -1,0 +1,1 @@
+"""Rowen's tests."""
