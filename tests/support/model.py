@@ -1,5 +1,6 @@
 """A scripted model behind a loopback stand-in for OpenAI's chat completions API."""
 
+import contextlib
 import json
 import threading
 from dataclasses import dataclass, field
@@ -24,8 +25,18 @@ class Refusal:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class CutOff:
+    """What a script returns for a reply that stops at the token limit."""
+
+    reply: object
+
+
 class ScriptedModel(ThreadingHTTPServer):
-    """Set `script` to a function from an `Asked` to a reply: a dict, prose, or a `Refusal`."""
+    """Set `script` to a function from an `Asked` to a dict, prose, a `CutOff` or a `Refusal`.
+
+    Set `usage` to a function that changes the usage which each reply reports.
+    """
 
     spec = "openai-compatible:scripted"
     daemon_threads = True
@@ -39,9 +50,10 @@ class ScriptedModel(ThreadingHTTPServer):
     def reset(self):
         self.requests = []
         self.script = lambda asked: Refusal(message="This test set no script.")
+        self.usage = lambda usage: usage
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
@@ -65,23 +77,30 @@ class Handler(BaseHTTPRequestHandler):
             error = {"message": reply.message, "type": "invalid_request_error", "code": reply.code}
             self.answer(reply.status, {"error": error}, reply.headers)
         else:
-            content = reply if isinstance(reply, str) else json.dumps(reply)
-            self.answer(200, completion(body, content), {})
+            payload = completion(body, reply)
+            self.answer(200, {**payload, "usage": self.server.usage(payload["usage"])}, {})
 
     def answer(self, status, payload, headers):
         data = json.dumps(payload).encode()
-        self.send_response(status)
-        sent = {"Content-Type": "application/json", "Content-Length": len(data), **headers}
-        for name, value in sent.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        self.send(status, data, {"Content-Type": "application/json", **headers})
+
+    def send(self, status, data, headers):
+        # A client that has timed out or been stopped is no longer listening.
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {"Content-Length": len(data), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(data)
 
     def log_message(self, *_):
         pass
 
 
-def completion(body, content):
+def completion(body, reply):
+    finish_reason = "length" if isinstance(reply, CutOff) else "stop"
+    reply = reply.reply if isinstance(reply, CutOff) else reply
+    content = reply if isinstance(reply, str) else json.dumps(reply)
     prompt_tokens = sum(len(message["content"] or "") for message in body["messages"]) // 4
     message = {"role": "assistant", "content": content}
     return {
@@ -89,7 +108,7 @@ def completion(body, content):
         "object": "chat.completion",
         "created": 1,
         "model": body["model"],
-        "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
+        "choices": [{"index": 0, "finish_reason": finish_reason, "message": message}],
         "usage": {
             "prompt_tokens": prompt_tokens,
             "completion_tokens": len(content) // 4,
