@@ -1,6 +1,9 @@
 """Flags that several commands share."""
 
-from argparse import ArgumentParser
+import os
+from argparse import ArgumentParser, Namespace
+
+from rowen.home import Home
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -16,3 +19,14 @@ def add_model(parser: ArgumentParser) -> None:
         "--model", metavar="SPEC", help="the model for both tiers, such as claude-cli:haiku"
     )
     parser.add_argument("--budget", metavar="USD", type=float, help="the most this run may spend")
+
+
+def chosen_project(arguments: Namespace) -> str:
+    """The project that `--project` means: a folder's, or the one with that name."""
+    from rowen.projects import project_of
+    from rowen.settings import read_config
+
+    config = read_config(Home(arguments.home)).projects
+    name: str = arguments.project
+    is_folder = name not in config.aliases and os.path.isdir(os.path.expanduser(name))
+    return project_of(name, config) if is_folder else name

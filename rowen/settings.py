@@ -37,7 +37,7 @@ class Models(Section):
     budget_usd: Amount = 2.0
     budget_tokens: Count = 2_000_000
     concurrency: Count = 8
-    chunk_tokens: Annotated[int, Meta(ge=300)] = 12_000
+    chunk_tokens: Annotated[int, Meta(ge=300)] = 16_000
     reply_tokens: Count = 4_000
     timeout_seconds: Annotated[float, Meta(gt=0)] = 300.0
     prices: dict[str, Price] = {}

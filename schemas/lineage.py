@@ -33,6 +33,11 @@ class Lineage:
     def by_id(self) -> dict[str, StoredEvent]:
         return {event.event_id: event for event in self.events}
 
+    @cached_property
+    def compactions(self) -> dict[str, StoredEvent]:
+        """By compact event id."""
+        return {event.compact_event_id: event for event in self.events if event.compact_event_id}
+
     def call_of(self, result: Event) -> StoredEvent | None:
         """The call that a result, an error or a rejection answers."""
         call = self.by_id.get(result.call_id or "")

@@ -4,6 +4,7 @@ CREATE TABLE transcripts (
     transcript_id INTEGER NOT NULL,
     path VARCHAR NOT NULL,
     agent VARCHAR NOT NULL,
+    session_id VARCHAR,
     size_bytes BIGINT NOT NULL,
     modified_ns BIGINT NOT NULL,
     read_bytes BIGINT NOT NULL,
@@ -168,7 +169,7 @@ SELECT e.entry_id || ':' || e.block AS event_id, e.entry_id, e.session_id, e.sub
        e.action, e.form, e.call_id, e.compact_event_id, s.lineage_id, e.transcript_id, e.position
 FROM stored_events e
 JOIN transcripts t USING (transcript_id)
-JOIN sessions s USING (session_id);
+JOIN sessions s ON s.session_id = e.session_id;
 
 CREATE VIEW watermarks AS
 SELECT t.path, p.extractor, p.end_position AS events_done, t.event_count

@@ -1,0 +1,162 @@
+"""`rowen list`, `rowen active` and `rowen show`."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from rowen.cadence import overdue_warning
+from rowen.cli.options import add_json, chosen_project
+from rowen.cli.output import say, say_json, say_table, warn
+from rowen.home import Home
+from rowen.text import clip_middle, counted, one_line
+
+Row = dict[str, Any]
+STATUSES = ("open", "win", "closed", "misfiled")
+MOST_OCCURRENCES_SHOWN = 10
+RELATED_CHARACTERS = 200
+
+
+def add_list(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--status",
+        choices=(*STATUSES, "all"),
+        default="open",
+        type=str.lower,
+        help="(default: open)",
+    )
+    parser.add_argument("--project", metavar="DIR", help="only this folder's or name's project")
+    add_json(parser)
+    parser.set_defaults(run=run_list)
+
+
+def add_active(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--project", metavar="DIR", default=".", help="a folder or a project's name (default: here)"
+    )
+    add_json(parser)
+    parser.set_defaults(run=run_active)
+
+
+def add_show(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="a finding's id, or the start of it")
+    parser.add_argument("--all", action="store_true", help="every occurrence, not the latest ten")
+    add_json(parser)
+    parser.set_defaults(run=run_show)
+
+
+def findings_of(home: Home, status: str | None, project: str | None) -> list[Row]:
+    from rowen.register.queries import list_findings
+    from rowen.register.store import Register
+
+    with Register(home).read() as db:
+        return list_findings(db, status, project)
+
+
+def run_list(arguments: Namespace) -> int:
+    home = Home(arguments.home)
+    status = None if arguments.status == "all" else arguments.status
+    findings = findings_of(home, status, arguments.project and chosen_project(arguments))
+    if overdue := overdue_warning(home):
+        warn(overdue)
+    if arguments.json:
+        say_json(findings)
+    elif findings:
+        say_findings(findings)
+    elif home.register.exists():
+        say(f"No {status} findings." if status else "No findings.")
+    else:
+        say("The register is empty. Run `rowen harvest`, or try `rowen demo`.")
+    return 0
+
+
+def say_findings(findings: list[Row]) -> None:
+    for number, (project, own) in enumerate(groupby(findings, itemgetter("project"))):
+        say(f"\n{project}" if number else project)
+        say_table(
+            ("id", "state", "class", "sessions", "last seen", "title"),
+            [
+                (f["id"], state(f), f["class"], f["sessions"], day(f["last_seen"]), f["title"])
+                for f in own
+            ],
+        )
+
+
+def state(finding: Row) -> str:
+    if finding["written_but_ignored"]:
+        return "written but ignored"
+    return "active" if finding["rank"] else str(finding["status"])
+
+
+def day(moment: Any) -> str:
+    return f"{moment:%Y-%m-%d}" if moment else ""
+
+
+def run_active(arguments: Namespace) -> int:
+    project = chosen_project(arguments)
+    findings = findings_of(Home(arguments.home), "open", project)
+    if arguments.json:
+        say_json([finding for finding in findings if finding["rank"]])
+    else:
+        say_active(project, findings)
+    return 0
+
+
+def say_active(project: str, findings: list[Row]) -> None:
+    active = [finding for finding in findings if finding["rank"]]
+    say(f"The agent in {project} is told {'this:' if active else 'nothing.'}")
+    for finding in active:
+        say(f"\n{finding['rank']}. {finding['title']}\n   {finding['how_to_apply']}")
+        say(f"   ({finding['id']}: {finding['selection_reason']})")
+    if others := [finding for finding in findings if not finding["rank"]]:
+        say("\nOpen, but not told:")
+        say_table(
+            ("id", "why not", "title"),
+            [(f["id"], f["selection_reason"], f["title"]) for f in others],
+        )
+
+
+def run_show(arguments: Namespace) -> int:
+    from rowen.register.queries import describe_finding, full_id
+    from rowen.register.store import Register
+
+    with Register(Home(arguments.home)).read() as db:
+        finding = describe_finding(db, full_id(db, arguments.id))
+    if arguments.json:
+        say_json(finding)
+    else:
+        say_finding(finding, None if arguments.all else MOST_OCCURRENCES_SHOWN)
+    return 0
+
+
+def say_finding(finding: Row, most_occurrences: int | None) -> None:
+    say(f"{finding['id']}  {finding['title']}")
+    say(" · ".join((state(finding), finding["tier"], finding["class"], finding["project"])))
+    say(f"\nWhy: {finding['why']}\nHow to apply: {finding['how_to_apply']}")
+    if finding["selection_reason"]:
+        told = "Told to the agent" if finding["rank"] else "Not told to the agent"
+        say(f"{told}: {finding['selection_reason']}.")
+    if finding["reason"]:
+        say(f"Reason given: {finding['reason']}")
+    say(
+        f"\n{counted(finding['tally'], 'occurrence')} in {counted(finding['sessions'], 'session')}:"
+    )
+    for occurrence in finding["occurrences"][:most_occurrences]:
+        say_occurrence(occurrence)
+    if most_occurrences and finding["tally"] > most_occurrences:
+        say(f"\n  … and {finding['tally'] - most_occurrences} earlier (--all shows them).")
+    say("\nHistory:")
+    for change in finding["history"]:
+        when = day(change["changed_at"])
+        say(f"  {when}  {change['actor']}: {change['change']} ({change['reason']})")
+
+
+def say_occurrence(occurrence: Row) -> None:
+    say(f"\n  {day(occurrence['occurred_at'])}  session {occurrence['session_id']}")
+    for line in (occurrence["quote"] or "").splitlines():
+        say(f"  > {line}")
+    for event in occurrence["related"]:
+        text = clip_middle(one_line(event["text"]), RELATED_CHARACTERS)
+        say(f"  see {event['tool'] or event['kind']}: {text}")
+    if occurrence["path"]:
+        say(f"  {occurrence['path']}, byte {occurrence['byte_offset']}")

@@ -1,0 +1,102 @@
+"""`rowen harvest`."""
+
+from argparse import ArgumentParser, Namespace
+
+from rowen.cli.options import add_dry_run, add_json, add_model
+from rowen.cli.output import say, say_json, warn
+from rowen.cli.progress import progress_bars
+from rowen.schemas.harvest import Options, Summary
+from rowen.text import counted
+
+MOST_LINES_LISTED = 20
+
+
+def add_harvest(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a transcript, or a folder above some (default: each agent's usual folder)",
+    )
+    parser.add_argument(
+        "--since", metavar="WHEN", help="extract again from a date, an ISO time or an age (7d)"
+    )
+    parser.add_argument("--project", metavar="DIR", help="only this folder's project")
+    add_model(parser)
+    parser.add_argument(
+        "--cadence-hours",
+        metavar="HOURS",
+        type=float,
+        help="how often a scheduler runs this, for the overdue warning (0 for none)",
+    )
+    parser.add_argument("--dask", metavar="local|ADDRESS", help="run the model's calls on Dask")
+    add_dry_run(parser, "count chunks, tokens and price without calling a model")
+    add_json(parser)
+    parser.set_defaults(run=run_harvest)
+
+
+def run_harvest(arguments: Namespace) -> int:
+    from rowen.flows.start import start_harvest
+
+    options = Options(**{name: getattr(arguments, name) for name in Options.__struct_fields__})
+    with progress_bars() as progress:
+        summary = start_harvest(options, progress)
+    report_problems(summary)
+    if arguments.json:
+        say_json(summary)
+    else:
+        say(summary_line(summary))
+    return 1 if summary.failures else 0
+
+
+def report_problems(summary: Summary) -> None:
+    for line in summary.skipped_lines[:MOST_LINES_LISTED]:
+        warn(f"Skipped {line.path} at byte {line.byte_offset}: {line.reason}.")
+    if (more := len(summary.skipped_lines) - MOST_LINES_LISTED) > 0:
+        warn(f"Skipped {more:,} more; --json or the table `skipped_lines` lists them all.")
+    for message in (*summary.warnings, *summary.failures):
+        warn(message)
+
+
+def summary_line(summary: Summary) -> str:
+    figures = [
+        counted(summary.sessions, "session"),
+        counted(summary.chunks, "chunk"),
+        f"{counted(summary.findings_upserted, 'finding')} upserted",
+        counted(summary.compact_delta_findings, "compact-delta finding"),
+        counted(summary.leak_drops, "leak drop"),
+        counted(len(summary.skipped_lines), "skipped line"),
+    ]
+    if summary.unsupported:
+        figures.append(f"{counted(summary.unsupported, 'unsupported candidate')} dropped")
+    if summary.failures:
+        figures.append(counted(len(summary.failures), "failure"))
+    refreshed = "refreshed" if summary.active_issues_refreshed else "not refreshed"
+    opening = "Dry run, nothing changed:" if summary.dry_run else "Harvested"
+    return f"{opening} {', '.join(figures)}; active issues {refreshed}. {model_sentence(summary)}"
+
+
+def model_sentence(summary: Summary) -> str:
+    if estimate := summary.estimate:
+        reading = f"would read about {estimate.input_tokens:,} tokens"
+        if not summary.model:
+            return f"No model is set; one {reading}. Add --model SPEC to see its price."
+        cap = f" That passes one run's cap of {estimate.passes_cap}." if estimate.passes_cap else ""
+        return f"{summary.model} {reading} ({price(estimate.cost_usd)}), plus consolidation.{cap}"
+    if not summary.model:
+        return "No model was used: set one with --model SPEC or `rowen init`."
+    spent = (
+        f"{summary.model}: {counted(summary.model_calls, 'call')}, "
+        f"{counted(summary.tokens, 'token')}, {price(summary.cost_usd)}."
+    )
+    if not summary.stopped:
+        return spent
+    return (
+        f"{spent} Stopped: {summary.stopped} The next run carries on with "
+        f"{counted(summary.events_left, 'event')} and "
+        f"{counted(summary.candidates_left, 'candidate')} left."
+    )
+
+
+def price(dollars: float | None) -> str:
+    return "price unknown" if dollars is None else f"${dollars:.2f}"

@@ -1,0 +1,59 @@
+"""Sessions: their projects, and the lineages that they form."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rowen.projects import aliased
+from rowen.register.findings import Findings
+from rowen.register.rows import column
+from rowen.register.store import Connection
+from rowen.settings import Projects
+
+
+def join_lineages(db: Connection, sharing: Iterable[tuple[str, str]]) -> None:
+    """Put each pair of sessions into one lineage, named after its lowest session id."""
+    for pair in sharing:
+        lineages = column(db, "SELECT lineage_id FROM sessions WHERE session_id IN (?, ?)", pair)
+        if len(set(lineages)) == 2:
+            db.execute("UPDATE sessions SET lineage_id = ? WHERE lineage_id = ?", sorted(lineages))
+
+
+def misplaced(db: Connection, config: Projects) -> list[tuple[str, str, str]]:
+    """The folders that the aliases now put in another project: project, folder, identity."""
+    places = db.execute("SELECT DISTINCT project, directory, identity FROM sessions").fetchall()
+    return [
+        (wanted, directory, identity)
+        for project, directory, identity in places
+        if (wanted := aliased(directory, identity, config)) != project
+    ]
+
+
+def apply_aliases(db: Connection, findings: Findings, config: Projects) -> None:
+    """Move sessions to their aliased projects, and with them each finding that is wholly theirs."""
+    moves = misplaced(db, config)
+    if not moves:
+        return
+    before = dict(db.execute("SELECT session_id, project FROM sessions").fetchall())
+    db.executemany("UPDATE sessions SET project = ? WHERE directory = ? AND identity = ?", moves)
+    after = dict(db.execute("SELECT session_id, project FROM sessions").fetchall())
+
+    successors = defaultdict(set)
+    for session_id, project in before.items():
+        successors[project].add(after[session_id])
+    seen_in = defaultdict(set)
+    for finding_id, session_id in db.execute(
+        "SELECT DISTINCT finding_id, session_id FROM stored_occurrences"
+    ).fetchall():
+        if session_id in after:
+            seen_in[finding_id].add(after[session_id])
+    for finding in findings.standing():
+        homes = seen_in[finding.id] or successors[finding.project]
+        if len(homes) == 1 and finding.project not in homes:
+            [finding.project] = homes
+            findings.changed(finding, "moved", f"an alias puts its sessions in {finding.project}")
+    findings.merge_equal_causes()
+    # A cause that waited in each of two projects may now show in two sessions of one.
+    db.execute(
+        """UPDATE stored_candidates SET outcome = NULL
+           WHERE outcome = 'waiting' AND origin = 'detector'"""
+    )

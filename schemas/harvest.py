@@ -1,0 +1,64 @@
+"""What a harvest is asked to do, and what it reports."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+from msgspec import Struct
+
+Location = str | PathLike[str]
+
+
+class Options(Struct, kw_only=True):
+    """The flags of `rowen harvest`."""
+
+    paths: Sequence[Location] = ()
+    since: str | None = None
+    project: Location | None = None
+    model: str | None = None
+    budget: float | None = None
+    dry_run: bool = False
+    cadence_hours: float | None = None
+    dask: str | None = None
+    home: Location | None = None
+
+
+class SkippedLine(Struct):
+    path: str
+    byte_offset: int
+    reason: str
+
+
+class Estimate(Struct):
+    """What the fast model's reading would take. Consolidation depends on what it finds."""
+
+    input_tokens: int
+    cost_usd: float | None
+    passes_cap: str | None
+
+
+class Summary(Struct, kw_only=True):
+    sessions: int = 0
+    """Sessions that had something new, or were in the backfill."""
+    events: int = 0
+    chunks: int = 0
+    findings_upserted: int = 0
+    compact_delta_findings: int = 0
+    waiting: int = 0
+    leak_drops: int = 0
+    unsupported: int = 0
+    skipped_lines: list[SkippedLine] = []
+    active_issues_refreshed: bool = False
+    model: str | None = None
+    model_calls: int = 0
+    tokens: int = 0
+    cost_usd: float | None = 0.0
+    """None when a model's price is unknown."""
+    stopped: str | None = None
+    """The cap or limit at which the model's work stopped."""
+    events_left: int = 0
+    candidates_left: int = 0
+    failures: list[str] = []
+    """Anything here makes the run a partly failed one."""
+    warnings: list[str] = []
+    dry_run: bool = False
+    estimate: Estimate | None = None

@@ -1,0 +1,67 @@
+"""The checks that every candidate must pass, whoever proposed it."""
+
+import re
+
+from msgspec.structs import replace
+
+from rowen.leaks import LeakCheck
+from rowen.quotes import find_quote
+from rowen.schemas.events import Event
+from rowen.schemas.findings import Candidate, Outcome, Wording
+from rowen.schemas.harvest import Summary
+from rowen.schemas.lineage import Lineage
+
+NO_WORDS = Wording("", "", "")
+COPIED_WORDS = 8
+
+
+def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candidate:
+    """The candidate with its exact quote, or emptied of text and marked with why it fails."""
+    event = lineage.by_id[candidate.event_id]
+    quote = find_quote(candidate.quote, event.text)
+    if names_private_token(candidate.wording, leaks) or leaks.finds(quote, candidate.cause):
+        return dropped(candidate, "leak")
+    if not quote or not can_be_evidence(event, candidate):
+        return dropped(candidate, "unsupported")
+    candidate.quote = quote
+    if event.form == "instruction":
+        candidate.class_ = "injection-attempt"
+    if candidate.class_ == "compact-delta":
+        # The loss happened at the compaction, however long before it the words were said.
+        compaction = lineage.compactions.get(candidate.compact_event_id or "")
+        if not compaction or event.entry_id in compaction.details.preserved:
+            return dropped(candidate, "unsupported")
+        candidate.occurred_at = compaction.occurred_at
+    if candidate.origin == "model" and event.kind in ("tool_result", "tool_error"):
+        candidate.wording = without_copied_output(candidate.wording, event.text)
+    return candidate
+
+
+def can_be_evidence(event: Event, candidate: Candidate) -> bool:
+    if candidate.origin == "model" and candidate.class_ in ("correction", "compact-delta"):
+        return event.kind == "prompt" and event.form != "handover"
+    return event.kind != "thinking"
+
+
+def names_private_token(wording: Wording, leaks: LeakCheck) -> bool:
+    return leaks.finds(wording.title, wording.why, wording.how_to_apply)
+
+
+def dropped(candidate: Candidate, outcome: Outcome) -> Candidate:
+    return replace(candidate, cause="", quote="", wording=NO_WORDS, outcome=outcome)
+
+
+def without_copied_output(wording: Wording, output: str) -> Wording:
+    """Advice that a model copied from a tool's output is recorded, but not given to an agent."""
+    advice = word_runs(wording.title) | word_runs(wording.how_to_apply)
+    return replace(wording, instructive=False) if advice & word_runs(output) else wording
+
+
+def word_runs(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return {tuple(words[at : at + COPIED_WORDS]) for at in range(len(words) - COPIED_WORDS + 1)}
+
+
+def count_drops(summary: Summary, candidates: list[Candidate]) -> None:
+    summary.leak_drops += sum(candidate.outcome == "leak" for candidate in candidates)
+    summary.unsupported += sum(candidate.outcome == "unsupported" for candidate in candidates)

@@ -1,0 +1,157 @@
+"""One harvest's state, from taking the run lock to letting it go. Imports no Prefect."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rowen import clock
+from rowen.cadence import record_cadence
+from rowen.errors import RowenError
+from rowen.home import Home
+from rowen.leaks import LeakCheck
+from rowen.locks import hold
+from rowen.projects import identity_of, project_of
+from rowen.register.findings import Findings
+from rowen.register.publishing import is_export_stale, refresh_active
+from rowen.register.sessions import misplaced
+from rowen.register.store import Register
+from rowen.register.transcripts import load_transcripts
+from rowen.schemas.harvest import Options, Summary
+from rowen.settings import NO_MODEL, Settings, load_settings
+from rowen.tasks.harvest.discover import Unread, find_unread
+from rowen.tasks.harvest.pending import Reach, pending_compactions, pending_events, unconsolidated
+
+if TYPE_CHECKING:
+    from rowen.tasks.harvest.reading import Reading
+
+RUN_LOCK_WAIT_SECONDS = 10
+
+Progress = Callable[[str, int, int], None]
+"""Told a step's name, how much of it is done, and how much there is."""
+
+
+class Run:
+    """What a harvest's steps share. Not a dataclass, so that Prefect does not look inside."""
+
+    def __init__(
+        self, options: Options, settings: Settings, reach: Reach, register: Register
+    ) -> None:
+        self.options = options
+        self.settings = settings
+        self.reach = reach
+        self.register = register
+        self.run_id = uuid.uuid4().hex
+        self.started_at = clock.now()
+        self.leaks = LeakCheck(settings.privacy.private_tokens)
+        self.has_model = settings.models.fast != NO_MODEL
+        self.summary = Summary(
+            model=settings.models.fast if self.has_model else None, dry_run=options.dry_run
+        )
+        self.progress: Progress = lambda *_: None
+        self.reading: Reading | None = None
+        self.identity_of = cache(identity_of)
+        self._sessions: set[str] = set()
+        self._upserted: dict[str, str] = {}
+
+    def count_session(self, session_id: str) -> None:
+        self._sessions.add(session_id)
+        self.summary.sessions = len(self._sessions)
+
+    def count_upserts(self, findings: Findings) -> None:
+        self._upserted |= {found.id: found.class_ for found in findings.touched.values()}
+        self.summary.findings_upserted = len(self._upserted)
+        self.summary.compact_delta_findings = list(self._upserted.values()).count("compact-delta")
+
+    def discover(self) -> list[Unread]:
+        with self.register.read() as db:
+            known = load_transcripts(db)
+        unread = find_unread(self.reach.roots, known, self.summary.failures)
+        if self.reach.project or self.reach.config.exclude:
+            return list(filter(self._is_within_reach, unread))
+        return unread
+
+    def has_work(self) -> bool:
+        """Whether there is more to do than refreshing the export."""
+        reach = self.reach
+        if self.reading or reach.since or self.options.dry_run:
+            return True
+        with self.register.read() as db:
+            if misplaced(db, reach.config) or pending_events(db, reach, "detector"):
+                return True
+            if unconsolidated(db, reach, "detector"):
+                return True
+            return self.has_model and bool(
+                pending_events(db, reach, "model")
+                or pending_compactions(db, reach)
+                or unconsolidated(db, reach, "model")
+            )
+
+    def finish_idle(self) -> Summary:
+        with self.register.read() as db:
+            self.summary.active_issues_refreshed = is_export_stale(db, self.register)
+        if self.summary.active_issues_refreshed:
+            refresh_active(self.register)
+        return self.summary
+
+    def _is_within_reach(self, item: Unread) -> bool:
+        from rowen.readers.pieces import first_directory
+
+        try:
+            directory = first_directory(item.transcript.path, item.transcript.agent)
+        except OSError:
+            return True  # Reading it will say what is wrong.
+        return self.reach.admits(directory, self.identity_of(directory))
+
+
+@contextmanager
+def open_run(options: Options, may_start_processes: bool = False) -> Iterator[Run]:
+    """Take the run lock, find what is unread, and start reading it."""
+    home = Home(options.home)
+    settings = load_settings(home, options.model, options.budget)
+    reach = reach_of(options, settings)
+    with ExitStack() as stack:
+        if options.dry_run:
+            register = stack.enter_context(scratch_copy(home))
+        else:
+            stack.enter_context(hold(home, "harvest", RUN_LOCK_WAIT_SECONDS))
+            register = Register(home)
+        run = Run(options, settings, reach, register)
+        if unread := run.discover():
+            from rowen.tasks.harvest.reading import Reading
+
+            run.reading = Reading(unread, may_start_processes)
+            stack.callback(run.reading.close)
+        yield run
+        if not options.dry_run:
+            record_cadence(home, options.cadence_hours)
+
+
+def reach_of(options: Options, settings: Settings) -> Reach:
+    paths = [options.paths] if isinstance(options.paths, str | os.PathLike) else options.paths
+    project = os.fspath(options.project) if options.project else None
+    if project and project not in settings.projects.aliases:
+        if not os.path.isdir(os.path.expanduser(project)):
+            raise RowenError(f"--project {project} is neither a folder nor a configured alias.")
+        project = project_of(project, settings.projects)
+    return Reach(
+        [os.path.realpath(os.path.expanduser(path)) for path in paths],
+        project,
+        clock.parse_moment(options.since) if options.since else None,
+        settings.projects,
+    )
+
+
+@contextmanager
+def scratch_copy(home: Home) -> Iterator[Register]:
+    """A dry run is a real one on a copy of the register, short of calling a model."""
+    with tempfile.TemporaryDirectory(prefix="rowen-") as folder:
+        copy = Register(Home(folder))
+        if home.register.exists():
+            with Register(home).read():  # Any complaint should name the real file.
+                shutil.copyfile(home.register, copy.path)
+        yield copy
