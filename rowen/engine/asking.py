@@ -1,74 +1,29 @@
 """Asking models from a flow: redacted, cached, capped, and entered in the ledger."""
 
-import dataclasses
-import queue
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import ExitStack
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-import msgspec
-from prefect import Task
-from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from pydantic import BaseModel
 
+from rowen.engine.dispatch import Dispatcher
 from rowen.errors import RequiredToolMissing
-from rowen.models.budget import Spend, price_of
-from rowen.models.call import call_model
-from rowen.models.request import LimitReached, ModelError, ModelUnavailable, Reply, Request
+from rowen.models.budget import Spend
+from rowen.models.call import Job
+from rowen.models.loop import CALLS
+from rowen.models.request import ModelError, Reply, Request
+from rowen.register.rows import column
 from rowen.register.runs import record_calls
 from rowen.register.store import Connection, Register
-from rowen.schemas.calls import ModelCall
-from rowen.secrets import redact
 from rowen.settings import NO_MODEL, Models
 
+__all__ = ["HOW_TO_SET_A_MODEL", "Asker", "Job"]
+
 HOW_TO_SET_A_MODEL = "Name one with --model SPEC, or run `rowen init`."
-
-
-class Job:
-    """One request, ready to send. Not a dataclass, so that Prefect does not look inside."""
-
-    def __init__(self, request: Request[BaseModel], config: Models, run_id: str) -> None:
-        self.request = dataclasses.replace(request, text=redact(request.text))
-        self.config = config
-        self.run_id = run_id
-        self.spec: str = getattr(config, request.tier)
-        self.key = self.request.key(self.spec)
-
-    @property
-    def most_spend(self) -> Spend:
-        tokens = self.request.input_tokens, self.config.reply_tokens
-        return Spend.of_call(sum(tokens), price_of(self.spec, *tokens, self.config))
-
-
-class Unanswered(Exception):
-    """Fails the task, so that Prefect caches nothing, and carries the call's ledger row."""
-
-    def __init__(self, call: ModelCall, error: ModelError) -> None:
-        super().__init__(call, error)
-        self.call = call
-        self.error = error
-
-
-def ask_model(job: Job) -> dict[str, Any]:
-    call, reply = call_model(job.spec, job.request, job.config, job.run_id)
-    if isinstance(reply, ModelError):
-        raise Unanswered(call, reply)
-    # Plain JSON values, so that a cache hit and a fresh result look the same.
-    return {"call": msgspec.to_builtins(call), "reply": reply}
-
-
-def cached_task(cache: Path) -> Task[..., dict[str, Any]]:
-    return Task(
-        ask_model,
-        cache_key_fn=lambda _, parameters: str(parameters["job"].key),
-        persist_result=True,
-        result_serializer="json",
-        result_storage=cache,
-    )
 
 
 class Asker:
@@ -86,13 +41,11 @@ class Asker:
     ) -> None:
         self.config = config
         self.run_id = run_id or uuid.uuid4().hex
-        self.spend = Spend()
-        self.stopped: ModelError | None = None
-        """Why no further call is made in this run."""
         self._register = register
         self._runner = runner or ThreadPoolTaskRunner(max_workers=config.concurrency)
-        self._unrecorded: list[ModelCall] = []
-        self._counted: set[str] = set()
+        self._dispatcher = Dispatcher(self._runner, register.home.model_cache, config)
+        self._group = uuid.uuid4().hex
+        self._recorded = 0
 
     def __enter__(self) -> Self:
         self._runner.__enter__()
@@ -104,10 +57,25 @@ class Asker:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._runner.__exit__(kind, error, traceback)
-        if self._unrecorded:
-            with self._register.commit() as db:
-                self.record(db)
+        # These run last to first, and each runs even if one before it fails.
+        with ExitStack() as steps:
+            steps.callback(self._record_the_rest)
+            steps.callback(self._runner.__exit__, kind, error, traceback)
+            steps.callback(self._dispatcher.abandon)
+            steps.callback(CALLS.stop, self._group)
+            is_interrupted = error and not isinstance(error, Exception)
+            if not is_interrupted:
+                self._dispatcher.finish()
+
+    @property
+    def spend(self) -> Spend:
+        """What this run's calls have cost. A cached answer costs nothing."""
+        return self._dispatcher.spend
+
+    @property
+    def stopped(self) -> ModelError | None:
+        """Why no further call is made in this run."""
+        return self._dispatcher.stopped
 
     @property
     def has_model(self) -> bool:
@@ -119,8 +87,8 @@ class Asker:
 
     def record(self, db: Connection) -> None:
         """Add the calls made so far to an open commit."""
-        record_calls(db, self._unrecorded)
-        self._unrecorded = []
+        record_calls(db, self._dispatcher.calls[self._recorded :])
+        self._recorded = len(self._dispatcher.calls)
 
     def ask(self, request: Request[Reply]) -> Reply:
         [(_, reply)] = self.ask_each([request])
@@ -137,60 +105,38 @@ class Asker:
     ) -> Iterator[tuple[int, Reply | ModelError]]:
         """Ask several at a time, yielding each request's index and outcome as it arrives.
 
-        A call starts only if the cap holds even when every call under way costs its most.
+        Requests are taken only as there is room for them. The caller may ask more meanwhile.
         """
         self.require_model("This step")
         self._register.home.create()
-        cache = self._register.home.model_cache
-        task = cached_task(cache)
-        finished: queue.SimpleQueue[tuple[str, PrefectFuture[Any]]] = queue.SimpleQueue()
-        reserved: dict[str, Spend] = {}
-        askers: dict[str, list[tuple[int, type[Reply]]]] = defaultdict(list)
+        arrived: deque[tuple[int, Reply | ModelError]] = deque()
+        unanswered: set[int] = set()
 
-        def next_outcomes() -> Iterator[tuple[int, Reply | ModelError]]:
-            key, future = finished.get()
-            del reserved[key]
-            reply = self._settle(future)
-            for index, reply_type in askers.pop(key):
-                failed = isinstance(reply, ModelError)
-                yield index, reply if failed else reply_type.model_validate_json(reply)  # type: ignore[arg-type,misc]
+        def receive(index: int, reply_type: type[Reply], reply: str | ModelError) -> None:
+            unanswered.remove(index)
+            outcome = reply_type.model_validate_json(reply) if isinstance(reply, str) else reply
+            arrived.append((index, outcome))
+
+        def outcomes_while(left: Sized) -> Iterator[tuple[int, Reply | ModelError]]:
+            while arrived or left:
+                if arrived:
+                    yield arrived.popleft()
+                else:
+                    self._dispatcher.advance()
 
         for index, request in enumerate(requests):
-            job = Job(request, self.config, self.run_id)
-            if job.key not in reserved:
-                is_cached = (cache / job.key).exists()
-                most = Spend() if is_cached else job.most_spend
-                while reserved and (
-                    len(reserved) >= self.config.concurrency
-                    or sum(reserved.values(), self.spend + most).passed_cap(self.config)
-                ):
-                    yield from next_outcomes()
-                if not is_cached and (refusal := self._refusal(most)):
-                    yield index, refusal
-                    continue
-                reserved[job.key] = most
-                future = self._runner.submit(task, {"job": job})
-                future.add_done_callback(lambda done, key=job.key: finished.put((key, done)))
-            askers[job.key].append((index, request.reply_type))
-        while reserved:
-            yield from next_outcomes()
+            unanswered.add(index)
+            job = Job(request, self.config, self.run_id, self._group)
+            self._dispatcher.add(job, partial(receive, index, request.reply_type))
+            yield from outcomes_while(self._dispatcher.waiting)
+        yield from outcomes_while(unanswered)
 
-    def _refusal(self, most: Spend) -> ModelError | None:
-        if not self.stopped and (cap := (self.spend + most).passed_cap(self.config)):
-            self.stopped = LimitReached(f"The next call could pass this run's cap of {cap}.")
-        return self.stopped
-
-    def _settle(self, future: PrefectFuture[Any]) -> str | ModelError:
-        reply: str | ModelError
-        try:
-            result = future.result()
-            call, reply = msgspec.convert(result["call"], ModelCall), result["reply"]
-        except Unanswered as failure:
-            call, reply = failure.call, failure.error
-        if isinstance(reply, LimitReached | ModelUnavailable):
-            self.stopped = reply
-        if call.run_id == self.run_id and call.call_id not in self._counted:
-            self._counted.add(call.call_id)
-            self.spend += Spend.of_call(call.input_tokens + call.output_tokens, call.cost_usd)
-        self._unrecorded.append(call)
-        return reply
+    def _record_the_rest(self) -> None:
+        """The register is asked what it has, since a commit may have failed after `record`."""
+        if not (calls := self._dispatcher.calls):
+            return
+        with self._register.read() as db:
+            known = set(column(db, "SELECT call_id FROM model_calls"))
+        if any(call.call_id not in known for call in calls):
+            with self._register.commit() as db:
+                record_calls(db, calls)

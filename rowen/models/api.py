@@ -1,17 +1,15 @@
 """Models behind an HTTP API, through pydantic-ai."""
 
-import asyncio
-import os
-import threading
-from functools import cache
-
 from pydantic import BaseModel
-from pydantic_ai import Agent, NativeOutput, exceptions
+from pydantic_ai import Agent, NativeOutput, capture_run_messages, exceptions
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model
 
+from rowen.models.clients import model_for
 from rowen.models.request import (
-    Answer,
+    BadReply,
     LimitReached,
+    Meter,
     ModelError,
     ModelUnavailable,
     Request,
@@ -20,69 +18,100 @@ from rowen.models.request import (
 )
 from rowen.settings import Models
 
-# The first match decides. The clients have retried what is transient before any of these.
+CUT_OFF = "ran out of reply tokens (models.reply_tokens)"
+TOO_LONG = "found the request too long (models.chunk_tokens)"
+# The first match decides.
 FAILURES: tuple[tuple[type[Exception], type[ModelError], str], ...] = (
-    (exceptions.ModelRateLimitError, LimitReached, "is still rate-limiting after retries"),
+    (exceptions.ModelRateLimitError, LimitReached, "has reached its rate limit"),
     (exceptions.ModelQuotaExceededError, LimitReached, "has no quota left"),
-    (exceptions.ModelContextWindowExceededError, RequestTooLong, "found the request too long"),
-    (exceptions.OutputTokenLimitExceeded, RequestTooLong, "ran out of reply tokens"),
+    (exceptions.ModelContextWindowExceededError, RequestTooLong, TOO_LONG),
+    (exceptions.OutputTokenLimitExceeded, RequestTooLong, CUT_OFF),
     (exceptions.ModelAuthenticationError, ModelUnavailable, "refused the API key"),
     (exceptions.ModelNotFoundError, ModelUnavailable, "is not a model that the server knows"),
-    (exceptions.ModelTimeoutError, RequestFailed, "did not answer in time"),
-    (exceptions.ModelConnectionError, ModelUnavailable, "cannot be reached"),
-    (exceptions.UnexpectedModelBehavior, RequestFailed, "did not reply in the form asked for"),
+    (exceptions.ModelConnectionError, RequestFailed, "lost the connection"),
+    (exceptions.ContentFilterError, RequestFailed, "declined the request"),
+    (exceptions.UnexpectedModelBehavior, BadReply, "did not reply in the form asked for"),
     (exceptions.AgentRunError, RequestFailed, "failed"),
+)
+TRANSIENT = (
+    exceptions.ModelRateLimitError,
+    exceptions.ModelUnavailableError,
+    exceptions.ModelServerError,
+    exceptions.ModelConnectionError,
 )
 
 
-def call_api(spec: str, request: Request[BaseModel], config: Models) -> Answer:
-    return asyncio.run_coroutine_threadsafe(ask(spec, request, config), event_loop()).result()
-
-
-async def ask(spec: str, request: Request[BaseModel], config: Models) -> Answer:
+async def call_api(spec: str, request: Request[BaseModel], config: Models, meter: Meter) -> str:
+    """Send one HTTP request, and return its reply as JSON."""
     is_anthropic = spec.startswith("anthropic:")
-    try:
-        agent = Agent(
-            model_for(spec),
-            instructions=request.instructions,
-            output_type=request.reply_type if is_anthropic else NativeOutput(request.reply_type),
+    outcome: str | ModelError
+    with capture_run_messages() as messages:
+        try:
+            model = model_for(spec)
+            agent = Agent(
+                model,
+                name="rowen",
+                instructions=request.instructions,
+                output_type=request.reply_type
+                if is_anthropic
+                else NativeOutput(request.reply_type),
+                retries=0,
+            )
+            # The client's own limit is put out of the way of the one that covers the whole call.
+            patience = 2 * config.timeout_seconds * config.concurrency
+            result = await agent.run(
+                request.text,
+                model_settings={"max_tokens": config.reply_tokens, "timeout": patience},
+            )
+            outcome = result.output.model_dump_json(by_alias=True)
+        except exceptions.UserError as error:
+            raise ModelUnavailable(f"{spec} is not set up: {error}") from None
+        except exceptions.AgentRunError as error:
+            outcome = failure_of(spec, error)
+    for response in messages:
+        if isinstance(response, ModelResponse):
+            meter.input_tokens += response.usage.input_tokens
+            meter.output_tokens += response.usage.output_tokens
+            await check_whole(spec, model, request, response)
+    if isinstance(outcome, ModelError):
+        raise outcome
+    return outcome
+
+
+async def check_whole(
+    spec: str, model: Model, request: Request[BaseModel], response: ModelResponse
+) -> None:
+    """A reply that parses may still be to a part of the prompt, or a part of the answer."""
+    if spec.startswith(("ollama:", "openai-compatible:")):
+        from rowen.models.chat import ChatModel
+
+        sent = request.instructions + request.text
+        if isinstance(model, ChatModel) and await model.has_cut(sent, response):
+            raise RequestTooLong(
+                f"{spec} cut the request to fit its context window. Give the server a larger one "
+                "(OLLAMA_CONTEXT_LENGTH), or lower models.chunk_tokens."
+            )
+    if response.finish_reason == "length":
+        raise RequestTooLong(f"{spec} {CUT_OFF}.")
+
+
+def failure_of(spec: str, error: exceptions.AgentRunError) -> ModelError:
+    kind, what = next(rule[1:] for rule in FAILURES if isinstance(error, rule[0]))
+    if isinstance(error, exceptions.ModelHTTPError):
+        # The second is llama.cpp's, which pydantic-ai does not know.
+        if error.status_code == 413 or error.provider_error_type == "exceed_context_size_error":
+            kind, what = RequestTooLong, TOO_LONG
+        # A provider's message may quote the request, so only its status is passed on.
+        what += f": HTTP {error.status_code}"
+    elif isinstance(error, exceptions.ModelConnectionError) and error.phase == "connect":
+        kind, what = (
+            ModelUnavailable,
+            "cannot be reached. Check its address, and that it is running",
         )
-        result = await agent.run(
-            request.text,
-            model_settings={"max_tokens": config.reply_tokens, "timeout": config.timeout_seconds},
-        )
-    except exceptions.UserError as error:
-        raise ModelUnavailable(f"{spec} is not set up: {error}") from None
-    except exceptions.AgentRunError as error:
-        # A provider's message may quote the request, so only its kind is passed on.
-        failure, what = next(rule[1:] for rule in FAILURES if isinstance(error, rule[0]))
-        raise failure(f"{spec} {what} ({type(error).__name__}).") from None
-    usage = result.usage
-    return Answer(result.output.model_dump_json(), usage.input_tokens, usage.output_tokens)
-
-
-@cache
-def model_for(spec: str) -> Model:
-    provider, _, name = spec.partition(":")
-    if provider == "anthropic":
-        from pydantic_ai.models.anthropic import AnthropicModel
-
-        return AnthropicModel(name)
-
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.ollama import OllamaProvider
-
-    if provider == "ollama":
-        address = os.environ.get("OLLAMA_BASE_URL", "http://127.0.0.1:11434/v1")
-        return OpenAIChatModel(name, provider=OllamaProvider(base_url=address))
-    if provider == "openai-compatible" and not os.environ.get("OPENAI_BASE_URL"):
-        raise ModelUnavailable(f"{spec} needs its server's address in OPENAI_BASE_URL.")
-    return OpenAIChatModel(name, provider="openai")
-
-
-@cache
-def event_loop() -> asyncio.AbstractEventLoop:
-    """One loop for every thread's calls, so that they share connections."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
+    if isinstance(error, TRANSIENT) and kind is not RequestTooLong:
+        if error.retry_after:
+            what += f", and asks for a wait of {error.retry_after:g} s"
+        failure = kind(f"{spec} {what}.")
+        failure.retry_after = error.retry_after or 0.0
+        return failure
+    return kind(f"{spec} {what}.")

@@ -1,10 +1,15 @@
 """What calls cost, and the cap on a run's spending."""
 
+import re
+from functools import cache
+
 from msgspec import Struct
 
 from rowen.settings import Models
 
 PRICE_LISTS = {"anthropic": "anthropic", "claude-cli": "anthropic", "openai": "openai"}
+# What a token of unknown price counts for against the cap. At this rate the default caps agree.
+UNPRICED_USD_PER_MILLION = 1.0
 
 
 class Spend(Struct, frozen=True):
@@ -27,17 +32,23 @@ class Spend(Struct, frozen=True):
         )
 
     def __str__(self) -> str:
-        price = f"${self.priced_usd:.2f}"
+        price = "under $0.01" if 0 < self.priced_usd < 0.01 else f"${self.priced_usd:.2f}"
         if self.unpriced_tokens:
             price = f"{price} and more at an unknown price" if self.priced_usd else "price unknown"
         return f"{self.tokens:,} tokens, {price}"
 
     def passed_cap(self, config: Models) -> str | None:
         """The cap that this much spending passes, in words."""
-        if self.priced_usd > config.budget_usd or (self.unpriced_tokens and not config.budget_usd):
+        if self.priced_usd > config.budget_usd:
             return f"${config.budget_usd:g} (--budget)"
         if self.tokens > config.budget_tokens:
             return f"{config.budget_tokens:,} tokens (models.budget_tokens)"
+        assumed_usd = self.unpriced_tokens * UNPRICED_USD_PER_MILLION / 1e6
+        if self.priced_usd + assumed_usd > config.budget_usd:
+            return (
+                f"${config.budget_usd:g} (--budget), counting an unknown price as "
+                f"${UNPRICED_USD_PER_MILLION:g} a million tokens (models.prices sets the real one)"
+            )
         return None
 
 
@@ -51,8 +62,26 @@ def price_of(spec: str, input_tokens: int, output_tokens: int, config: Models) -
 
     from genai_prices import Usage, calc_price
 
+    if provider == "claude-cli":
+        name = newest_of_family(name)
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     try:
         return float(calc_price(usage, name, provider_id=PRICE_LISTS[provider]).total_price)
     except LookupError:
         return None
+
+
+@cache
+def newest_of_family(name: str) -> str:
+    """The newest priced model that an alias such as `haiku` could mean; other names unchanged."""
+    from genai_prices.data import providers
+
+    family = re.compile(rf"claude-{re.escape(name.lower())}-(\d+)(?:-(\d+))?")
+    versions = {
+        model.id: (int(match[1]), int(match[2] or 0))
+        for provider in providers
+        if provider.id == "anthropic"
+        for model in provider.models
+        if (match := family.fullmatch(model.id))
+    }
+    return max(versions, key=versions.__getitem__, default=name)

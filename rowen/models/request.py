@@ -36,14 +36,15 @@ class Request(Generic[Reply]):
     def key(self, spec: str) -> str:
         """Equal for calls that would be the same: model, prompt version, reply type and text."""
         parts = (spec, self.instructions, schema_of(self.reply_type), self.text)
-        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 
-@dataclass(frozen=True)
-class Answer:
-    reply_json: str
-    input_tokens: int
-    output_tokens: int
+@dataclass
+class Meter:
+    """What a call has used so far. A backend fills it in, whether or not the call succeeds."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
     cost_usd: float | None = None
     """Set only by a backend that reports its own cost."""
 
@@ -51,12 +52,16 @@ class Answer:
 class ModelError(RowenError):
     """A request got no usable answer. Tokens may have been spent on it all the same."""
 
-    input_tokens = 0
-    output_tokens = 0
+    retry_after: float | None = None
+    """Seconds that the provider asked for; 0 if it named none; None if a retry cannot help."""
 
 
 class RequestFailed(ModelError):
     """This request failed; others may succeed."""
+
+
+class BadReply(RequestFailed):
+    """The model answered, but not in the form asked for."""
 
 
 class RequestTooLong(RequestFailed):
@@ -82,7 +87,7 @@ def schema_of(reply_type: type[BaseModel]) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    return int(len(text.encode()) / BYTES_PER_TOKEN) + 1
+    return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN) + 1
 
 
 def as_data(label: str, text: str) -> str:

@@ -1,0 +1,157 @@
+"""Deciding when each call starts: so many at a time, under the cap, and again after a hiccup."""
+
+import contextlib
+import queue
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from prefect.futures import PrefectFuture
+from prefect.task_runners import TaskRunner
+
+from rowen import clock
+from rowen.engine.model_task import attempt_in, cached_task, read_cached
+from rowen.models.budget import Spend
+from rowen.models.call import Job, abandoned
+from rowen.models.request import BadReply, LimitReached, ModelError, ModelUnavailable
+from rowen.schemas.calls import ModelCall
+from rowen.settings import Models
+
+ATTEMPTS = 3
+BAD_REPLY_ATTEMPTS = 2
+FIRST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 120
+CLEAN_UP_SECONDS = 3
+
+Receiver = Callable[[str | ModelError], None]
+
+
+@dataclass
+class Pending:
+    """A job without an outcome yet, and everyone who has asked for it."""
+
+    job: Job
+    most_spend: Spend
+    receivers: list[Receiver]
+    attempts: int = 0
+    started_at: datetime = field(default_factory=clock.now)
+
+
+class Dispatcher:
+    """Belongs to one thread. Outcomes are delivered while that thread is in one of its methods."""
+
+    def __init__(self, runner: TaskRunner[Any], cache: Path, config: Models) -> None:
+        self.spend = Spend()
+        self.stopped: ModelError | None = None
+        self.calls: list[ModelCall] = []
+        self.waiting: deque[Pending] = deque()
+        self._runner = runner
+        self._cache = cache
+        self._config = config
+        self._task = cached_task(cache)
+        self._pending: dict[str, Pending] = {}
+        self._running: dict[str, Pending] = {}
+        self._finished: queue.SimpleQueue[tuple[str, PrefectFuture[Any]]] = queue.SimpleQueue()
+        self._paused_until = 0.0
+
+    def add(self, job: Job, receiver: Receiver) -> None:
+        if job.key in self._pending:
+            self._pending[job.key].receivers.append(receiver)
+        elif cached := read_cached(self._cache, job):
+            # A run that was killed may not have entered this call in the ledger.
+            self.calls.append(cached[0])
+            receiver(cached[1])
+        else:
+            self._pending[job.key] = Pending(job, job.most_spend, [receiver])
+            self.waiting.append(self._pending[job.key])
+            self._start_waiting()
+
+    def advance(self, timeout: float | None = None) -> None:
+        """Wait for a call to end, then start what there is room for."""
+        key, future = self._finished.get(timeout=timeout)
+        pending = self._running.pop(key)
+        if attempt := attempt_in(future.result()):
+            call, reply = attempt
+            self.calls.append(call)
+            self.spend += Spend.of_call(call.input_tokens + call.output_tokens, call.cost_usd)
+            self._conclude(pending, reply)
+        self._start_waiting()
+
+    def finish(self) -> None:
+        """Let the calls under way end, since they are paid for, and start no more."""
+        self._start_no_more()
+        while self._running:
+            self.advance()
+
+    def abandon(self) -> None:
+        """Account for calls that have been cancelled, or that run in a process out of reach."""
+        self._start_no_more()
+        deadline = time.monotonic() + CLEAN_UP_SECONDS
+        with contextlib.suppress(queue.Empty):
+            while self._running:
+                self.advance(timeout=max(0, deadline - time.monotonic()))
+        self.calls += [abandoned(left.job, left.started_at)[0] for left in self._running.values()]
+        self._running.clear()
+
+    def _start_no_more(self) -> None:
+        self.waiting.clear()
+        for pending in self._running.values():
+            pending.attempts = ATTEMPTS
+
+    def _start_waiting(self) -> None:
+        """A call starts only if the cap holds even when every call under way costs its most."""
+        while self.waiting and len(self._running) < self._config.concurrency:
+            reserved = (
+                pending.most_spend for pending in (self.waiting[0], *self._running.values())
+            )
+            cap = None if self.stopped else sum(reserved, self.spend).passed_cap(self._config)
+            if cap and self._running:
+                return
+            if cap:
+                self.stopped = LimitReached(f"The next call could pass this run's cap of {cap}.")
+            if self.stopped:
+                self._deliver(self.waiting.popleft(), self.stopped)
+            else:
+                self._start(self.waiting.popleft())
+
+    def _start(self, pending: Pending) -> None:
+        job = pending.job
+        job.not_before = max(job.not_before, self._paused_until)
+        pending.attempts += 1
+        pending.started_at = clock.now()
+        future = self._runner.submit(self._task, {"job": job})
+        future.add_done_callback(lambda done: self._finished.put((job.key, done)))
+        self._running[job.key] = pending
+
+    def _conclude(self, pending: Pending, reply: str | ModelError) -> None:
+        pause = None if isinstance(reply, str) else pause_before_retry(reply, pending.attempts)
+        if pause is None:
+            if isinstance(reply, LimitReached | ModelUnavailable):
+                self.stopped = self.stopped or reply
+            self._deliver(pending, reply)
+            return
+        pending.job.not_before = time.time() + pause
+        if isinstance(reply, LimitReached):
+            # A rate limit is the account's, so the other calls wait too.
+            self._paused_until = max(self._paused_until, pending.job.not_before)
+        self.waiting.appendleft(pending)
+
+    def _deliver(self, pending: Pending, reply: str | ModelError) -> None:
+        del self._pending[pending.job.key]
+        for receiver in pending.receivers:
+            receiver(reply)
+
+
+def pause_before_retry(error: ModelError, attempts: int) -> float | None:
+    """Seconds to wait, or None if this run should not try again."""
+    if isinstance(error, BadReply):
+        return 0 if attempts < BAD_REPLY_ATTEMPTS else None
+    if error.retry_after is None or error.retry_after > LONGEST_PAUSE_SECONDS:
+        return None
+    if attempts >= ATTEMPTS:
+        return None
+    return error.retry_after or FIRST_PAUSE_SECONDS * 2.0 ** (attempts - 1)

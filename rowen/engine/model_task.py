@@ -1,0 +1,68 @@
+"""The Prefect task that calls a model, and the cache of its results."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from prefect import Task
+from prefect.results import ResultRecord
+from prefect.transactions import get_transaction
+
+from rowen.models.call import Attempt, Job, call_model
+from rowen.schemas.calls import ModelCall
+from rowen.text import printable
+
+
+class Unanswered:
+    """A failure, as a result: Prefect would save a raised one in the cache's folder."""
+
+    def __init__(self, attempt: Attempt | None) -> None:
+        self.attempt = attempt
+
+
+def ask_model(job: Job) -> dict[str, Any] | Unanswered:
+    attempt = call_model(job)
+    if attempt and isinstance(attempt[1], str):
+        # Plain JSON values, so that a cache hit and a fresh result look the same.
+        return {"call": msgspec.to_builtins(attempt[0]), "reply": attempt[1]}
+    if transaction := get_transaction():
+        transaction.write_on_commit = False
+    return Unanswered(attempt)
+
+
+def cache_key(_: object, parameters: dict[str, Any]) -> str:
+    return str(parameters["job"].key)
+
+
+def cached_task(cache: Path) -> Task[..., dict[str, Any] | Unanswered]:
+    return Task(
+        ask_model,
+        cache_key_fn=cache_key,
+        persist_result=True,
+        result_serializer="json",
+        result_storage=cache,
+    )
+
+
+def attempt_in(result: dict[str, Any] | Unanswered) -> Attempt | None:
+    if isinstance(result, Unanswered):
+        return result.attempt
+    return msgspec.convert(result["call"], ModelCall), result["reply"]
+
+
+def read_cached(cache: Path, job: Job) -> Attempt | None:
+    """The saved answer to a job. One that is damaged is removed, with a warning."""
+    path = cache / job.key
+    if not path.exists():
+        return None
+    content = path.read_bytes()
+    try:
+        result = ResultRecord[Any].deserialize(content).result
+        job.request.reply_type.model_validate_json(result["reply"])
+        return attempt_in(result)
+    except (ValueError, TypeError, LookupError):
+        warning = f"rowen: the cached reply {path} is damaged, so the model will be asked again."
+        print(printable(warning), file=sys.stderr)
+        path.unlink(missing_ok=True)
+        return None

@@ -1,0 +1,55 @@
+"""Chat completions, and noticing when a server has cut a prompt without saying so."""
+
+from typing import Any
+
+import openai
+from openai.types.chat import ChatCompletion
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models.openai import OpenAIChatModel
+
+OLLAMA_FINGERPRINT = "fp_ollama"
+SMALLEST_WINDOW_TOKENS = 512
+# A cut prompt keeps its first few tokens, which may be counted on top of the window.
+KEPT_TOKENS = 5
+# Prompts and transcripts take three to four bytes a token, so more suggests that some are gone.
+MOST_BYTES_PER_TOKEN = 4.5
+
+
+class ChatModel(OpenAIChatModel):
+    def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any]:
+        details = super()._process_provider_details(response) or {}
+        return {**details, "is_ollama": response.system_fingerprint == OLLAMA_FINGERPRINT}
+
+    async def window_tokens(self, response: ModelResponse) -> int | None:
+        """The context window that Ollama has loaded this model with. None on other servers."""
+        if not (response.provider_details or {}).get("is_ollama"):
+            return None
+        try:
+            loaded = await self.client.get(
+                str(self.client.base_url.join("../api/ps")), cast_to=dict[str, Any]
+            )
+        except openai.APIError:
+            return None
+        names = {self.model_name.lower(), f"{self.model_name.lower()}:latest"}
+        ours = (model for model in loaded.get("models", []) if model["name"].lower() in names)
+        return next((model.get("context_length") for model in ours), None)
+
+    async def has_cut(self, sent: str, response: ModelResponse) -> bool:
+        usage = response.usage
+        window = await self.window_tokens(response)
+        if window and usage.input_tokens + usage.output_tokens > window:
+            return True
+        return not usage.cache_read_tokens and looks_cut(sent, usage.input_tokens, window)
+
+
+def looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool:
+    """Whether a count is both too low for the text and just what a cut would leave.
+
+    A low count alone proves nothing, since a server may leave out what it had cached. A cut
+    leaves a whole window or half of one, and a window of unknown size is taken for a power of two.
+    """
+    if counted_tokens < SMALLEST_WINDOW_TOKENS:
+        return False
+    left_by_a_cut = window // 2 if window else 1 << (counted_tokens.bit_length() - 1)
+    is_too_low = len(sent.encode()) > counted_tokens * MOST_BYTES_PER_TOKEN
+    return is_too_low and 0 <= counted_tokens - left_by_a_cut <= KEPT_TOKENS

@@ -1,0 +1,77 @@
+"""The pydantic-ai model that a SPEC and the environment name."""
+
+import os
+import re
+from functools import cache
+from importlib import import_module
+
+from pydantic_ai.models import Model
+
+from rowen.models.request import ModelUnavailable
+
+OLLAMA_PORT = 11434
+CLIENT_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_")
+ADDRESS = re.compile(r"(?i)https?://([^\s/]+@)?([^\s/:]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?")
+
+
+def import_client(spec: str) -> None:
+    is_anthropic = spec.startswith("anthropic:")
+    import_module("pydantic_ai.models.anthropic" if is_anthropic else "rowen.models.chat")
+
+
+def model_for(spec: str) -> Model:
+    """A client is kept, with its connections, for as long as its keys and addresses stand."""
+    names = sorted(name for name in os.environ if name.startswith(CLIENT_VARIABLES))
+    return new_model(spec, tuple((name, os.environ[name]) for name in names))
+
+
+@cache
+def new_model(spec: str, _environment: object) -> Model:
+    # The clients' own retries are off: they would pass the cap and the ledger by.
+    provider, _, name = spec.partition(":")
+    if provider == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+
+        check_address("ANTHROPIC_BASE_URL")
+        claude = AnthropicModel(name)
+        claude.client.max_retries = 0
+        return claude
+
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.ollama import OllamaProvider
+
+    from rowen.models.chat import ChatModel
+
+    if provider != "ollama":
+        check_address("OPENAI_BASE_URL")
+    if provider == "openai":
+        model = ChatModel(name, provider="openai")
+    elif provider == "ollama":
+        model = ChatModel(name, provider=OllamaProvider(base_url=ollama_address()))
+    elif os.environ.get("OPENAI_BASE_URL"):
+        # Any name may be served here, and some servers ignore `max_completion_tokens`.
+        profile = OpenAIModelProfile(
+            supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
+        )
+        model = ChatModel(name, provider="openai", profile=profile)
+    else:
+        raise ModelUnavailable(f"{spec} needs its server's address in OPENAI_BASE_URL.")
+    model.client.max_retries = 0
+    return model
+
+
+def ollama_address() -> str:
+    """`OLLAMA_BASE_URL`, else `OLLAMA_HOST` as Ollama's own client reads it."""
+    variable = "OLLAMA_BASE_URL" if os.environ.get("OLLAMA_BASE_URL") else "OLLAMA_HOST"
+    address = os.environ.get(variable, "").strip().rstrip("/").removesuffix("/v1")
+    if "://" not in address:
+        host = address if address[:1] not in ("", ":") else f"127.0.0.1{address}"
+        address = f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:{OLLAMA_PORT}"
+    check_address(variable, address)
+    return f"{address}/v1"
+
+
+def check_address(variable: str, address: str | None = None) -> None:
+    address = address or os.environ.get(variable)
+    if address and not ADDRESS.fullmatch(address):
+        raise ModelUnavailable(f"{variable} must be an address such as http://localhost:8080/v1.")

@@ -1,0 +1,143 @@
+import socket
+
+import pytest
+
+from rowen.models.clients import ollama_address
+from rowen.models.request import (
+    BadReply,
+    LimitReached,
+    ModelUnavailable,
+    RequestFailed,
+    RequestTooLong,
+)
+from tests.support.asking import Verdict, ask
+from tests.support.model import CutOff, Refusal
+
+YES = {"word": "yes"}
+LONG_TEXT = "The build failed again because the lock file was stale. " * 400
+
+
+@pytest.fixture(params=["anthropic:claude-haiku-4-5", "openai:gpt-4o-mini"])
+def hosted(request):
+    server = request.getfixturevalue("anthropic" if "claude" in request.param else "model")
+    return server, request.param
+
+
+def test_a_hosted_model_answers_and_is_priced(hosted, query):
+    server, spec = hosted
+    server.script = lambda asked: YES
+    assert ask(spec, "Is it so?") == [Verdict(word="yes")]
+    [asked] = server.requests
+    assert (asked.instructions, asked.text) == ("Answer with one word.", "Is it so?")
+    assert query("SELECT model, cost_usd > 0, error FROM model_calls") == [(spec, True, None)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "failure", "requests"),
+    [
+        (Refusal(400), RequestFailed, 1),
+        (Refusal(401), ModelUnavailable, 1),
+        (Refusal(404, "model: gone", "model_not_found"), ModelUnavailable, 1),
+        (Refusal(413), RequestTooLong, 1),
+        (Refusal(400, "prompt is too long", "context_length_exceeded"), RequestTooLong, 1),
+        (Refusal(400, "Your credit balance is too low", "insufficient_quota"), LimitReached, 1),
+        (Refusal(429, headers={"Retry-After": "0.01"}), LimitReached, 3),
+        (Refusal(429, headers={"Retry-After": "3600"}), LimitReached, 1),
+        (Refusal(500, headers={"Retry-After": "0.01"}), RequestFailed, 3),
+        ("Well, let me think.", BadReply, 2),
+        ({"other": 1}, BadReply, 2),
+        (CutOff('{"word": "ye'), RequestTooLong, 1),
+        (CutOff(YES), RequestTooLong, 1),
+    ],
+    ids=str,
+)
+def test_each_failure_has_its_kind_and_every_request_a_row(hosted, query, reply, failure, requests):
+    server, spec = hosted
+    server.script = lambda asked: reply
+    [error] = ask(spec, "Is it so?")
+    assert type(error) is failure
+    assert len(server.requests) == requests
+    was_billed = not isinstance(reply, Refusal)
+    rows = query("SELECT input_tokens > 0, error FROM model_calls")
+    assert rows == [(was_billed, str(error))] * requests
+
+
+def test_a_call_that_times_out_is_sent_once_and_counted(model, never, query):
+    model.script = never
+    [error] = ask(model.spec, "Is it so?", timeout_seconds=0.5)
+    assert "timed out" in str(error)
+    assert len(model.requests) <= 1
+    assert query("SELECT input_tokens > 0 FROM model_calls") == [(True,)]
+
+
+def test_a_providers_message_is_not_passed_on(model):
+    model.script = lambda asked: Refusal(400, f"Cannot read: {asked.text}")
+    [error] = ask(model.spec, "private words")
+    assert "HTTP 400" in str(error)
+    assert "private" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("spec", "variable"),
+    [
+        ("anthropic:claude-haiku-4-5", "ANTHROPIC_API_KEY"),
+        ("openai:gpt-4o-mini", "OPENAI_API_KEY"),
+        ("openai-compatible:local", "OPENAI_BASE_URL"),
+    ],
+)
+def test_a_missing_variable_is_named(spec, variable):
+    [error] = ask(spec, "Is it so?")
+    assert isinstance(error, ModelUnavailable)
+    assert variable in str(error)
+
+
+@pytest.mark.parametrize(
+    "address", ["http://127.0.0.1:{}/v1", "127.0.0.1:{}", "http://127.0.0.1:x"]
+)
+def test_a_wrong_address_stops_the_run(monkeypatch, address):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", address.format(not_listening.getsockname()[1]))
+        [error] = ask("openai-compatible:local", "Is it so?")
+    assert isinstance(error, ModelUnavailable)
+
+
+@pytest.mark.parametrize("counted", [2048, 2050])
+def test_a_prompt_counted_as_exactly_a_window_was_cut(model, counted):
+    model.script = lambda asked: YES
+    model.usage = lambda usage: {**usage, "prompt_tokens": counted}
+    [error] = ask(model.spec, LONG_TEXT)
+    assert isinstance(error, RequestTooLong)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        None,
+        {"prompt_tokens": 0},
+        {"prompt_tokens": 37},
+        {"prompt_tokens": 1000},
+        {"prompt_tokens": 2048, "prompt_tokens_details": {"cached_tokens": 1024}},
+    ],
+    ids=str,
+)
+def test_a_low_count_alone_is_not_a_cut(model, query, usage):
+    model.script = lambda asked: YES
+    model.usage = lambda reported: usage and {**reported, **usage}
+    assert ask(model.spec, LONG_TEXT) == [Verdict(word="yes")]
+    assert query("SELECT input_tokens > 0 FROM model_calls") == [(True,)]
+
+
+@pytest.mark.parametrize(
+    ("host", "address"),
+    [
+        ("", "http://127.0.0.1:11434/v1"),
+        ("localhost", "http://localhost:11434/v1"),
+        ("127.0.0.1:8000", "http://127.0.0.1:8000/v1"),
+        ("https://localhost/ollama/", "https://localhost/ollama/v1"),
+        ("http://localhost:8000/v1/", "http://localhost:8000/v1"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, address):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert ollama_address() == address
