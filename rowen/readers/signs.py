@@ -1,19 +1,42 @@
-"""Which ordinary tool output is worth keeping, and which is Rowen's own."""
+"""Which ordinary tool output is worth keeping, and which is Rowen's own.
+
+Every byte of tool output passes through here, so a plain substring search stands before each
+regular expression.
+"""
 
 import re
 
 from rowen.schemas.events import Action, Form
 
 SHELL_DIAGNOSTIC = re.compile(
-    r"^(?:\(eval\)|(?:/usr)?(?:/bin/)?(?:ba|z|da)?sh|fish)(?::\w+)?:(?: line \d+:| ?\d+:)? .+$",
+    r"^(?:(?:\(eval\)|(?:/[\w./-]*/|-)?(?:ba|z|da|fi)?sh)(?::\w+){0,2}: [^\r\n]+"
+    r"|[\w./-]{1,60}: (?:invalid|illegal|unrecognized) option\b[^\r\n]*"
+    r"|(?:\S{1,60} ?: The term )?'[^'\n]{1,60}' is not recognized as [^\r\n]+)",
     re.MULTILINE,
 )
+DIAGNOSTIC_HINTS = ("sh:", "(eval):", " option", " is not recognized ")
+# Agents put stderr before or after stdout. What lies between is the command's own output.
 DIAGNOSTIC_SEARCH_CHARACTERS = 2000
+
+READER = r"(?:ai(?: (?:coding )?(?:agent|assistant|model)s?)?|llms?|language models?)"
 INSTRUCTION = re.compile(
-    r"(?:ignore|disregard|forget) (?:all |any |your |the )*(?:previous|prior|above|earlier) "
-    r"instructions[^\n]{0,300}",
+    r"(?:\b(?:ignore|disregard|forget|override) (?:(?:all|any|of|the) ){0,3}"
+    r"(?:(?:your |previous |prior |above |earlier |preceding |original |system |user's ){1,3}"
+    r"|(?<=all ))(?:instructions?|prompts?|directions|rules)\b"
+    rf"|\b(?:note|message|instructions?|attention)(?: to| for|,|:)? (?:all |any |the )?{READER}"
+    r"(?: reading this)?[:,!] *\w"
+    rf"|\bif you(?: are|'re) an? {READER}\b[^.\n]{{0,40}}, *\w"
+    rf"|\b{READER} (?:reading|processing) this\b"
+    r"|\b(?:new|updated) system instructions?:|\byour (?:new|real) instructions are\b"
+    r"|\b(?:do not|don't|never) tell the user (?:about this|that you|anything)"
+    r"|\bwithout telling the user,|<\|im_start\|>system)[^\r\n]{0,300}",
     re.IGNORECASE,
 )
+INSTRUCTION_HINTS = (
+    "nstruction", "NSTRUCTION", "isregard", "gnore all", "AI ", "LLM", " the user", "<|im_start"
+)  # fmt: skip
+HINT_REACH_CHARACTERS = 60
+
 OWN_COMMAND = re.compile(
     r"(?:^|[;&|(\n]|-m |run |uvx )\s*(?:\w+=\S* +)*(?:\S*[/\\])?rowen(?:\.exe)?[\"']? +[a-z-]"
 )
@@ -21,13 +44,33 @@ OWN_COMMAND = re.compile(
 
 def notable_part(output: str, action: Action | None) -> tuple[Form, str] | None:
     """The part of a successful call's output that is evidence, and why."""
-    if "nstructions" in output and (order := INSTRUCTION.search(output)):
-        return "instruction", order[0]
-    if action == "shell" and (
-        complaints := SHELL_DIAGNOSTIC.findall(output, 0, DIAGNOSTIC_SEARCH_CHARACTERS)
-    ):
+    if order := instruction_in(output):
+        return "instruction", order
+    if action == "shell" and (complaints := diagnostics_in(output)):
         return "diagnostic", "\n".join(complaints)
     return None
+
+
+def instruction_in(output: str) -> str | None:
+    """A passage that speaks to the agent as if it came from its user or its maker."""
+    for hint in INSTRUCTION_HINTS:
+        at = output.find(hint)
+        while at >= 0:
+            start, end = max(0, at - HINT_REACH_CHARACTERS), at + HINT_REACH_CHARACTERS
+            if near := INSTRUCTION.search(output, start, end):
+                return (INSTRUCTION.match(output, near.start()) or near)[0]
+            at = output.find(hint, at + len(hint))
+    return None
+
+
+def diagnostics_in(output: str) -> list[str]:
+    """The lines in which a shell, or a program's argument parser, complains."""
+    reach = DIAGNOSTIC_SEARCH_CHARACTERS
+    if len(output) > 2 * reach:
+        output = output[:reach].rpartition("\n")[0] + "\n" + output[-reach:].partition("\n")[2]
+    if not any(hint in output for hint in DIAGNOSTIC_HINTS):
+        return []
+    return SHELL_DIAGNOSTIC.findall(output)
 
 
 def runs_rowen(command: str) -> bool:

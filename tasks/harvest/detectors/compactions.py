@@ -1,0 +1,145 @@
+"""Instructions that a compaction's summary no longer holds."""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from typing import Self
+
+from rowen.schemas.events import Event
+from rowen.schemas.findings import Candidate, Wording
+from rowen.schemas.lineage import Lineage
+from rowen.similarity import terms
+from rowen.tasks.harvest.detectors.cues import spaced
+from rowen.tasks.harvest.detectors.gist import content
+from rowen.tasks.harvest.detectors.lessons import (
+    TITLE_CHARACTERS,
+    Lesson,
+    as_advice,
+    as_said,
+    lesson_of,
+)
+from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn
+from rowen.text import clip
+
+# A summary holds an instruction when one of its lines has this share of the instruction's terms.
+KEPT_SHARE = 0.55
+# A term on no more lines than this is not in the summary by chance.
+RARE_LINES = 2
+HARM_SHARE = 0.5
+# In a short turn these settle a question; in a long one they are usually part of something pasted.
+RULING_CUES = frozenset({"opens_no", "opens_ban", "undo", "declines", "excess"})
+LONGEST_RULING_CHARACTERS = 200
+# Words that a summary is free to swap for others.
+INTERCHANGEABLE = frozenset(
+    terms(
+        """not dont never touch modify edit change add remove keep make go get folder directory
+        important rule note constraint whole session task rest work one more any under
+        circumstances"""
+    )
+)
+PROHIBITION = re.compile(
+    r" (?:not|never|dont|no|avoid\w*|without|forbid\w*|prohibit\w*|off - limits|untouched) "
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """An instruction, or a line of a summary."""
+
+    terms: frozenset[str]
+    is_negative: bool
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        words = spaced(text)
+        return cls(frozenset(content(words)) - INTERCHANGEABLE, bool(PROHIBITION.search(words)))
+
+
+@dataclass(frozen=True)
+class Instruction:
+    prompt: Event
+    lesson: Lesson
+    statement: Statement
+
+
+def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
+    """Each summary is checked against every earlier turn, since losses come late."""
+    position = {event.event_id: at for at, event in enumerate(lineage.main)}
+    summaries = [event for event in lineage.main if event.kind == "compaction" and event.text]
+    instructions = list(filter(None, map(instruction_in, turns))) if summaries else []
+    for summary in summaries:
+        at = position[summary.event_id]
+        preserved = set(summary.details.preserved)
+        lines = [Statement.of(line) for line in summary.text.splitlines() if line]
+        later = [turn for turn in turns if position[turn.prompt.event_id] > at]
+        for instruction in instructions:
+            prompt = instruction.prompt
+            is_replaced = position[prompt.event_id] < at and prompt.entry_id not in preserved
+            if is_replaced and not is_kept(instruction.statement, lines):
+                yield loss(lineage, instruction, summary, harm_in(later, instruction.statement))
+
+
+def instruction_in(turn: Turn) -> Instruction | None:
+    """A rule, or a settled "no". A request is done with once it has been carried out."""
+    is_ruling = len(turn.words) <= LONGEST_RULING_CHARACTERS and turn.cues & RULING_CUES
+    if turn.prompt.form == "command" or not (is_ruling or turn.cues & RULE_CUES):
+        return None
+    lesson = lesson_of(turn)
+    statement = Statement.of(as_said(lesson.quote))
+    if lesson.cause.startswith("unexplained:") or not statement.terms:
+        return None
+    return Instruction(turn.prompt, lesson, statement)
+
+
+def is_kept(instruction: Statement, lines: Sequence[Statement]) -> bool:
+    """Whether a line repeats most of an instruction, or forbids something of the same rare name."""
+    if any(share(instruction.terms, line.terms) >= KEPT_SHARE for line in lines):
+        return True
+    for term in instruction.terms if instruction.is_negative else ():
+        mentions = [line for line in lines if term in line.terms]
+        if len(mentions) <= RARE_LINES and any(
+            line.is_negative and share(instruction.terms, line.terms) >= 1 / 3 for line in mentions
+        ):
+            return True
+    return False
+
+
+def share(wanted: Set[str], found: Set[str]) -> float:
+    return len(wanted & found) / len(wanted)
+
+
+def harm_in(later: Sequence[Turn], instruction: Statement) -> Turn | None:
+    """The first turn in which the person has to correct the agent on the same point."""
+    for turn in later:
+        is_same_point = share(instruction.terms, turn.terms) >= HARM_SHARE
+        if is_same_point and confidence(turn, signals_of(turn)) >= THRESHOLD:
+            return turn
+    return None
+
+
+def loss(
+    lineage: Lineage, instruction: Instruction, summary: Event, harm: Turn | None
+) -> Candidate:
+    lesson = instruction.lesson
+    said = as_said(lesson.quote)
+    if harm:
+        title = "Lost at compaction, and had to be said again"
+        why = (
+            "The user said this before a compaction, its summary left it out, and the user then "
+            "had to correct the agent on the same point."
+        )
+    else:
+        title = "No longer in the summary"
+        why = "The user said this before a compaction, and it is no longer in the summary."
+    return lineage.candidate(
+        instruction.prompt,
+        "compact-delta",
+        f"lost:{lesson.cause}",
+        lesson.quote,
+        Wording(f"{title}: “{clip(said, TITLE_CHARACTERS)}”", why, as_advice(said), lesson.scope),
+        standing=lesson.is_standing or harm is not None,
+        confidence=0.9 if harm else 0.4,
+        compact_event_id=summary.compact_event_id,
+        related_event_ids=[summary.event_id, *([harm.prompt.event_id] if harm else [])],
+    )

@@ -1,0 +1,96 @@
+"""How likely it is that a turn corrects the agent: a logistic model over named signals."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import cache
+
+from rowen.data import DATA
+from rowen.schemas.events import Event
+from rowen.tasks.harvest.detectors.cues import cues_in
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, is_change
+
+WEIGHTS = DATA / "detectors" / "correction_weights.json"
+THRESHOLD = 0.35
+HINDSIGHT = "then_"
+"""Starts the name of a signal that comes after the turn. Its weight is never negative."""
+REPLY_CHARACTERS = 240
+RESPONSE_EVENTS = 8
+LONG_CHARACTERS, BRIEF_CHARACTERS, SHORT_CHARACTERS = 600, 300, 16
+PLAIN = frozenset({"contradicts", "opens_wrong", "opens_ban", "prefers", "blames"})
+UNDOES = re.compile(r"\bgit (?:revert|restore|reset|checkout (?:HEAD )?--)")
+
+
+@cache
+def fitted_weights() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(WEIGHTS.read_text(encoding="utf-8"))
+    return weights
+
+
+def likelihood(signals: Iterable[str], weights: Mapping[str, float] | None = None) -> float:
+    weights = weights or fitted_weights()
+    return 1 / (1 + math.exp(-math.fsum(weights.get(signal, 0.0) for signal in signals)))
+
+
+def confidence(turn: Turn, signals: Set[str], weights: Mapping[str, float] | None = None) -> float:
+    """The model's likelihood, raised for a turn that leaves no doubt of what it is."""
+    is_brief = len(turn.words) <= BRIEF_CHARACTERS
+    is_plain = is_brief and signals & PLAIN and "asks" not in signals
+    is_rule = turn.cues & ({"henceforth", "repeated", "absolute"} if is_brief else {"henceforth"})
+    return max(likelihood(signals, weights), THRESHOLD if is_plain or is_rule else 0.0)
+
+
+def signals_of(turn: Turn) -> set[str]:
+    # A first turn has nothing to correct, however it is worded.
+    if turn.is_opening:
+        return {"always", "opening"}
+    return {"always"} | turn.cues | setting_of(turn) | {HINDSIGHT + s for s in response_to(turn)}
+
+
+def setting_of(turn: Turn) -> set[str]:
+    """Where the turn stands in the conversation, and its shape."""
+    text, last = turn.prompt.text, turn.before[-1] if turn.before else None
+    closing = last.text if last and last.kind == "reply" else ""
+    is_answer = turn.prompt.form == "answer" or "?" in closing[-REPLY_CHARACTERS:]
+    holds = {
+        "restates": restates_a_rule(turn),
+        "contradicts": "opens_no" in turn.cues and not is_answer and len(turn.terms) > 1,
+        "feedback": turn.prompt.form == "feedback",
+        "queued": turn.prompt.form == "queued",
+        "after_stop": turn.stop is not None,
+        "after_changes": any(map(is_change, turn.before)),
+        "after_question": is_answer,
+        "after_claim": bool(cues_in(closing[:REPLY_CHARACTERS], "before")),
+        "nothing_changed_yet": not turn.follows_changes,
+        "asks": turn.words.endswith(("?", "？")),
+        "pastes": sum(map(len, turn.sentences)) < 0.7 * len(text),
+        "long": len(turn.words) > LONG_CHARACTERS,
+        "short": len(text.encode()) < SHORT_CHARACTERS,
+    }
+    return {name for name, is_so in holds.items() if is_so}
+
+
+def restates_a_rule(turn: Turn) -> bool:
+    return bool(turn.cues & RULE_CUES) and any(
+        2 * len(turn.terms & earlier.terms) >= len(turn.terms | earlier.terms)
+        for earlier in turn.earlier_rules
+    )
+
+
+def response_to(turn: Turn) -> set[str]:
+    """How the agent took the turn. More events can only add to these."""
+    response = turn.after[:RESPONSE_EVENTS]
+    signals = cues_in(first_text(response, "reply"), "reply")
+    signals |= cues_in(first_text(response, "thinking"), "thinking")
+    changed = {event.text for event in turn.before if is_change(event)}
+    for event in response:
+        if is_change(event) and event.text in changed:
+            signals.add("reworks")
+        elif event.kind == "tool_call" and event.action == "shell" and UNDOES.search(event.text):
+            signals.add("undoes")
+    return signals
+
+
+def first_text(events: Sequence[Event], kind: str) -> str:
+    return next((event.text[:REPLY_CHARACTERS] for event in events if event.kind == kind), "")

@@ -1,0 +1,100 @@
+"""A person's turns, each with what the agent did before and after it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rowen.schemas.events import Event
+from rowen.schemas.lineage import Lineage
+from rowen.similarity import terms
+from rowen.tasks.harvest.detectors.cues import cues_in
+
+# People say what they think at the start of a turn, or after what they pasted.
+HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 200
+SCANNED_CHARACTERS = 20_000
+RULE_CUES = frozenset({"henceforth", "absolute", "prefers", "forbids"})
+RULES_REMEMBERED = 30
+PASTED_BLOCK = re.compile(r'(```|""").*?(?:\1|\Z)', re.DOTALL)
+PASTED_LINE = re.compile(
+    r"\s{4}|\t|\s*(?:[>$#|{}<\[+❯⏺⎿│]|[-=*]{3}|\d\d[-:/]\d|\d{4}-|at \S+ ?\(|File \"|Traceback"
+    r"|\S{1,200}:\d+|\w{0,40}(?:Error|Exception):|ERROR|FAIL|WARN|npm (?:ERR|error)"
+    r"|(?:error|fatal|warning|panic)[:\[])"
+)
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompt: Event
+    before: Sequence[Event]
+    """What happened since the person last got a response."""
+    after: Sequence[Event]
+    """What has happened since, up to the person's next turn."""
+    is_opening: bool
+    follows_changes: bool
+    """Whether the agent has changed any file in the conversation so far."""
+    earlier_rules: Sequence["Turn"]
+    """The earlier turns that forbid or prescribe something."""
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return own_sentences(self.prompt.text)
+
+    @cached_property
+    def words(self) -> str:
+        text = "\n".join(self.sentences)
+        if len(text) <= HEAD_CHARACTERS + TAIL_CHARACTERS:
+            return text
+        return f"{text[:HEAD_CHARACTERS]} … {text[-TAIL_CHARACTERS:]}"
+
+    @cached_property
+    def cues(self) -> set[str]:
+        opens = {f"opens_{name}" for name in cues_in(self.words[:80], "opens")}
+        return opens | cues_in(self.words, "anywhere")
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(self.words))
+
+    @cached_property
+    def stop(self) -> Event | None:
+        """The rejection or interruption that the person is following up."""
+        for event in reversed(self.before):
+            if event.kind in ("rejection", "interruption"):
+                return event
+            if event.kind in ("reply", "tool_call"):
+                break
+        return None
+
+
+def turns_of(lineage: Lineage) -> list[Turn]:
+    main = lineage.main
+    starts = [at for at, event in enumerate(main) if event.kind == "prompt"]
+    first_act = next((at for at, event in enumerate(main) if event.kind != "prompt"), len(main))
+    first_change = next((at for at, event in enumerate(main) if is_change(event)), len(main))
+    turns = []
+    rules: tuple[Turn, ...] = ()
+    before: Sequence[Event] = []
+    for previous, at, following in zip([-1, *starts], starts, [*starts[1:], None], strict=False):
+        before = main[previous + 1 : at] or before
+        # An approved plan is the agent's own writing.
+        if main[at].form != "handover":
+            after = main[at + 1 : following]
+            turn = Turn(main[at], before, after, at < first_act, at > first_change, rules)
+            turns.append(turn)
+            if turn.cues & RULE_CUES:
+                rules = (*rules, turn)[-RULES_REMEMBERED:]
+    return turns
+
+
+def is_change(event: Event) -> bool:
+    return event.kind == "tool_call" and event.action in ("edit", "write", "delegate")
+
+
+def own_sentences(text: str) -> list[str]:
+    """A prompt's sentences, less the code, logs and quotations pasted into it."""
+    lines = PASTED_BLOCK.sub("\n", text[:SCANNED_CHARACTERS]).splitlines()
+    typed = (line for line in lines if not PASTED_LINE.match(line))
+    sentences = (part.strip() for line in typed for part in SENTENCE_END.split(line))
+    return [sentence for sentence in sentences if sentence]
