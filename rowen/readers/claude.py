@@ -1,43 +1,47 @@
 """Reading Claude Code's transcripts."""
 
-import hashlib
 import os
+import re
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import field
 
 from rowen.clock import as_utc
 from rowen.readers import claude_text as words
-from rowen.readers.claude_entries import Block, Entry, Message, Origin, Outcome, text_of
-from rowen.readers.signs import notable_part, runs_rowen
-from rowen.readers.source import Source
+from rowen.readers.calls import Call, describe_call, forget_oldest, text_of
+from rowen.readers.claude_entries import Attachment, Block, Entry, Message, is_human
+from rowen.readers.claude_queue import Queue
+from rowen.readers.claude_subagents import Subagents
+from rowen.readers.ids import digest
+from rowen.readers.source import Memory, Source
 from rowen.schemas.events import Detail, Event, Kind, as_detail
-from rowen.secrets import redact
 
 AGENT = "claude"
 DECODER = msgspec.json.Decoder(Entry)
-# Subagents that Claude Code runs for itself: the compaction's summariser and input suggestions.
-HOUSEKEEPING_AGENTS = ("acompact", "aprompt_suggestion")
+USUAL_PATH = re.compile(
+    r"[/\\]projects[/\\][^/\\]+[/\\](?:[0-9a-f-]{36}|(?:.+[/\\])?agent-[\w-]+)\.jsonl\Z"
+)
 # Feedback and answers share an entry with tool results; this keeps their block numbers apart.
 TYPED_BLOCKS_FROM = 1000
-MOST_REMEMBERED = 64
 
 
 def folders() -> list[Path]:
     if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
-        roots = [Path(root.strip()).expanduser() for root in configured.split(",")]
+        roots = [Path(root.strip()).expanduser() for root in configured.split(",") if root.strip()]
     else:
         roots = [Path.home() / ".claude", Path.home() / ".config" / "claude"]
     return [root / "projects" for root in roots]
 
 
 def claims(path: str) -> bool:
-    name = os.path.basename(path).lower()
-    return name.endswith(".jsonl") and name not in ("journal.jsonl", "history.jsonl")
+    return bool(USUAL_PATH.search(path))
+
+
+def recognises(path: str, head: bytes) -> bool:
+    return path.lower().endswith((".jsonl", ".jsonl.zst"))
 
 
 def is_subagent(path: str) -> bool:
@@ -45,42 +49,18 @@ def is_subagent(path: str) -> bool:
 
 
 def read(source: Source) -> Iterator[Event]:
-    parser = Parser(source)
-    for offset, entry in source.records(DECODER):
-        if entry.cwd and not source.directory:
-            source.directory = entry.cwd
-        if entry.type != "progress":
-            yield from parser.events_of(entry, offset)
+    return source.events(DECODER, Parser(source).events_of)
 
 
-class Call(Struct, array_like=True):
-    tool_use_id: str
-    event_id: str
-    tool: str
-    runs_rowen: bool
-
-
-class State(Struct, omit_defaults=True):
-    session_id: str = ""
-    moment: datetime = datetime(1970, 1, 1)
-    open_calls: list[Call] = []
-    background_calls: dict[str, Call] = {}
+class State(Memory):
+    has_messages: bool = False
+    open_calls: list[Call] = field(default_factory=list)
+    background_calls: dict[str, Call] = field(default_factory=dict)
     """By subagent id: dispatches whose report will come as a notification."""
     boundary: Event | None = None
     """A compaction that is waiting for its summary."""
-    was_stopped: bool = False
-    """A rejection and the interruption marker after it are one event."""
-    inline_tips: dict[str, str] = {}
-    """The latest entry of each subagent that shares the main file, and that subagent's id."""
-    warm_ups: list[str] = []
-    queue: list[str] = []
-    """Redacted, like every text here, because the state is stored."""
-    has_attachments: bool = False
-    """Versions that write attachments record a mid-turn message in one, under its own id."""
-    absorbed: list[Event] = []
-    """Messages taken from the queue mid-turn, held back in case an attachment repeats them."""
-    delivered: list[str] = []
-    """Digests of mid-turn messages already given, so that their other record is not."""
+    subagents: Subagents = field(default_factory=Subagents)
+    queue: Queue = field(default_factory=Queue)
 
 
 class Parser:
@@ -94,18 +74,14 @@ class Parser:
         self.subagent_id: str | None = None
 
     def events_of(self, entry: Entry, offset: int) -> Iterator[Event]:
-        state = self.state
-        self.entry, self.offset = entry, offset
-        state.session_id = entry.session_id or state.session_id
-        state.moment = as_utc(entry.timestamp) if entry.timestamp else state.moment
-        self.subagent_id = self.subagent_of(entry) if entry.is_sidechain else None
-        if self.subagent_id and self.is_housekeeping(self.subagent_id):
+        self.state.directory = self.state.directory or entry.cwd or ""
+        if entry.type == "progress" or not self.enter(entry, offset):
             return
         if entry.type in ("user", "assistant") and entry.message:
             message = Message(entry.message) if isinstance(entry.message, str) else entry.message
-            if state.boundary and not entry.is_compact_summary:
-                yield state.boundary
-                state.boundary = None
+            if self.state.boundary and not (entry.is_compact_summary or entry.is_meta):
+                yield self.state.boundary
+                self.state.boundary = None
             if entry.type == "user":
                 yield from self.user(message)
             elif message.model != "<synthetic>" and not entry.is_api_error_message:
@@ -113,57 +89,37 @@ class Parser:
         elif entry.subtype == "compact_boundary":
             yield from self.boundary()
         elif entry.type == "queue-operation":
-            yield from self.queue_operation()
+            yield from self.queue_row()
         elif entry.attachment:
-            state.has_attachments = True
-            if entry.attachment.type != "queued_command":
-                return
-            is_typed = entry.attachment.command_mode in (None, "prompt")
-            text = text_of(entry.attachment.prompt)
-            if is_typed and not entry.attachment.is_meta and not self.subagent_id:
-                yield from self.queued_prompt(text)
-            else:
-                yield from self.notification(text)
+            yield from self.attachment(entry.attachment)
+
+    def enter(self, entry: Entry, offset: int) -> bool:
+        """Make an entry the current one, and say whether it can be evidence."""
+        state = self.state
+        self.entry, self.offset, self.subagent_id = entry, offset, None
+        state.session_id = entry.session_id or state.session_id
+        state.moment = as_utc(entry.timestamp) if entry.timestamp else state.moment
+        opens_file = not state.has_messages
+        state.has_messages = state.has_messages or entry.message is not None
+        if not entry.is_sidechain:
+            return True
+        self.subagent_id = state.subagents.owner_of(entry)
+        return not state.subagents.is_housekeeping(self.subagent_id, entry, opens_file)
 
     def event(self, kind: Kind, text: str, block: int = 0, **more: Any) -> Event:
         state = self.state
-        entry_id = self.entry.uuid or digest(f"{state.moment} {self.entry.type} {text}")
+        entry_id = self.entry.uuid or digest(state.moment, self.entry.type, text)
         return Event(
             entry_id, block, state.session_id, kind, state.moment, text, self.offset,
             self.subagent_id, **more,
         )  # fmt: skip
 
-    def subagent_of(self, entry: Entry) -> str:
-        if entry.agent_id:
-            return entry.agent_id
-        tips = self.state.inline_tips
-        subagent_id = tips.pop(entry.parent_uuid or "", None)
-        if not subagent_id:
-            latest = next(reversed(tips.values()), None) if entry.parent_uuid else None
-            subagent_id = latest or f"inline-{digest(entry.uuid or '')[:8]}"
-        tips[entry.uuid or ""] = subagent_id
-        return subagent_id
-
-    def is_housekeeping(self, subagent_id: str) -> bool:
-        entry = self.entry
-        if entry.parent_uuid is None and isinstance(entry.message, Message):
-            content = entry.message.content
-            # Some versions record only the reply to a warm-up.
-            is_lone_reply = entry.type == "assistant" and bool(text_of(content))
-            if is_lone_reply or text_of(content).strip() == "Warmup":
-                self.state.warm_ups.append(subagent_id)
-        return subagent_id.startswith(HOUSEKEEPING_AGENTS) or subagent_id in self.state.warm_ups
-
     def assistant(self, message: Message) -> Iterator[Event]:
-        state = self.state
-        state.was_stopped = False
-        if state.absorbed:
-            yield from state.absorbed
-            state.absorbed = []
+        self.state.was_stopped = False
+        yield from self.state.queue.release()
         content = message.content or []
-        for number, block in enumerate(
-            [Block(text=content)] if isinstance(content, str) else content
-        ):
+        blocks = [Block(text=content)] if isinstance(content, str) else content
+        for number, block in enumerate(blocks):
             if block.type == "tool_use":
                 yield self.call(block, number)
             elif text := (block.text or "").strip():
@@ -174,13 +130,10 @@ class Parser:
     def call(self, block: Block, number: int) -> Event:
         tool = block.name or ""
         action = words.ACTIONS.get(tool)
-        text = words.describe_call(action, block.input)
+        text = describe_call(action, block.input)
         event = self.event("tool_call", text, number, tool=tool, action=action)
-        calls = self.state.open_calls
-        calls.append(
-            Call(block.id or "", event.event_id, tool, action == "shell" and runs_rowen(text))
-        )
-        del calls[:-MOST_REMEMBERED]
+        self.state.open_calls.append(Call.of(block.id or "", event))
+        forget_oldest(self.state.open_calls)
         return event
 
     def user(self, message: Message) -> Iterator[Event]:
@@ -191,12 +144,11 @@ class Parser:
                     yield from self.result(block, number)
             return
         text = text_of(content).strip()
-        origin = entry.origin.kind if isinstance(entry.origin, Origin) else entry.origin
         if entry.is_compact_summary:
             yield self.summary(text)
         elif text.startswith("<task-notification>"):
             yield from self.notification(text)
-        elif entry.is_meta or origin not in (None, "human"):
+        elif entry.is_meta or not is_human(entry.origin):
             return
         elif text.startswith(words.INTERRUPTED):
             if not self.state.was_stopped:
@@ -206,91 +158,70 @@ class Parser:
             typed, form = words.typed_words(text)
             if typed:
                 self.state.was_stopped = False
-                self.drop_absorbed(typed)
+                self.state.queue.drop_held(typed)
                 yield self.event("prompt", typed, form=form)
 
     def result(self, block: Block, number: int) -> Iterator[Event]:
         call = self.answered_call(block)
-        action = words.ACTIONS.get(call.tool)
-        about = {"tool": call.tool or None, "action": action, "call_id": call.event_id or None}
         text = text_of(block.content)
         if block.is_error:
-            yield from self.failure(words.without_injected(text), number, call, about)
-        elif action == "delegate":
-            yield from self.report(text, number, call, about)
-        elif action == "ask":
-            outcome = self.outcome()
-            offered = {option.label for asked in outcome.questions for option in asked.options}
-            typed = [
-                answer
-                for answer in outcome.answers.values()
-                if answer not in offered and not set(answer.split(", ")) <= offered
-            ]
-            if typed := [answer for answer in typed if answer.strip()]:
+            yield from self.failure(words.without_injected(text), number, call)
+        elif call.action == "delegate":
+            yield from self.dispatched(text, number, call)
+        elif call.action == "ask":
+            if typed := self.entry.outcome().typed_answers():
                 number += TYPED_BLOCKS_FROM
-                yield self.event("prompt", "\n".join(typed), number, form="answer", **about)
-        elif not call.runs_rowen and (notable := notable_part(text, action)):
-            yield self.event("tool_result", notable[1], number, form=notable[0], **about)
+                yield self.event("prompt", typed, number, form="answer", **call.about())
+        elif evidence := call.evidence(text, has_failed=False):
+            kind, text, form = evidence
+            yield self.event(kind, text, number, form=form, **call.about())
 
     def answered_call(self, block: Block) -> Call:
         calls, call_entry = self.state.open_calls, self.entry.call_entry
-        same_id = [call for call in calls if call.tool_use_id == block.tool_use_id]
+        same_id = [call for call in calls if call.own_id == block.tool_use_id]
         if not same_id:
             # A result is sometimes written before its call.
-            return Call("", f"{call_entry}:0" if call_entry else "", "", False)
+            return Call(event_id=f"{call_entry}:0" if call_entry else "")
         # Ids are not always unique: gateways reuse them, and redaction tools overwrite them.
         named = (call for call in same_id if call_entry and call.event_id.startswith(call_entry))
         call = next(named, same_id[0])
         calls.remove(call)
         return call
 
-    def failure(self, text: str, number: int, call: Call, about: dict[str, Any]) -> Iterator[Event]:
+    def failure(self, text: str, number: int, call: Call) -> Iterator[Event]:
         if text.startswith(words.REJECTED):
             self.state.was_stopped = True
-            yield self.event("rejection", text.partition(". ")[0], number, **about)
+            yield self.event("rejection", text.partition(". ")[0], number, **call.about())
             if feedback := words.rejection_feedback(text):
                 number += TYPED_BLOCKS_FROM
-                yield self.event("prompt", feedback, number, form="feedback", **about)
+                yield self.event("prompt", feedback, number, form="feedback", **call.about())
         elif text.startswith(words.INTERRUPTED):
             self.state.was_stopped = True
-            yield self.event("interruption", text, number, **about)
+            yield self.event("interruption", text, number, **call.about())
         elif not call.runs_rowen:
             form = "collateral" if words.COLLATERAL.match(text) else None
-            yield self.event("tool_error", text, number, form=form, **about)
+            yield self.event("tool_error", text, number, form=form, **call.about())
 
-    def report(self, text: str, number: int, call: Call, about: dict[str, Any]) -> Iterator[Event]:
-        outcome = self.outcome()
+    def dispatched(self, text: str, number: int, call: Call) -> Iterator[Event]:
+        outcome = self.entry.outcome()
         if outcome.status == "async_launched":
             self.state.background_calls[outcome.agent_id or ""] = call
-            return
-        detail = Detail([], outcome.agent_id, outcome.total_tool_use_count, outcome.total_tokens)
-        text = words.without_injected(text)
-        yield self.event(
-            "tool_result", text, number, form="report", detail=as_detail(detail), **about
-        )
+            forget_oldest(self.state.background_calls)
+        else:
+            work = Detail([], outcome.agent_id, outcome.total_tool_use_count, outcome.total_tokens)
+            yield self.report(words.without_injected(text), number, call, work)
 
     def notification(self, text: str) -> Iterator[Event]:
         subagent_id = words.tagged("task-id", text)
         if call := self.state.background_calls.pop(subagent_id, None):
-            calls, tokens = (words.tagged(tag, text) for tag in ("tool_uses", "total_tokens"))
-            detail = Detail(
-                [], subagent_id, *(int(n) if n.isdecimal() else None for n in (calls, tokens))
-            )
-            yield self.event(
-                "tool_result",
-                words.tagged("result", text) or words.tagged("summary", text),
-                tool=call.tool,
-                action="delegate",
-                form="report",
-                call_id=call.event_id,
-                detail=as_detail(detail),
-            )
+            calls, tokens = (words.tagged_count(tag, text) for tag in ("tool_uses", "total_tokens"))
+            result = words.tagged("result", text) or words.tagged("summary", text)
+            yield self.report(result, 0, call, Detail([], subagent_id, calls, tokens))
 
-    def outcome(self) -> Outcome:
-        try:
-            return msgspec.json.decode(self.entry.tool_use_result, type=Outcome)
-        except msgspec.DecodeError:
-            return Outcome()
+    def report(self, text: str, number: int, call: Call, work: Detail) -> Event:
+        return self.event(
+            "tool_result", text, number, form="report", detail=as_detail(work), **call.about()
+        )
 
     def boundary(self) -> Iterator[Event]:
         if self.state.boundary:
@@ -312,47 +243,19 @@ class Parser:
         compact_event_id = f"{self.state.session_id}:{self.offset}"
         return self.event("compaction", summary, compact_event_id=compact_event_id, detail=detail)
 
-    def queue_operation(self) -> Iterator[Event]:
-        """A message removed from the queue mid-turn may have no other record."""
-        entry, state = self.entry, self.state
-        text = words.typed_words(text_of(entry.content))[0]
-        if entry.operation == "enqueue":
-            state.queue = [*state.queue, redact(text)][-MOST_REMEMBERED:]
-        elif entry.operation == "popAll":
-            state.queue = []
-        elif entry.operation == "dequeue":
-            del state.queue[:1]
-        elif entry.operation == "remove":
-            text = redact(text) if entry.content else next(iter(state.queue), "")
-            if text in state.queue:
-                state.queue.remove(text)
-            if not text or text.startswith("/") or self.was_delivered(text):
-                return
-            prompt = self.event("prompt", text, form="queued")
-            if entry.reason == "absorbed_mid_turn":
-                state.delivered.append(digest(text))
-                yield prompt
-            elif not state.has_attachments:
-                state.absorbed.append(prompt)
+    def queue_row(self) -> Iterator[Event]:
+        entry, queue = self.entry, self.state.queue
+        typed = words.typed_words(text_of(entry.content))[0] if entry.content else None
+        if sent := queue.apply(entry.operation, typed):
+            prompt = self.event("prompt", sent, form="queued")
+            yield from queue.removed(prompt, is_absorbed=entry.reason == "absorbed_mid_turn")
 
-    def queued_prompt(self, text: str) -> Iterator[Event]:
-        text = redact(words.typed_words(text)[0])
-        if text and not self.was_delivered(text):
-            if not self.drop_absorbed(text) and text in self.state.queue:
-                self.state.delivered.append(digest(text))
-            yield self.event("prompt", text, form="queued")
-
-    def was_delivered(self, text: str) -> bool:
-        found = digest(text) in self.state.delivered
-        if found:
-            self.state.delivered.remove(digest(text))
-        return found
-
-    def drop_absorbed(self, text: str) -> bool:
-        held = self.state.absorbed
-        self.state.absorbed = [prompt for prompt in held if prompt.text != redact(text)]
-        return len(self.state.absorbed) < len(held)
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    def attachment(self, attachment: Attachment) -> Iterator[Event]:
+        self.state.queue.has_attachments = True
+        if attachment.type != "queued_command":
+            return
+        text = text_of(attachment.prompt).strip()
+        if text.startswith("<task-notification>"):
+            yield from self.notification(text)
+        elif attachment.is_typed and not self.subagent_id and (typed := words.typed_words(text)[0]):
+            yield from self.state.queue.attached(self.event("prompt", typed, form="queued"))

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Raw, Struct, field
 
 
@@ -30,11 +31,24 @@ class Message(Struct, gc=False):
     model: str | None = None
 
 
+class Origin(Struct, gc=False):
+    kind: str | None = None
+
+
+def is_human(origin: Origin | str | None) -> bool:
+    return (origin.kind if isinstance(origin, Origin) else origin) in (None, "human")
+
+
 class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     command_mode: str | None = None
     prompt: Content = None
     is_meta: bool | None = None
+    origin: Origin | str | None = None
+
+    @property
+    def is_typed(self) -> bool:
+        return self.command_mode in (None, "prompt") and not self.is_meta and is_human(self.origin)
 
 
 class Preserved(Struct):
@@ -43,10 +57,6 @@ class Preserved(Struct):
 
 class CompactMetadata(Struct, rename="camel"):
     preserved_messages: Preserved | None = None
-
-
-class Origin(Struct, gc=False):
-    kind: str | None = None
 
 
 class Entry(Struct, rename="camel", gc=False):
@@ -72,6 +82,12 @@ class Entry(Struct, rename="camel", gc=False):
     tool_use_result: Raw = Raw(b"null")
     call_entry: str | None = field(default=None, name="sourceToolAssistantUUID")
 
+    def outcome(self) -> "Outcome":
+        try:
+            return msgspec.json.decode(self.tool_use_result, type=Outcome)
+        except msgspec.DecodeError:
+            return Outcome()
+
 
 class Option(Struct):
     label: str = ""
@@ -91,13 +107,11 @@ class Outcome(Struct, rename="camel"):
     questions: list[Question] = []
     answers: dict[str, str] = {}
 
-
-def text_of(content: object) -> str:
-    """The text of a message, a tool result or a queued prompt, in whichever shape it comes."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
-    if isinstance(content, dict):
-        return text_of(content.get("text"))
-    return content.text or "" if isinstance(content, Part | Block) else ""
+    def typed_answers(self) -> str:
+        """The answers that the person wrote, and did not just pick."""
+        offered = {option.label for question in self.questions for option in question.options}
+        return "\n".join(
+            answer
+            for answer in self.answers.values()
+            if answer.strip() and answer not in offered and not set(answer.split(", ")) <= offered
+        )

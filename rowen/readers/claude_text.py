@@ -1,6 +1,5 @@
 """Telling a person's words from the text that Claude Code writes in their name."""
 
-import json
 import re
 
 from rowen.schemas.events import Action, Form
@@ -20,7 +19,11 @@ MACHINE_TEXT = re.compile(
     r"|user-prompt-submit-hook|session-start-hook|post-tool-use-hook)\b|Caveat: The messages below"
     r"|Stop hook feedback:"
 )
-INJECTED = re.compile(r"<(system-reminder|ide_\w+)>.*?</\1>", re.DOTALL)
+# Each attempt ends at the next opening tag, so that unclosed ones cannot make the search slow.
+INJECTED = re.compile(
+    r"<system-reminder>(?:[^<]++|<(?!/?system-reminder>))*+</system-reminder>"
+    r"|<(ide_\w+)>(?:[^<]++|<(?!/?ide_))*+</\1>"
+)
 ACTIONS: dict[str, Action] = {
     "Bash": "shell",
     "PowerShell": "shell",
@@ -39,17 +42,6 @@ ACTIONS: dict[str, Action] = {
     "AskUserQuestion": "ask",
     "ExitPlanMode": "plan",
     "exit_plan_mode": "plan",
-}
-# The arguments that say what a call does. File contents are left out.
-SUBJECTS: dict[Action | None, tuple[str, ...]] = {
-    "shell": ("command",),
-    "read": ("file_path",),
-    "edit": ("file_path", "notebook_path"),
-    "write": ("file_path",),
-    "search": ("pattern", "path"),
-    "web": ("url", "query"),
-    "delegate": ("description", "prompt"),
-    "plan": ("plan",),
 }
 
 
@@ -79,9 +71,6 @@ def tagged(tag: str, text: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-def describe_call(action: Action | None, arguments: object) -> str:
-    if isinstance(arguments, dict):
-        subject = [str(arguments[name]) for name in SUBJECTS.get(action, ()) if name in arguments]
-        if subject:
-            return " ".join(subject)
-    return json.dumps(arguments, ensure_ascii=False) if arguments else ""
+def tagged_count(tag: str, text: str) -> int | None:
+    digits = tagged(tag, text)
+    return int(digits) if digits.isdecimal() and len(digits) < 16 else None

@@ -1,18 +1,15 @@
 """Reading a transcript a piece at a time, into events that are safe to store."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
 
 from msgspec import Struct
 
-from rowen.files import encoding_of
 from rowen.readers.agents import reader_named
 from rowen.readers.source import Cursor, SkippedLine, Source
+from rowen.readers.streams import opened
 from rowen.schemas.events import Event
-from rowen.secrets import redact
+from rowen.secrets import redact_all
 from rowen.text import clip_middle
 
 PIECE_BYTES = 64 << 20
@@ -38,9 +35,10 @@ class Piece(Struct):
 
 
 def read_piece(path: str, agent: str, cursor: Cursor, most_bytes: int = PIECE_BYTES) -> Piece:
+    """Raises `OSError` if the file cannot be read. Bad lines are listed in `skipped`."""
     with opened(path) as stream:
         source = Source(Path(path), stream, cursor, most_bytes)
-        events = [made_safe(event) for event in reader_named(agent).read(source)]
+        events = made_safe(reader_named(agent).read(source))
         return Piece(
             events,
             source.cursor(),
@@ -59,21 +57,14 @@ def first_directory(path: str, agent: str) -> str:
         return source.directory
 
 
-def made_safe(event: Event) -> Event:
+def made_safe(raw_events: Iterable[Event]) -> list[Event]:
+    events = [clipped(event, REDACTION_MARGIN_CHARACTERS) for event in raw_events]
+    for event, text in zip(events, redact_all([event.text for event in events]), strict=True):
+        event.text = text
+    return [clipped(event) for event in events]
+
+
+def clipped(event: Event, margin_characters: int = 0) -> Event:
     if kept := KEPT_CHARACTERS.get(event.kind):
-        scanned = clip_middle(event.text, kept + REDACTION_MARGIN_CHARACTERS)
-        event.text = clip_middle(redact(scanned), kept)
-    else:
-        event.text = redact(event.text)
+        event.text = clip_middle(event.text, kept + margin_characters)
     return event
-
-
-@contextmanager
-def opened(path: str) -> Iterator[BinaryIO]:
-    """A transcript as UTF-8 bytes. Offsets count these, which PowerShell's UTF-16 files are not."""
-    with open(path, "rb", buffering=1 << 18) as file:
-        head = file.peek(4)[:4]
-        if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-            yield io.BytesIO(file.read().decode(encoding_of(head), "replace").encode())
-        else:
-            yield file
