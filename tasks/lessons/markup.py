@@ -1,0 +1,35 @@
+"""Putting text into Markdown so that it stays text."""
+
+import re
+
+from rowen.text import one_line
+
+CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
+# On GitHub these notify people or close issues, and in a rule file `@path` imports that file.
+ACTIVE = re.compile(r"(?<![\w`])(?:@[\w~./-]*\w|(?:[\w.-]+/[\w.-]+)?#\d+|GH-\d+|https?://[^\s`]+)")
+BLOCK_START = re.compile(r"^(?=[#>]|[-+*] |[-=~*_]{3})")
+
+
+def code(text: str) -> str:
+    """One line as a code span that the text cannot close."""
+    line = one_line(text)
+    ticks = "`" * (longest_ticks(line) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def fenced(text: str) -> str:
+    ticks = "`" * max(3, longest_ticks(text) + 1)
+    return f"{ticks}markdown\n{text.strip()}\n{ticks}"
+
+
+def prose(text: str) -> str:
+    """One paragraph that keeps its emphasis and code, but has no HTML, link or mention."""
+    parts = CODE_SPAN.split(one_line(text))
+    for index in range(0, len(parts), 2):
+        escaped = re.sub(r"[\\`<\[\]]", r"\\\g<0>", parts[index])
+        parts[index] = ACTIVE.sub(r"`\g<0>`", escaped)
+    return BLOCK_START.sub(r"\\", "".join(parts))
+
+
+def longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
