@@ -1,0 +1,80 @@
+"""The `V3_` settings, from the environment and from the repository's `.env.executive`."""
+
+import io
+import math
+import os
+from pathlib import Path
+
+from dotenv import dotenv_values
+from msgspec import Struct
+
+from rowen.errors import RowenError
+from rowen.files import read_text
+from rowen.schemas.memories import StoreName
+
+ENV_FILE = ".env.executive"
+DISABLED = "V3_MEMORY_ENABLED=false"
+PLATFORM_HOST = "https://api.mem0.ai"
+LONGEST_POLL_SECONDS = 60.0
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    enabled: bool = True
+    api_key: str | None = None
+    user_id: str | None = None
+    env: str = "prod"
+    cohort: str | None = None
+    host: str = PLATFORM_HOST
+    poll_seconds: float = LONGEST_POLL_SECONDS
+    top_k: int = 10
+
+    @property
+    def store(self) -> StoreName:
+        return "platform" if self.api_key else "embedded"
+
+    def __repr__(self) -> str:
+        return "Config(...)"  # Keeps the key out of tracebacks and logs.
+
+
+def load_config() -> Config:
+    values = read_env_file() | dict(os.environ)
+    # A file that came with a clone must not be able to send the user's key elsewhere.
+    host = os.environ.get("V3_MEM0_HOST", "").strip() or PLATFORM_HOST
+    if not host.startswith(("https://", "http://")):
+        raise RowenError(f"V3_MEM0_HOST must start with https:// or http://, unlike {host!r}.")
+    api_key = values.get("V3_MEM0_API_KEY", "").strip()
+    if not (api_key.isascii() and api_key.isprintable()):
+        raise RowenError("V3_MEM0_API_KEY has characters that no key has. Copy it again.")
+    poll_seconds = positive(values, "V3_MEM0_POLL_SECONDS", LONGEST_POLL_SECONDS)
+    return Config(
+        enabled=values.get("V3_MEMORY_ENABLED", "").strip().lower() != "false",
+        api_key=api_key or None,
+        user_id=values.get("V3_MEM0_USER_ID", "").strip() or None,
+        env=values.get("V3_MEM0_ENV", "prod").strip().lower(),
+        cohort=values.get("V3_MEM0_COHORT"),
+        host=host,
+        poll_seconds=min(poll_seconds, LONGEST_POLL_SECONDS),
+        top_k=math.ceil(positive(values, "V3_MEM0_TOP_K", 10)),
+    )
+
+
+def read_env_file() -> dict[str, str]:
+    path = (repository_of(Path.cwd()) or Path.cwd()) / ENV_FILE
+    if not path.is_file():
+        return {}
+    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name.upper(): value for name, value in values.items() if value is not None}
+
+
+def repository_of(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def positive(values: dict[str, str], name: str, default: float) -> float:
+    try:
+        number = float(values.get(name) or default)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise RowenError(f"{name} must be a number above zero, not {values[name]!r}.")
+    return number

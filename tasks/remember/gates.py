@@ -1,0 +1,102 @@
+"""What a proposed memory must pass. Each gate gives the reason for a rejection, or None."""
+
+import re
+from collections.abc import Sequence
+
+from rowen.leaks import LeakCheck
+from rowen.quotes import find_quote
+from rowen.schemas.memory_proposals import ProposedMemory
+from rowen.similarity import terms
+from rowen.tasks.remember.identifiers import EXACT, identifiers_in
+from rowen.text import one_line
+
+PRIVATE = "private: it names a private token"
+FEWEST_SHARED_TERMS = 2
+FEWEST_SPECIFIC_TERMS = 3
+COPIED_RUN_TERMS = 4
+MOST_COPIED_SHARE = 0.9
+# The stuff of advice that fits any project.
+GENERAL_TERMS = frozenset(
+    terms(
+        """always avoid bad best better bug careful carefully change check clean clear code commit
+        communicate correct correctly document documentation don done early ensure error essential
+        every everything fail fix follow good handle help important improve issue keep maintain
+        make matter more must need never no not often practice problem process project proper
+        properly quality readable regularly remember review run simple small software success sure
+        team test thing thorough thoroughly time try use useful well work write"""
+    )
+)
+ABOUT_THE_SOURCE = re.compile(
+    r"(?:the|this) (?:\S+ ){0,2}?(?:artifact|document|page|retro|retrospective|section|spec|notes)"
+    r" (?:\S+ )?(?:covers?|describes?|discuss(?:es)?|explains?|lists?|outlines?|summari[sz]es?)\b",
+    re.IGNORECASE,
+)
+
+
+class Gates:
+    """The gates for one source. `known` is what a fact may name besides, such as the run id."""
+
+    def __init__(self, source: str, known: Sequence[str], leaks: LeakCheck) -> None:
+        self._source = source
+        self._known = one_line(" ".join([source, *known])).casefold()
+        self._runs = set(runs_of(terms(source)))
+        self._leaks = leaks
+
+    def reason_against(self, memory: ProposedMemory) -> str | None:
+        if self._leaks.finds(memory.text, *memory.tags):
+            return PRIVATE
+        return (
+            self._unquoted(memory.quote)
+            or self._generic(memory.text)
+            or self._restated(memory.text)
+            or self._invented(memory.text)
+            or self._unidentified(memory.text)
+            or self._unrelated(memory.text, memory.quote)
+        )
+
+    def _unquoted(self, quote: str) -> str | None:
+        if not find_quote(quote, self._source):
+            return "unsupported: its quote is not in the source"
+        return None
+
+    def _generic(self, text: str) -> str | None:
+        if len(set(terms(text)) - GENERAL_TERMS) < FEWEST_SPECIFIC_TERMS:
+            return "too generic: nothing in it would find it again"
+        return None
+
+    def _restated(self, text: str) -> str | None:
+        words = terms(text)
+        copied = {
+            start + offset
+            for start, run in enumerate(runs_of(words))
+            if run in self._runs
+            for offset in range(COPIED_RUN_TERMS)
+        }
+        if len(copied) > MOST_COPIED_SHARE * len(words) or self._has(text):
+            return "restatement: it only repeats the source"
+        if ABOUT_THE_SOURCE.match(text):
+            return "restatement: it only says what the source is about"
+        return None
+
+    def _invented(self, text: str) -> str | None:
+        missing = [name for name in EXACT.findall(text) if not self._has(name)]
+        return f"unsupported: {missing[0]} is not in the source" if missing else None
+
+    def _unidentified(self, text: str) -> str | None:
+        for name in identifiers_in(text):
+            if self._has(name) and not GENERAL_TERMS.issuperset(terms(name)):
+                return None
+        return "no stable identifier: it names no file, command, code or the like from the source"
+
+    def _unrelated(self, text: str, quote: str) -> str | None:
+        if len(set(terms(text)) & set(terms(quote))) < FEWEST_SHARED_TERMS:
+            return "unsupported: its quote is about something else"
+        return None
+
+    def _has(self, text: str) -> bool:
+        return one_line(text).casefold() in self._known
+
+
+def runs_of(words: list[str]) -> list[tuple[str, ...]]:
+    starts = range(len(words) - COPIED_RUN_TERMS + 1)
+    return [tuple(words[start : start + COPIED_RUN_TERMS]) for start in starts]

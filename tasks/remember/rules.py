@@ -1,0 +1,123 @@
+"""The memory schema, version 1.0.0, as rules. A check gives the reason for a failure, or None."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import get_args
+
+from rowen.schemas import memories
+from rowen.schemas.memories import Payload
+from rowen.tasks.remember.sources import WHY_REFUSED, is_operational
+
+Check = Callable[[object], str | None]
+SLUG = "[a-z0-9][a-z0-9-]*"
+DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+TAG = re.compile("[A-Za-z0-9][A-Za-z0-9_-]*")
+MOST_TAGS = 8
+
+
+def text(value: object) -> str | None:
+    return None if isinstance(value, str) and value.strip() else "must be a non-empty string"
+
+
+def boolean(value: object) -> str | None:
+    return None if isinstance(value, bool) else "must be true or false"
+
+
+def share(value: object) -> str | None:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1:
+        return None
+    return "must be a number from 0 to 1"
+
+
+def an_object(value: object) -> str | None:
+    return None if isinstance(value, dict) else "must be an object"
+
+
+def short_list(value: object) -> str | None:
+    if isinstance(value, list) and len(value) <= MOST_TAGS:
+        return None
+    return f"must be an array of at most {MOST_TAGS} tags"
+
+
+def one_of(choices: Sequence[str]) -> Check:
+    return lambda value: None if value in choices else f"must be one of: {', '.join(choices)}"
+
+
+def matching(pattern: str, reason: str) -> Check:
+    form = re.compile(pattern, re.DOTALL)
+    return lambda value: None if isinstance(value, str) and form.fullmatch(value) else reason
+
+
+dated = matching(f"{DATE}.*", "must start with a date, YYYY-MM-DD")
+tag = matching(TAG.pattern, "must be letters, digits, - and _, starting with a letter or digit")
+TOP_LEVEL: dict[str, Check] = {
+    "text": text,
+    "user_id": text,
+    "agent_id": one_of([memories.AGENT_ID]),
+    "app_id": matching(
+        f"_global|_executive|(?:_skill-)?{SLUG}",
+        "must be a slug (a-z, 0-9 and -), _global, _executive or _skill-SLUG",
+    ),
+    "run_id": dated,
+    "immutable": boolean,
+    "metadata": an_object,
+}
+METADATA: dict[str, Check] = {
+    "schema_version": text,
+    "env": one_of(memories.ENVIRONMENTS),
+    "cohort": text,
+    "type": one_of(get_args(memories.Type)),
+    "category": one_of(get_args(memories.Category)),
+    "importance": one_of(get_args(memories.Importance)),
+    "confidence": share,
+    "trigger": one_of(list(memories.TRIGGERS)),
+    "actor": one_of(memories.ACTORS),
+    "worker_vendor": one_of(memories.WORKER_VENDORS),
+    "source": text,
+    "harvest_run": dated,
+    "outcome": one_of(get_args(memories.Outcome)),
+    "tags": short_list,
+    "expires_at": matching(
+        f"{DATE}T[0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}.*", "must start with YYYY-MM-DDTHH:MM:SS"
+    ),
+}
+OPTIONAL = {"cohort", "worker_vendor", "outcome", "tags", "expires_at"}
+
+
+def broken_rules(payload: object) -> Iterator[tuple[str, str]]:
+    """The field and the reason for every rule that a stamped payload breaks."""
+    if not isinstance(payload, dict):
+        yield "(root)", "must be an object"
+        return
+    yield from broken_checks(payload, TOP_LEVEL, prefix="")
+    if isinstance(metadata := payload.get("metadata"), dict):
+        yield from broken_checks(metadata, METADATA, prefix="metadata.")
+        yield from broken_relations(payload, metadata)
+
+
+def broken_checks(
+    fields: Payload, checks: dict[str, Check], prefix: str
+) -> Iterator[tuple[str, str]]:
+    for name, check in checks.items():
+        if name in fields:
+            if reason := check(fields[name]):
+                yield prefix + name, reason
+        elif name not in OPTIONAL:
+            yield prefix + name, f"is missing, and {check(None)}"
+
+
+def broken_relations(payload: Payload, metadata: Payload) -> Iterator[tuple[str, str]]:
+    if metadata.get("type") == "principle" and payload.get("immutable") is False:
+        yield "immutable", "must be true for a principle"
+    is_worker = metadata.get("actor") == "worker"
+    if is_worker != ("worker_vendor" in metadata):
+        reason = "is required when" if is_worker else "is forbidden unless"
+        yield "metadata.worker_vendor", f"{reason} the actor is worker"
+    if metadata.get("harvest_run") != payload.get("run_id"):
+        yield "metadata.harvest_run", "must equal run_id"
+    if isinstance(tags := metadata.get("tags"), list):
+        for index, value in enumerate(tags):
+            if problem := tag(value):
+                yield f"metadata.tags[{index}]", problem
+    if isinstance(source := metadata.get("source"), str) and is_operational(source):
+        yield "metadata.source", WHY_REFUSED
