@@ -1,0 +1,131 @@
+"""`rowen learnings` and `rowen learnings add`."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+
+from rowen.cli.options import add_dry_run, add_json, add_model
+from rowen.cli.output import say, say_json, warn
+from rowen.errors import UsageError
+from rowen.schemas.learnings import DEFAULT_BACKLOG, DEFAULT_TTL_DAYS, LearningsReport
+from rowen.text import counted
+
+UNATTENDED_WORDS = (["unattended"], ["auto"])
+CAPTURED = {
+    "observation": "what was noticed about the skill's own flow",
+    "evidence": "the concrete signal behind it",
+    "origin_step": "the step at which it was noticed",
+    "run": "the run in which it was noticed",
+    "slug": "a short name (default: the observation's first words)",
+}
+
+
+def add_learnings(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("words", nargs="*", metavar="ACTION", help="`unattended` (or `auto`), or `add OBSERVATION`")
+    add("--store", metavar="DIR", help="the store (default: ~/.claude/resolve-learnings)")
+    add("--skill", metavar="DIR", help="the skill (default: the installed resolve-issue)")
+    add(
+        "--unattended", action="store_true", help="never prompt: apply what is safe, defer the rest"
+    )
+    add("--to-skill", action="store_true", help="promote conventions into the skill's source")
+    for flag, default, meaning in (
+        ("--min-fresh", 0, "do nothing with fewer fresh candidates"),
+        ("--ttl-days", DEFAULT_TTL_DAYS, "how long a new convention lives"),
+        ("--backlog", DEFAULT_BACKLOG, "how many deferred candidates an attended run verifies"),
+    ):
+        add(flag, metavar="N", type=int, default=default, help=f"{meaning} (default: {default})")
+    add_model(parser)
+    add_dry_run(parser, "show the verdicts")
+    add_json(parser)
+    capturing = parser.add_argument_group("with add")
+    for name, meaning in CAPTURED.items():
+        flag = f"--{name.replace('_', '-')}"
+        capturing.add_argument(flag, dest=f"new_{name}", metavar="TEXT", default="", help=meaning)
+    parser.set_defaults(run=run_learnings)
+
+
+def run_learnings(arguments: Namespace) -> int:
+    from rowen.tasks.learnings.options import check_options
+    from rowen.tasks.learnings.store import Store
+
+    words = [word.lower() for word in arguments.words]
+    fields = {name: getattr(arguments, f"new_{name}") for name in CAPTURED}
+    if words[:1] == ["add"]:
+        return run_add(arguments, fields)
+    if any(fields.values()) or (words and words not in UNATTENDED_WORDS):
+        raise UsageError("Use `learnings`, `learnings unattended` or `learnings add OBSERVATION`.")
+    unattended = arguments.unattended or bool(words)
+    check_options(unattended, arguments.to_skill, arguments.ttl_days, arguments.backlog)
+    report = Store(arguments.store).idle_report(arguments.min_fresh)
+    if report is None:
+        from rowen.flows.learnings import learnings
+
+        report = learnings(
+            home=arguments.home,
+            store=arguments.store,
+            skill=arguments.skill,
+            unattended=unattended,
+            to_skill=arguments.to_skill,
+            ttl_days=arguments.ttl_days,
+            backlog=arguments.backlog,
+            model=arguments.model,
+            budget=arguments.budget,
+            dry_run=arguments.dry_run,
+        )
+    (say_json if arguments.json else say_report)(report)
+    for problem in report.problems:
+        warn(f"rowen: {problem}")
+    return 1 if report.problems else 0
+
+
+def run_add(arguments: Namespace, fields: dict[str, str]) -> int:
+    from rowen.tasks.learnings.capture import capture
+    from rowen.tasks.learnings.store import Store
+
+    text = " ".join(arguments.words[1:])
+    if fields["observation"]:
+        fields["slug"] = fields["slug"] or text
+    else:
+        fields["observation"] = text
+    store = Store(arguments.store)
+    slug = capture(store, dry_run=arguments.dry_run, **fields)
+    if arguments.json:
+        say_json({"slug": slug, "path": store.candidates.path, "dry_run": arguments.dry_run})
+    else:
+        did = "Would capture" if arguments.dry_run else "Captured"
+        say(f"{did} {slug} in {store.candidates.path}.")
+    return 0
+
+
+def say_report(report: LearningsReport) -> None:
+    for note in report.notes:
+        say(note)
+    for decision in report.decisions:
+        say(f"{decision.disposition}: {decision.slug}")
+        if decision.preference:
+            say(f"    {decision.preference} (ttl {decision.ttl})")
+        say(f"    {decision.reason}")
+    for candidate in report.unverified:
+        say(f"unverified: {candidate.slug} ({candidate.why})\n    {candidate.observation}")
+    for edit in report.edits:
+        state = "edited, not committed" if edit.written else "not written"
+        say(f"{state}: {edit.path} for {edit.slug} (risk: {edit.risk})")
+        if report.dry_run:
+            say(f"{edit.diff}\n{edit.risk_reason}")
+    say_summary(report)
+
+
+def say_summary(report: LearningsReport) -> None:
+    totals = Counter(decision.disposition for decision in report.decisions)
+    if totals:
+        say("\n" + ", ".join(f"{number} {name}" for name, number in totals.items()) + ".")
+    if totals["deferred"]:
+        say("Run `rowen learnings` at a terminal to decide the deferred ones.")
+    if report.not_reached:
+        say(f"Did not reach {counted(report.not_reached, 'deferred candidate')}; run it again.")
+    if report.next_steps:
+        say("Next steps:")
+    for number, step in enumerate(report.next_steps, 1):
+        say(f"  {number}. {step}")
+    if report.dry_run:
+        say("Dry run: nothing was changed.")
