@@ -54,13 +54,14 @@ def operation_of(step: list[str]) -> str:
 def main_step(command: str, culprit: str = "") -> list[str]:
     """The step that holds `culprit`, else the first that does more than prepare."""
     steps = [step for step in steps_of(command) if program_of(step) not in PREPARATION]
-    blamed = (step for step in steps if culprit and any(names(word, culprit) for word in step))
+    blamed = (step for step in steps if any(names(word, culprit) for word in step))
     return next(blamed, steps[0] if steps else [])
 
 
 def names(word: str, culprit: str) -> bool:
     """Whether a word is the program or option that an error message names."""
-    return word.lower().partition("=")[0].lstrip("-") == culprit.lower().lstrip("-")
+    bare = word.lower().partition("=")[0].lstrip("-")
+    return bool(bare) and bare == culprit.lower().lstrip("-")
 
 
 def only_runs(command: str, programs: frozenset[str]) -> bool:

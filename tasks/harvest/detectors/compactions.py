@@ -26,9 +26,9 @@ from rowen.text import clip
 KEPT_SHARE = 0.55
 # A term on no more lines than this is not in the summary by chance.
 RARE_LINES = 2
-HARM_SHARE = 0.5
+HARM_SHARE = 0.55
 # In a short turn these settle a question; in a long one they are usually part of something pasted.
-RULING_CUES = frozenset({"opens_no", "opens_ban", "undo", "declines", "excess"})
+RULING_CUES = frozenset({"opens_no", "opens_ban", "declines", "excess"})
 LONGEST_RULING_CHARACTERS = 200
 # Words that a summary is free to swap for others.
 INTERCHANGEABLE = frozenset(
@@ -58,7 +58,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Instruction:
-    prompt: Event
+    turn: Turn
     lesson: Lesson
     statement: Statement
 
@@ -74,7 +74,7 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
         lines = [Statement.of(line) for line in summary.text.splitlines() if line]
         later = [turn for turn in turns if position[turn.prompt.event_id] > at]
         for instruction in instructions:
-            prompt = instruction.prompt
+            prompt = instruction.turn.prompt
             is_replaced = position[prompt.event_id] < at and prompt.entry_id not in preserved
             if is_replaced and not is_kept(instruction.statement, lines):
                 yield loss(lineage, instruction, summary, harm_in(later, instruction.statement))
@@ -86,10 +86,9 @@ def instruction_in(turn: Turn) -> Instruction | None:
     if turn.prompt.form == "command" or not (is_ruling or turn.cues & RULE_CUES):
         return None
     lesson = lesson_of(turn)
-    statement = Statement.of(as_said(lesson.quote))
-    if lesson.cause.startswith("unexplained:") or not statement.terms:
+    if not lesson or not (statement := Statement.of(as_said(lesson.sentence))).terms:
         return None
-    return Instruction(turn.prompt, lesson, statement)
+    return Instruction(turn, lesson, statement)
 
 
 def is_kept(instruction: Statement, lines: Sequence[Statement]) -> bool:
@@ -122,7 +121,7 @@ def loss(
     lineage: Lineage, instruction: Instruction, summary: Event, harm: Turn | None
 ) -> Candidate:
     lesson = instruction.lesson
-    said = as_said(lesson.quote)
+    said = as_said(lesson.sentence)
     if harm:
         title = "Lost at compaction, and had to be said again"
         why = (
@@ -133,12 +132,12 @@ def loss(
         title = "No longer in the summary"
         why = "The user said this before a compaction, and it is no longer in the summary."
     return lineage.candidate(
-        instruction.prompt,
+        instruction.turn.prompt,
         "compact-delta",
         f"lost:{lesson.cause}",
         lesson.quote,
         Wording(f"{title}: “{clip(said, TITLE_CHARACTERS)}”", why, as_advice(said), lesson.scope),
-        standing=lesson.is_standing or harm is not None,
+        standing=instruction.turn.is_standing or harm is not None,
         confidence=0.9 if harm else 0.4,
         compact_event_id=summary.compact_event_id,
         related_event_ids=[summary.event_id, *([harm.prompt.event_id] if harm else [])],

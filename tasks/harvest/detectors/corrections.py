@@ -6,16 +6,21 @@ from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.commands import operation_of, steps_of
-from rowen.tasks.harvest.detectors.lessons import lesson_of
+from rowen.tasks.harvest.detectors.lessons import (
+    TITLE_CHARACTERS,
+    Lesson,
+    Sentence,
+    as_said,
+    from_theme,
+    lesson_of,
+)
 from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
-from rowen.tasks.harvest.detectors.quoting import line_at
+from rowen.tasks.harvest.detectors.quoting import digest, line_at
 from rowen.tasks.harvest.detectors.themes import themes
 from rowen.tasks.harvest.detectors.turns import Turn
 from rowen.text import clip, one_line
 
 ACTION_CHARACTERS = 100
-# Among candidates that wait, a lesson is worth more than a complaint that is just as certain.
-COMPLAINT_WEIGHT, TASK_WEIGHT = 0.7, 0.4
 
 
 def corrections(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
@@ -25,20 +30,11 @@ def corrections(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
 
 
 def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
-    lesson = lesson_of(turn)
-    rejected = lineage.call_of(turn.prompt) if turn.prompt.form == "feedback" else None
-    rejected = rejected or (turn.stop and lineage.call_of(turn.stop))
+    stop = turn.prompt if turn.prompt.form == "feedback" else turn.stop
+    rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
-    if rejected:
-        occasion = f"rejected {described(rejected)}"
-    elif turn.stop:
-        occasion = "interrupted the agent" + (f" after {described(latest)}" if latest else "")
-    elif turn.is_opening:
-        occasion = "opened a session"
-    else:
-        occasion = "objected" + (f" after {described(latest)}" if latest else " to a reply")
-    why = f"The user {occasion} and said: “{one_line(lesson.quote)}”"
-    weight = TASK_WEIGHT if lesson.scope == "task" else 1 if lesson.is_order else COMPLAINT_WEIGHT
+    lesson = lesson_of(turn) or wordless(turn, rejected)
+    why = f"The user {occasion(turn, rejected, latest)} and said: “{one_line(lesson.quote)}”"
     action = rejected or latest
     return lineage.candidate(
         turn.prompt,
@@ -46,10 +42,45 @@ def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
         lesson.cause,
         lesson.quote,
         Wording(lesson.title, why, lesson.how_to_apply, lesson.scope),
-        standing=lesson.is_standing,
-        confidence=round(certainty * weight, 3),
+        standing=turn.is_standing,
+        confidence=round(certainty * worth(lesson), 3),
         related_event_ids=[action.event_id] if action else [],
     )
+
+
+def wordless(turn: Turn, rejected: Event | None) -> Lesson:
+    """A bare "no" teaches what the call that it turned down does, or nothing to share."""
+    quote = line_at(turn.prompt.text)
+    steps = steps_of(rejected.text) if rejected and rejected.action == "shell" else []
+    operations = set(map(operation_of, steps))
+    for theme in themes():
+        if operations.intersection(theme.rejects):
+            return from_theme(theme, Sentence(quote, set()))
+    if turn.pastes:
+        title = "The user pastes a failure back"
+    else:
+        title = f"The user objects: “{clip(as_said(quote), TITLE_CHARACTERS)}”"
+    advice = "Check that the work does what was asked before you hand it over."
+    cause = f"unexplained:{digest(turn.prompt.event_id)}"
+    return Lesson(quote, cause, title, advice, "task", False, quote)
+
+
+def worth(lesson: Lesson) -> float:
+    """Among the candidates that wait, a short rule is worth more than a complaint."""
+    if lesson.scope == "task":
+        return 0.3
+    if not lesson.is_order:
+        return 0.6
+    return 1.0 if len(lesson.sentence) <= TITLE_CHARACTERS else 0.8
+
+
+def occasion(turn: Turn, rejected: Event | None, latest: Event | None) -> str:
+    if rejected:
+        return f"rejected {described(rejected)}"
+    if turn.is_opening:
+        return "opened a session"
+    did = "interrupted the agent" if turn.stop else "spoke up"
+    return f"{did} after {described(latest)}" if latest else did
 
 
 def described(call: Event) -> str:

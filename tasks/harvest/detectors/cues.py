@@ -6,8 +6,10 @@ from functools import cache
 
 from rowen.data import DATA
 
-WORD_OR_MARK = re.compile(r"\w+|[^\w\s*_`\"“”]")
-APOSTROPHES = str.maketrans({"'": None, "’": None, "\n": " . ", "，": ",", "。": "."})
+# The dots in `.env` and `config.yaml` end no sentence.
+WORD_OR_MARK = re.compile(r"\w+|\.(?![\w/\\])|[^\w\s.*_`\"“”]")
+UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
+APOSTROPHES = str.maketrans({"'": None, "’": None, "\n": " . ", "，": ",", "。": " . "})
 
 
 def spaced(text: str) -> str:
@@ -19,20 +21,28 @@ def spaced(text: str) -> str:
 
 
 @cache
-def patterns(group: str, is_ascii: bool) -> dict[str, re.Pattern[str]]:
+def patterns(group: str, is_spaced: bool) -> dict[str, re.Pattern[str]]:
     table = tomllib.loads((DATA / "detectors" / "cues.toml").read_text(encoding="utf-8"))
     start = r"\A \." if group == "opens" else ""
     compiled = {}
     for name, phrases in table[group].items():
         lines = phrases.strip().splitlines()
         forms = [" (?:{})(?= )".format("|".join(line for line in lines if line[0] != "~"))]
-        if not is_ascii:
+        if not is_spaced:
             forms += [f" ?(?:{line[1:]})" for line in lines if line[0] == "~"]
         compiled[name] = re.compile(f"{start}(?:{'|'.join(forms)})")
     return compiled
 
 
-def cues_in(text: str, group: str) -> set[str]:
-    """The names of a group's cues that a text has."""
+def cues_in(text: str, *groups: str) -> set[str]:
+    """The names of the groups' cues that a text has."""
+    if not text:
+        return set()
     words = spaced(text)
-    return {name for name, cue in patterns(group, words.isascii()).items() if cue.search(words)}
+    is_spaced = words.isascii() or not UNSPACED.search(words)
+    return {
+        name
+        for group in groups
+        for name, cue in patterns(group, is_spaced).items()
+        if cue.search(words)
+    }

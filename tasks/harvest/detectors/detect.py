@@ -7,6 +7,7 @@ from rowen.tasks.harvest.detectors.corrections import corrections
 from rowen.tasks.harvest.detectors.friction import friction
 from rowen.tasks.harvest.detectors.injections import injection_attempts
 from rowen.tasks.harvest.detectors.loops import retry_loops
+from rowen.tasks.harvest.detectors.questions import blocked_questions
 from rowen.tasks.harvest.detectors.subagents import subagent_grinds
 from rowen.tasks.harvest.detectors.turns import turns_of
 
@@ -21,4 +22,5 @@ def detect(lineage: Lineage) -> list[Candidate]:
         *friction(lineage),
         *subagent_grinds(lineage),
         *retry_loops(lineage),
+        *blocked_questions(lineage),
     ]

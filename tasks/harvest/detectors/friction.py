@@ -60,7 +60,7 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         name = sign.groupdict().get("name", "")
         step = commands.main_step(call.text, name)
         # The error was matched in lower case, and may name an option without its dashes.
-        name = next((word for word in step if word.lower().lstrip("-") == name.lstrip("-")), name)
+        name = next((word.partition("=")[0] for word in step if commands.names(word, name)), name)
         operation = commands.operation_of(step) if step else ""
         tokens = {"name": name, "operation": operation or "a command", "tool": tool_name(call)}
         return failure_of(family, sign.start(), **tokens)
@@ -105,7 +105,8 @@ def candidate(
     failed_calls: set[str],
 ) -> Candidate:
     wording, related, confidence = failure.wording, [call.event_id] if call.text else [], 0.8
-    if failure.culprit and (mend := mend_of(call, failure.culprit, later, failed_calls)):
+    can_be_mended = wording.instructive and call.action == "shell"
+    if can_be_mended and (mend := mend_of(call, failure.culprit, later, failed_calls)):
         mending_call, command = mend
         advice = wording.how_to_apply.partition(";")[0].rstrip(".")
         wording = replace(wording, how_to_apply=f"{advice}; `{command}` worked.")

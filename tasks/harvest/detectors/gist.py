@@ -9,7 +9,10 @@ from rowen.tasks.harvest.detectors.cues import spaced
 FRAME = re.compile(
     r" (?:(?:i|ive|we) (?:\w+ ){0,2}(?:told you|said|asked you)(?: this| that)?(?: before| to)?"
     r"|(?:this is )?the \w+ time|how many times (?:\w+ ){1,5}you|from now on|going forward"
-    r"|thats (?:wrong|not right)|make sure|in (?:the )?future|next time|for now)(?= )"
+    r"|thats (?:wrong|not right)|make sure|in (?:the )?future|next time|for now"
+    # "No comments" forbids them, but "no use pnpm" only lacks a comma.
+    r"|no(?= (?:use|do|dont|never|not|just|please|i|we|you|it|its|that|thats|this|the|lets|keep"
+    r"|run|put|revert|remove|undo|always|stop|wait) ))(?= )"
 )
 CLAUSE_END = re.compile(r" (?:[,.;:!?()—–]|but|(?=(?:not|never) \w+ [,.;!]))(?= |\w)")
 REASON = re.compile(r" (?:because|since|otherwise) .*")
@@ -31,6 +34,14 @@ FILLER = frozenset(
         thing things something anything everything way"""
     )
 )
+# Words of complaint that fit any subject.
+VAGUE = frozenset(
+    terms(
+        """not dont doesnt didnt isnt wont cant work ask mean meant try right correct good bad fix
+        broke broken break go doing done happen twice time same see look make sense sure undo
+        revert back change quite nothing keep mistake missed forgot listen"""
+    )
+) | {"before", "with", "on"}
 
 
 def gist_of(instruction: str) -> str:
@@ -49,7 +60,8 @@ def gist_of(instruction: str) -> str:
     ]
     if choices:
         return "use " + ", ".join(sorted(set(choices)))
-    return ", ".join(sorted(set(filter(None, map(skeleton, clauses)))))
+    gist = ", ".join(sorted(set(filter(None, map(skeleton, clauses)))))
+    return "" if set(gist.replace(",", "").split()) <= VAGUE else gist
 
 
 def skeleton(clause: str) -> str:

@@ -14,8 +14,10 @@ from rowen.tasks.harvest.detectors.commands import (
 
 CALLS_TO_MEND = 5
 LAUNCHERS = frozenset({"python", "python3", "-m", "npx", "run", "exec"})
-# A mend is shown to agents, so it is one short command that fetches and chains nothing.
-SHOWABLE = re.compile(r"(?!.*://)[\w ./:=@,+*'\"\\-]{1,100}", re.ASCII)
+# What a command has added to it for the agent's convenience.
+TRAILER = re.compile(r"(?: +2>&1| +2>/dev/null| *\| *(?:head|tail)\b[^|;&]*)+$")
+# A mend is shown to agents, so it is one short line that fetches, pipes and substitutes nothing.
+SHOWABLE = re.compile(r"(?!.*://)(?:[\w ./:=@,+*'\"\\-]|&&){1,100}", re.ASCII)
 
 
 def mend_of(
@@ -23,25 +25,28 @@ def mend_of(
 ) -> tuple[Event, str] | None:
     """A call that soon ran the same operation another way, without error, and its command."""
     step = main_step(failed.text, culprit)
-    calls = [event for event in later if event.kind == "tool_call" and event.action == "shell"]
-    for call in calls[:CALLS_TO_MEND]:
-        # The last event of a transcript may be a call that has yet to fail.
-        if call.event_id in failed_calls or call is later[-1]:
+    # The last event of a transcript may be a call that has yet to fail.
+    calls = [event for event in later[:-1] if event.kind == "tool_call" and event.action == "shell"]
+    for call in calls[:CALLS_TO_MEND] if step else []:
+        command = TRAILER.sub("", call.text.strip())
+        if call.event_id in failed_calls or not SHOWABLE.fullmatch(command):
             continue
-        for other in steps_of(call.text):
-            command = " ".join(other)
-            if is_same_operation(step, other, culprit) and SHOWABLE.fullmatch(command):
-                return call, command
+        is_another_way = set(command.split()) - set(failed.text.split()) or (
+            culprit and not any(names(word, culprit) for word in command.split())
+        )
+        if is_another_way and any(is_same(step, other, culprit) for other in steps_of(command)):
+            return call, command
     return None
 
 
-def is_same_operation(failed: list[str], other: list[str], culprit: str) -> bool:
-    if not failed or failed == other or program_of(other) in PROBES | {"echo", "cat", "grep"}:
+def is_same(failed: list[str], other: list[str], culprit: str) -> bool:
+    """Whether a step has every word of the failed one, but for what was at fault."""
+    if program_of(other) in {"echo", *PROBES} - {program_of(failed)}:
         return False
-    kept = [word for word in failed if not names(word, culprit) and word not in LAUNCHERS]
-    if not set(kept) <= set(other):
-        return False
-    # `pip install pytest` shares every word with a bare `pytest`, and does something else.
+    # `pip install pytest` has every word of a bare `pytest`, and does something else.
     if {"install", "add"} & set(other) - set(failed):
         return False
-    return bool(kept) or any(culprit in word for word in other)
+    kept = {word for word in failed if not names(word, culprit)} - LAUNCHERS
+    if kept <= {"--version", "-v", "--help"}:
+        return bool(culprit) and any(culprit in word for word in other)
+    return {word.strip("'\"") for word in kept} <= {word.strip("'\"") for word in other}

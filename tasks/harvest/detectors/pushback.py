@@ -17,7 +17,7 @@ HINDSIGHT = "then_"
 """Starts the name of a signal that comes after the turn. Its weight is never negative."""
 REPLY_CHARACTERS = 240
 RESPONSE_EVENTS = 8
-LONG_CHARACTERS, BRIEF_CHARACTERS, SHORT_CHARACTERS = 600, 300, 16
+LONG_CHARACTERS, SHORT_CHARACTERS = 600, 16
 PLAIN = frozenset({"contradicts", "opens_wrong", "opens_ban", "prefers", "blames"})
 UNDOES = re.compile(r"\bgit (?:revert|restore|reset|checkout (?:HEAD )?--)")
 
@@ -35,10 +35,8 @@ def likelihood(signals: Iterable[str], weights: Mapping[str, float] | None = Non
 
 def confidence(turn: Turn, signals: Set[str], weights: Mapping[str, float] | None = None) -> float:
     """The model's likelihood, raised for a turn that leaves no doubt of what it is."""
-    is_brief = len(turn.words) <= BRIEF_CHARACTERS
-    is_plain = is_brief and signals & PLAIN and "asks" not in signals
-    is_rule = turn.cues & ({"henceforth", "repeated", "absolute"} if is_brief else {"henceforth"})
-    return max(likelihood(signals, weights), THRESHOLD if is_plain or is_rule else 0.0)
+    is_plain = turn.is_brief and signals & PLAIN and "asks" not in signals
+    return max(likelihood(signals, weights), THRESHOLD if is_plain or turn.is_standing else 0.0)
 
 
 def signals_of(turn: Turn) -> set[str]:
@@ -64,7 +62,7 @@ def setting_of(turn: Turn) -> set[str]:
         "after_claim": bool(cues_in(closing[:REPLY_CHARACTERS], "before")),
         "nothing_changed_yet": not turn.follows_changes,
         "asks": turn.words.endswith(("?", "？")),
-        "pastes": sum(map(len, turn.sentences)) < 0.7 * len(text),
+        "pastes": turn.pastes,
         "long": len(turn.words) > LONG_CHARACTERS,
         "short": len(text.encode()) < SHORT_CHARACTERS,
     }

@@ -13,6 +13,8 @@ from rowen.tasks.harvest.detectors.cues import cues_in
 # People say what they think at the start of a turn, or after what they pasted.
 HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 200
 SCANNED_CHARACTERS = 20_000
+BRIEF_CHARACTERS = 300
+TYPED_SHARE = 0.7
 RULE_CUES = frozenset({"henceforth", "absolute", "prefers", "forbids"})
 RULES_REMEMBERED = 30
 PASTED_BLOCK = re.compile(r'(```|""").*?(?:\1|\Z)', re.DOTALL)
@@ -52,6 +54,23 @@ class Turn:
     def cues(self) -> set[str]:
         opens = {f"opens_{name}" for name in cues_in(self.words[:80], "opens")}
         return opens | cues_in(self.words, "anywhere")
+
+    @property
+    def is_brief(self) -> bool:
+        return len(self.words) <= BRIEF_CHARACTERS
+
+    @property
+    def pastes(self) -> bool:
+        return sum(map(len, self.sentences)) < TYPED_SHARE * len(self.prompt.text)
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether the person states a rule for good, or says that this has happened before.
+
+        In a long turn "always" and "never" usually describe the program that is wanted.
+        """
+        wanted = {"henceforth", "repeated", "absolute"} if self.is_brief else {"henceforth"}
+        return bool(self.cues & wanted) or ("repeated" in self.cues and not self.is_opening)
 
     @cached_property
     def terms(self) -> set[str]:

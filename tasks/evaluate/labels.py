@@ -1,0 +1,98 @@
+"""Reading label files, as editors and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rowen.errors import RowenError
+from rowen.files import read_text
+from rowen.schemas.evaluation import Labels
+
+# Each file's name, the columns it must have, and its positive and negative label.
+FILES = {
+    "pushback": (("entry_id", "label"), "correction", "none"),
+    "errors": (("entry_id", "label"), "friction", "work"),
+    "compactions": (("summary_id", "entry_id", "label"), "lost", "kept"),
+}
+DELIMITERS = "\t,;"
+
+
+def read_labels(folder: Path) -> Labels:
+    paths = label_files(folder)
+    labels = Labels()
+    for name, verdicts in (("pushback", labels.corrections), ("errors", labels.friction)):
+        for where, row, verdict in judged_rows(paths.get(name), name):
+            entry_id = row["entry_id"]
+            if verdicts.setdefault(entry_id, verdict) != verdict:
+                raise RowenError(f"{where}: {entry_id} was given the opposite label further up.")
+            if verdict and name == "errors" and row.get("cause"):
+                labels.causes[entry_id] = row["cause"]
+    for _, row, verdict in judged_rows(paths.get("compactions"), "compactions"):
+        key = row["summary_id"], row["entry_id"]
+        labels.losses[key] = verdict or labels.losses.get(key, False)
+    return labels
+
+
+def label_files(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise RowenError(f"{folder} is not a folder. --labels names the folder of label files.")
+    paths: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        name = path.stem.lower()
+        if name in FILES and path.suffix.lower() in (".tsv", ".csv", ".txt"):
+            if name in paths:
+                raise RowenError(f"{folder} has both {paths[name].name} and {path.name}. Keep one.")
+            paths[name] = path
+    if not paths:
+        wanted = ", ".join(f"{name}.tsv" for name in FILES)
+        raise RowenError(f"{folder} has none of {wanted}. See docs/accuracy.md.")
+    return paths
+
+
+def judged_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, str], bool]]:
+    """Each settled row: where it is, its cells, and whether its label is the positive one."""
+    columns, positive, negative = FILES[name]
+    for where, row in rows_of(path, columns) if path else ():
+        # A row that is still to be labelled is as good as an unsure one.
+        if row.get("label", "") in ("unsure", ""):
+            continue
+        if row["label"] not in (positive, negative):
+            raise RowenError(
+                f"{where}: the label {row['label']!r} is not {positive}, {negative} or unsure."
+            )
+        if missing := [column for column in columns if not row.get(column)]:
+            raise RowenError(f"{where}: {missing[0]} is empty.")
+        yield where, row, row["label"] == positive
+
+
+def rows_of(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+    """The rows under the first line that names the columns, in lower case."""
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    start, delimiter, header = find_header(lines, columns, path)
+    reader = csv.reader(lines[start:], delimiter=delimiter)
+    try:
+        for cells in reader:
+            where = f"{path}, line {start + reader.line_num}"
+            if any("\n" in cell and cell.count(delimiter) > 1 for cell in cells):
+                raise RowenError(f"{where}: a quotation mark that opens a cell is never closed.")
+            if list(map(column_name, cells)) != header and not "".join(cells).startswith("#"):
+                yield where, dict(zip(header, (c.strip().lower() for c in cells), strict=False))
+    except csv.Error as error:
+        raise RowenError(f"{path}, line {start + reader.line_num}: {error}.") from None
+
+
+def find_header(
+    lines: list[str], columns: tuple[str, ...], path: Path
+) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines, 1):
+        for delimiter in DELIMITERS:
+            header = [column_name(cell) for cell in line.split(delimiter)]
+            if set(columns) <= set(header):
+                return number, delimiter, header
+    raise RowenError(f"{path} has no header with the columns {', '.join(columns)}.")
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower()))
