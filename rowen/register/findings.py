@@ -1,6 +1,7 @@
 """Changing findings. The lifecycle's rules are enforced here, whoever asks for the change."""
 
 import hashlib
+from datetime import datetime
 from itertools import count
 
 import msgspec
@@ -20,6 +21,8 @@ from rowen.schemas.findings import (
 )
 
 ID_CHARACTERS = 10
+PERSON = "person"
+"""The actor of a debrief, and of the single commands."""
 
 
 def load_findings(db: Connection) -> list[Finding]:
@@ -42,6 +45,8 @@ class Findings:
             db.execute("SELECT key, finding_id FROM stored_occurrences").fetchall()
         )
         self._occurrences: list[Row] = []
+        self._imported: list[Row] = []
+        self._dropped_keys: list[str] = []
         self._history: list[Row] = []
 
     def standing(self) -> list[Finding]:
@@ -93,15 +98,29 @@ class Findings:
                 "compact_event_id": candidate.compact_event_id,
             }
         )
-        # Backfilled evidence says nothing about whether a later fix worked.
-        closed_at = finding.closed_at if finding.status == "closed" else None
-        if closed_at and candidate.occurred_at > closed_at:
-            finding.status, finding.closed_at = finding.status_before_closing or "open", None
+        again = f"in event {candidate.event_id}"
+        if self.reopen_if_after_closing(finding, candidate.occurred_at, again):
             outcome = "reopened"
-            self.changed(finding, "reopened", f"it happened again, in event {candidate.event_id}")
         elif finding.id not in self.touched:
             self.changed(finding, "stacked", f"new evidence, from event {candidate.event_id} on")
         candidate.finding_id, candidate.outcome = finding.id, outcome
+
+    def reopen_if_after_closing(self, finding: Finding, occurred_at: datetime, where: str) -> bool:
+        """Backfilled evidence says nothing about whether a later fix worked."""
+        if finding.status != "closed" or not finding.closed_at or occurred_at <= finding.closed_at:
+            return False
+        finding.status, finding.closed_at = finding.status_before_closing or "open", None
+        self.changed(finding, "reopened", f"it happened again, {where}")
+        return True
+
+    def add_imported(self, finding: Finding, occurrence: Row, reason: str) -> None:
+        """Record an occurrence that came from a file, and so has no event."""
+        self._imported.append({"finding_id": finding.id, **occurrence})
+        if finding.id not in self.touched:
+            self.changed(finding, "stacked", reason)
+
+    def drop_occurrence(self, key: str) -> None:
+        self._dropped_keys.append(key)
 
     def review(self, finding: Finding, wording: Wording, reason: str) -> None:
         """Take a model's wording, unless a person has had their say on the finding."""
@@ -161,9 +180,12 @@ class Findings:
             [list(self.touched)],
         )
         insert(db, "stored_findings", map(as_row, self.touched.values()))
+        for key in self._dropped_keys:
+            db.execute("DELETE FROM stored_occurrences WHERE key = ?", [key])
         insert(db, "stored_occurrences", self._occurrences)
+        insert(db, "stored_occurrences", self._imported)
         insert(db, "history", self._history)
-        self._occurrences, self._history = [], []
+        self._occurrences, self._imported, self._dropped_keys, self._history = [], [], [], []
         for finding in self.touched.values():
             if finding.merged_into and (heir := self.get(finding.id)):
                 for table in ("stored_occurrences", "stored_candidates"):

@@ -1,0 +1,1 @@
+"""Findings in and out: the goal harness's Markdown register, JSON, CSV and Parquet."""

@@ -1,0 +1,129 @@
+"""Keeping a repo's harness register and Rowen's in step. Both functions return warnings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rowen.exchange import markdown
+from rowen.exchange.baselines import baseline_of, digest, files_digest, load_baseline, save_baseline
+from rowen.exchange.importing import ACTOR, Import
+from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, unplaced, without
+from rowen.exchange.records import as_record, names_private_token, without_secrets
+from rowen.exchange.source import HARNESS_REGISTER, Source, archive_of, read_source, read_texts
+from rowen.files import write_atomically
+from rowen.leaks import LeakCheck, without_home_paths
+from rowen.register.findings import load_findings
+from rowen.register.publishing import changing_findings
+from rowen.register.store import Register
+from rowen.schemas.exchange import Json
+from rowen.text import counted
+
+ATTEMPTS = 3
+TITLE = "System-2 Register"
+ARCHIVE_TITLE = "System-2 Archive"
+
+
+def take_in(register: Register, repo: Path, project: str, leaks: LeakCheck) -> list[str]:
+    """Import what has changed in the repo's register since Rowen last read or wrote it."""
+    return take_in_source(register, read_source(repo / HARNESS_REGISTER), project, leaks)
+
+
+def sync(register: Register, repo: Path, project: str, leaks: LeakCheck) -> list[str]:
+    """Take in the repo's edits, then write the project's findings back if they differ."""
+    path = repo / HARNESS_REGISTER
+    warnings = []
+    for _ in range(ATTEMPTS):
+        source = read_source(path)
+        warnings += take_in_source(register, source, project, leaks)
+        payloads = payloads_for(register, source, project, leaks)
+        private = private_blocks(source, leaks)
+        if not private and says_the_same(source, payloads):
+            return warnings
+        texts = rendered(source, payloads, leaks)
+        # The harness takes no lock, so look again at the last moment.
+        if read_texts(path) != source.texts:
+            continue
+        if private:
+            warnings.append(set_aside(register, private))
+        for file, text in texts.items():
+            if text != source.texts.get(file):
+                write_atomically(file, text)
+        with changing_findings(register, ACTOR) as findings:
+            written = baseline_of(texts, map(as_record, payloads), leaks)
+            save_baseline(findings.db, project, path, written)
+        return warnings
+    return [*warnings, f"{path} keeps changing, so it was not written. The next harvest will."]
+
+
+def take_in_source(register: Register, source: Source, project: str, leaks: LeakCheck) -> list[str]:
+    if not source.texts:
+        return []
+    with register.read() as db:
+        if load_baseline(db, project, source.path).files == files_digest(source.texts, leaks):
+            return []
+    summary = Import(source, leaks, project, is_managed=True).run(register)
+    warnings = [*summary.unreadable, *summary.warnings]
+    if summary.leak_drops:
+        dropped = counted(summary.leak_drops, "finding")
+        warnings.append(f"{source.path}: dropped {dropped} for naming a private token.")
+    return warnings
+
+
+def payloads_for(register: Register, source: Source, project: str, leaks: LeakCheck) -> list[Json]:
+    """What the files should hold, in the order that they have it, with new findings last."""
+    with register.read() as db:
+        own = load_payloads(db, project)
+        known = by_name(finding for finding in load_findings(db) if finding.project == project)
+    # Rowen was told to forget these. That is no reason to take them from the repo.
+    forgotten = [
+        without_secrets(entry.payload)
+        for entry in source.entries
+        if entry.record.id not in known and not names_private_token(entry.payload, leaks)
+    ]
+    payloads = for_a_repo([*map(unplaced, own), *map(completed, forgotten)], leaks)
+    order = {entry.record.id: number for number, entry in enumerate(source.entries)}
+    return sorted(payloads, key=lambda payload: order.get(payload["id"], len(order)))
+
+
+def completed(payload: Json) -> Json:
+    record = as_record(payload)
+    names = ("id", "title", "tier", "status", "occurrences")
+    return payload | {"class": record.class_} | {name: getattr(record, name) for name in names}
+
+
+def says_the_same(source: Source, payloads: list[Json]) -> bool:
+    """Layout, and what only Rowen reads, are not worth a change to somebody's repo."""
+    theirs = [without(entry.payload, "rowen") for entry in source.entries]
+    return theirs == [without(payload, "rowen") for payload in payloads]
+
+
+def private_blocks(source: Source, leaks: LeakCheck) -> list[markdown.Block]:
+    return [one.block for one in source.entries if names_private_token(one.payload, leaks)] + [
+        one.block for one in source.unreadable if leaks.finds(one.block.heading, one.block.text)
+    ]
+
+
+def set_aside(register: Register, blocks: list[markdown.Block]) -> str:
+    """A private name must leave the repo, but what somebody wrote there must not be lost."""
+    text = without_secrets("\n\n".join(map(markdown.as_found, blocks)))
+    copy = register.home.backups / f"private-blocks-{digest(text)}.md"
+    write_atomically(copy, f"{text}\n")
+    return f"Moved {counted(len(blocks), 'block')} with a private token out of the repo, to {copy}."
+
+
+def rendered(source: Source, payloads: list[Json], leaks: LeakCheck) -> dict[Path, str]:
+    """Each file's new text, in the layout that the repo has; a new repo gets the newer one."""
+    path, archive = source.path, archive_of(source.path)
+    kept: dict[Path, list[markdown.Block]] = {path: [], archive: []}
+    for one in source.unreadable:
+        heading, text = one.block.heading, one.block.text
+        if not leaks.finds(heading, text):
+            heading, text = map(without_home_paths, without_secrets([heading, text]))
+            kept[one.path].append(replace(one.block, heading=heading, text=text))
+    if list(source.texts) == [path] and not markdown.INDEX.search(source.texts[path]):
+        return {path: markdown.render(TITLE, payloads, unreadable=kept[path])}
+    return {
+        path: markdown.render(TITLE, payloads, ("open", "win"), True, kept[path]),
+        archive: markdown.render(
+            ARCHIVE_TITLE, payloads, ("closed", "misfiled"), True, kept[archive]
+        ),
+    }

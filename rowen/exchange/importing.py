@@ -1,0 +1,129 @@
+"""`rowen import`, and the half of a managed harvest's exchange that reads."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from rowen.errors import RowenError, UsageError
+from rowen.exchange.baselines import Baseline, baseline_of, digest, load_baseline, save_baseline
+from rowen.exchange.intake import Intake
+from rowen.exchange.records import as_record, names_private_token, without_secrets
+from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
+from rowen.home import Home
+from rowen.leaks import LeakCheck
+from rowen.projects import git_identity, project_of
+from rowen.register.findings import Findings
+from rowen.register.publishing import changing_findings
+from rowen.register.store import Register
+from rowen.schemas.exchange import ImportSummary, Record
+from rowen.settings import read_config
+
+ACTOR = "import"
+
+
+def import_file(
+    home: Home, path: Path, project: str | None = None, dry_run: bool = False
+) -> ImportSummary:
+    """Import a register and its archive, or a repo's. `project` overrides where they go."""
+    settings = read_config(home)
+    if path.is_dir():
+        path /= HARNESS_REGISTER
+    if not path.is_file():
+        raise RowenError(f"{path} does not exist.")
+    if path.suffix.lower() in (".csv", ".parquet"):
+        raise RowenError(f"{path} is a table. Only a Markdown or JSON export can be imported.")
+    source = read_source(path)
+    if not source.is_register():
+        raise RowenError(f"{path} is not a register: it has no fenced json block of a finding.")
+    named = {entry.record.own.project for entry in source.entries}
+    if project and len(named) > 1:
+        raise UsageError(
+            f"{path} holds the findings of {len(named)} projects, which must stay apart. "
+            "Leave out --project, or export one project."
+        )
+    leaks = LeakCheck(settings.privacy.private_tokens)
+    job = Import(source, leaks, project or project_of(folder_served_by(path), settings.projects))
+    return job.run(Register(home), keeps_projects=not project, dry_run=dry_run)
+
+
+def folder_served_by(path: Path) -> Path:
+    """The repo that holds a register, else the working directory."""
+    path = path.resolve()
+    if path.parent.match(HARNESS_REGISTER.parent.as_posix()):
+        return path.parents[len(HARNESS_REGISTER.parent.parts)]
+    return path.parent if git_identity(str(path.parent)) else Path.cwd()
+
+
+class Import:
+    def __init__(
+        self, source: Source, leaks: LeakCheck, project: str, is_managed: bool = False
+    ) -> None:
+        """In a managed harvest nobody asked for the import, so what was forgotten stays out."""
+        self.source = source
+        self.leaks = leaks
+        self.project = project
+        self.is_managed = is_managed
+        self.records = [
+            as_record(without_secrets(entry.payload))
+            for entry in source.entries
+            if not names_private_token(entry.payload, leaks)
+        ]
+
+    def run(
+        self, register: Register, keeps_projects: bool = False, dry_run: bool = False
+    ) -> ImportSummary:
+        """Commits only if the findings or a baseline would change."""
+        projects: dict[str, list[Record]] = defaultdict(list)
+        for record in self.records:
+            own = record.own.project if keeps_projects else None
+            projects[os.path.expanduser(own) if own else self.project].append(record)
+        if self.is_managed:
+            projects.setdefault(self.project, [])
+        with register.read() as db:
+            rehearsal = Findings(db, ACTOR)
+            summary, baselines = self.apply(rehearsal, projects)
+        summary.dry_run = dry_run
+        if dry_run or not (rehearsal.touched or baselines):
+            return summary
+        with changing_findings(register, ACTOR) as findings:
+            summary, baselines = self.apply(findings, projects)
+            for project, baseline in baselines.items():
+                save_baseline(findings.db, project, self.source.path, baseline)
+        return summary
+
+    def apply(
+        self, findings: Findings, projects: dict[str, list[Record]]
+    ) -> tuple[ImportSummary, dict[str, Baseline]]:
+        """What was done, and the baselines that are now out of date."""
+        source = self.source
+        summary = ImportSummary(
+            projects=sorted(projects),
+            leak_drops=len(source.entries) - len(self.records),
+            unreadable=list(map(str, source.unreadable)),
+        )
+        baselines = {}
+        for project, records in projects.items():
+            before = load_baseline(findings.db, project, source.path)
+            intake = Intake(findings, project, before, source.path.name, source.saved_at(), summary)
+            wanted = [
+                record
+                for record in records
+                if not self.is_managed or intake.finding_of(record) or not intake.seen(record.id)
+            ]
+            is_home = self.is_managed or all(one.own.project == project for one in records)
+            intake.take(wanted, self.missing(intake), is_home)
+            if (now := baseline_of(source.texts, records, self.leaks)) != before:
+                baselines[project] = now
+        return summary, baselines
+
+    def missing(self, intake: Intake) -> list[str]:
+        """The findings that were in the file, and of which not even a broken block is left."""
+        present = {entry.record.id for entry in self.source.entries}
+        broken = [f"{one.block.heading}\n{one.block.text}" for one in self.source.unreadable]
+        return [
+            name
+            for name in intake.named
+            if digest(name) in intake.baseline.records
+            and name not in present
+            and not any(name in text for text in broken)
+        ]

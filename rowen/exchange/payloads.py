@@ -1,0 +1,131 @@
+"""The register's findings as the JSON of a Markdown register's blocks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+
+from rowen.exchange.records import moment_in, names_private_token, without_homes
+from rowen.leaks import LeakCheck
+from rowen.register.findings import load_findings
+from rowen.register.rows import Row, select
+from rowen.register.store import Connection
+from rowen.schemas.exchange import Imported, Json, Own
+from rowen.schemas.findings import Finding
+
+IMPORTED_CAUSE = "imported:"
+OCCURRENCES = """
+    SELECT o.* REPLACE (coalesce(o.goal_id, s.goal_id) AS goal_id,
+                        coalesce(o.goal_prompt, s.goal_prompt) AS goal_prompt), s.lineage_id
+    FROM stored_occurrences o LEFT JOIN sessions s USING (session_id)
+    ORDER BY o.imported IS NULL, if(o.imported IS NULL, o.occurred_at, NULL), o.rowid
+"""
+
+
+def imported_part(finding: Finding) -> Imported:
+    return msgspec.json.decode(finding.imported or "{}", type=Imported)
+
+
+def by_name(findings: Iterable[Finding]) -> dict[str, Finding]:
+    """One project's findings, by the id that each has in the project's own files."""
+    named = {finding.id: finding for finding in findings}
+    for finding in list(named.values()):
+        original_id = imported_part(finding).original_id
+        if original_id and original_id not in named:
+            named[original_id] = named.pop(finding.id)
+    return named
+
+
+def load_occurrences(db: Connection) -> dict[str, dict[str, Json]]:
+    """By finding, then by key: the imported ones as they were given, then Rowen's, oldest first."""
+    occurrences: dict[str, dict[str, Json]] = defaultdict(dict)
+    for row in select(db, OCCURRENCES):
+        given = row["imported"] and msgspec.json.decode(row["imported"])
+        occurrences[row["finding_id"]][row["key"]] = harvested(row) if given is None else given
+    return occurrences
+
+
+def harvested(row: Row) -> Json:
+    is_fork = row["lineage_id"] not in (None, row["session_id"])
+    return {
+        "date": f"{row['occurred_at']:%Y-%m-%d}",
+        "session_id": row["session_id"],
+        "goal_id": row["goal_id"],
+        "goal_prompt": row["goal_prompt"],
+        "roadmap": None,
+        "compact_event_id": row["compact_event_id"],
+        "occurred_at": f"{row['occurred_at'].isoformat()}Z",
+        "event_key": row["key"],
+        **({"lineage_id": row["lineage_id"]} if is_fork else {}),
+        "quote": row["quote"],
+    }
+
+
+def load_payloads(db: Connection, project: str | None = None) -> list[Json]:
+    """Everything about each finding, oldest first. One project's go by their ids in its files."""
+    findings = [found for found in load_findings(db) if project in (None, found.project)]
+    names = {found.id: name for name, found in by_name(findings).items()} if project else {}
+    rows = {row["id"]: row for row in select(db, "SELECT id, first_seen, last_seen FROM findings")}
+    occurrences = load_occurrences(db)
+    return [
+        payload(found, names.get(found.id, found.id), rows[found.id], occurrences[found.id])
+        for found in findings
+        if not found.merged_into
+    ]
+
+
+def payload(finding: Finding, name: str, seen: Row, occurrences: dict[str, Json]) -> Json:
+    imported = imported_part(finding)
+    own = Own(
+        project=finding.project,
+        original_id=None if imported.original_id == name else imported.original_id,
+        cause=None if finding.cause.startswith(IMPORTED_CAUSE) else finding.cause,
+        scope=finding.wording.scope,
+        instructive=finding.wording.instructive,
+        created_at=finding.created_at,
+        closed_at=finding.closed_at,
+        status_before_closing=finding.status_before_closing,
+        reason=finding.reason,
+    )
+    return {
+        "id": name,
+        "class": finding.class_,
+        "title": finding.wording.title,
+        "why": finding.wording.why,
+        "how_to_apply": finding.wording.how_to_apply,
+        "tier": finding.tier,
+        "status": finding.status,
+        **imported.other_fields,
+        **{
+            key: stamp(seen[key], imported.other_fields.get(key))
+            for key in ("first_seen", "last_seen")
+        },
+        "occurrences": list(occurrences.values()),
+        "rowen": msgspec.to_builtins(own),
+    }
+
+
+def stamp(moment: datetime | None, given: object) -> object:
+    """A seen stamp, left as a file gave it for as long as that is still true."""
+    return given if moment in (None, moment_in(given)) else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def for_a_repo(payloads: Iterable[Json], leaks: LeakCheck) -> list[Json]:
+    """What others may read, agents among them: no quote, home path, private name or injection."""
+    unquoted = (
+        one | {"occurrences": [without(found, "quote") for found in one["occurrences"]]}
+        for one in payloads
+        if one["class"] != "injection-attempt"
+    )
+    return [one for one in map(without_homes, unquoted) if not names_private_token(one, leaks)]
+
+
+def unplaced(one: Json) -> Json:
+    """A payload that belongs to whichever project imports it."""
+    own = without(one["rowen"], "project", "created_at")
+    return one | {"rowen": own} if own else without(one, "rowen")
+
+
+def without(fields: Json, *keys: str) -> Json:
+    return {key: value for key, value in fields.items() if key not in keys}

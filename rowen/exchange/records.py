@@ -1,0 +1,121 @@
+"""Reading one finding's JSON as a record, and making JSON safe to keep or to share."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from rowen import clock
+from rowen.leaks import LeakCheck, without_home_paths
+from rowen.schemas.exchange import Json, Record
+from rowen.text import clip, one_line
+
+KNOWN_KEYS = frozenset(Record.__struct_encode_fields__) - {"other_fields"}
+ID_CHARACTERS, TITLE_CHARACTERS = 80, 120
+DEEPEST_NESTING = 50
+
+
+def as_record(payload: object) -> Record:
+    """A record, repaired as the harness repairs one. Raises ValueError with the reason."""
+    if not isinstance(payload, dict):
+        raise ValueError("it is not a JSON object")
+    if is_deeper(payload, DEEPEST_NESTING):
+        raise ValueError(f"it is nested more than {DEEPEST_NESTING} deep")
+    known: Json = {"other_fields": {}}
+    for key, value in payload.items():
+        name = key.strip().lower()
+        if name not in KNOWN_KEYS:
+            known["other_fields"][key] = value
+        elif name in ("tier", "status") and isinstance(value, str) and value.strip():
+            known[name] = re.sub(r"[\s_]+", "-", value.strip().lower())
+        elif value:
+            known[name] = value
+    record = msgspec.convert(known, Record)
+    if not record.why and isinstance(body := payload.get("body"), str):
+        record.why = body
+    record.id = record.id.strip()
+    if not (record.id or record.title.strip() or record.why.strip()):
+        raise ValueError("it has no id, title or why")
+    record.class_ = record.class_.strip() or "unclassified"
+    if not record.title.strip():
+        record.title = rebuilt_title(record)
+    record.id = record.id or slug(f"{record.class_}-{record.title}")
+    return record
+
+
+def is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(is_deeper(child, levels - 1) for child in children)
+
+
+def rebuilt_title(record: Record) -> str:
+    words = record.id.removeprefix(f"{record.class_}-").replace("-", " ").strip()
+    first_sentence = re.split(r"(?<=[.!?]) ", one_line(record.why))[0]
+    return words[:1].upper() + words[1:] or clip(first_sentence, TITLE_CHARACTERS) or record.id
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:ID_CHARACTERS] or "finding"
+
+
+def moment_in(value: object) -> datetime | None:
+    """The time that a stamp or a bare date gives, if it is one."""
+    try:
+        return clock.as_utc(datetime.fromisoformat(str(value).strip().upper()))
+    except (ValueError, OverflowError):
+        return None
+
+
+def text_in(occurrence: Json, key: str) -> str | None:
+    value = occurrence.get(key)
+    return None if value is None else str(value)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from strings_in([*value, *value.values()])
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)
+
+
+def map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """A copy of some JSON, with `change(key, text)` in place of each text."""
+    if isinstance(value, str):
+        return change(key, value)
+    if isinstance(value, dict):
+        return {change("", name): map_strings(item, change, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change, key) for item in value]
+    return value
+
+
+def names_private_token(payload: Json, leaks: LeakCheck) -> bool:
+    """The name of the project that a record is filed under is not part of what it says."""
+    own = payload.get("rowen")
+    said = payload | {"rowen": own | {"project": None}} if isinstance(own, dict) else payload
+    return leaks.finds(*strings_in(said))
+
+
+def without_homes(value: Any) -> Any:
+    return map_strings(value, lambda _, text: without_home_paths(text))
+
+
+def without_secrets(value: Any) -> Any:
+    from rowen.secrets import REDACTED, redact
+
+    def redacted(key: str, text: str) -> str:
+        # Some secrets can be told only by the name that they stand under.
+        clean = redact(text)
+        if clean == text and key and key not in KNOWN_KEYS and " " not in text:
+            labelled = f'"{key}": "{text}"'
+            return text if redact(labelled) == labelled else REDACTED
+        return clean
+
+    return map_strings(value, redacted)

@@ -1,0 +1,103 @@
+"""A register on disk: its file, its archive, and the blocks in them."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from rowen import clock
+from rowen.errors import RowenError
+from rowen.exchange.markdown import SECTION, Block, blocks_in
+from rowen.exchange.records import as_record
+from rowen.files import read_text
+from rowen.schemas.exchange import Json, Record
+
+HARNESS_REGISTER = Path("docs", "dev-loops", "SYSTEM2_REGISTER.md")
+LARGEST_FILE_MB = 100
+# `export --format json` adds these for its readers; they follow from the rest.
+DERIVED_KEYS = ("project", "tally", "sessions")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A block that could be read."""
+
+    path: Path
+    block: Block
+    payload: Json
+    record: Record
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    path: Path
+    block: Block
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.block.line}: cannot read this block: {self.reason}"
+
+
+@dataclass
+class Source:
+    path: Path
+    texts: dict[Path, str]
+    """The register, then its archive; a file that does not exist is left out."""
+    entries: list[Entry] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+    def is_register(self) -> bool:
+        """Whether it has blocks, or at least looks like a register with no findings."""
+        text = self.texts.get(self.path, "")
+        return bool(self.entries or self.unreadable or SECTION.search(text) or text.strip() == "[]")
+
+    def saved_at(self) -> datetime:
+        """No change in the files can be later than this."""
+        seconds = max(path.stat().st_mtime for path in self.texts)
+        return min(clock.now(), clock.as_utc(datetime.fromtimestamp(seconds, UTC)))
+
+
+def archive_of(path: Path) -> Path:
+    if "REGISTER" in path.stem:
+        return path.with_stem(path.stem.replace("REGISTER", "ARCHIVE"))
+    return path.with_stem(f"{path.stem}_ARCHIVE")
+
+
+def read_texts(path: Path) -> dict[Path, str]:
+    files = [file for file in (path, archive_of(path)) if file.exists()]
+    for file in files:
+        if file.stat().st_size > LARGEST_FILE_MB * 1_000_000:
+            raise RowenError(f"{file} is over {LARGEST_FILE_MB} MB, too large for a register.")
+    return {file: read_text(file).replace("\r", "\n") for file in files}
+
+
+def read_source(path: Path) -> Source:
+    source = Source(path, read_texts(path))
+    firsts: dict[tuple[str | None, str], Entry] = {}
+    for file, text in source.texts.items():
+        for block in items_in(file, text) if file.suffix.lower() == ".json" else blocks_in(text):
+            try:
+                payload = msgspec.json.decode(block.text)
+                entry = Entry(file, block, payload, as_record(payload))
+            except (ValueError, RecursionError) as error:
+                source.unreadable.append(Unreadable(file, block, str(error)))
+                continue
+            first = firsts.setdefault((entry.record.own.project, entry.record.id), entry)
+            # The register wins over its archive, but within a file neither copy is the better.
+            if first.path == file and first.payload != payload:
+                reason = f"the block at line {first.block.line} has the same id"
+                source.unreadable.append(Unreadable(file, block, reason))
+    source.entries = list(firsts.values())
+    return source
+
+
+def items_in(file: Path, text: str) -> list[Block]:
+    """The objects of a JSON export, each numbered in place of a line."""
+    try:
+        items = msgspec.json.decode(text, type=list[Json])
+    except (ValueError, RecursionError) as error:
+        raise RowenError(f"{file} is not a JSON array of findings: {error}") from None
+    kept = ({key: item[key] for key in item if key not in DERIVED_KEYS} for item in items)
+    return [Block(number, "", json.dumps(item)) for number, item in enumerate(kept, 1)]
