@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from rowen.cli.options import add_dry_run, add_json, add_model
 from rowen.cli.output import say, say_json, warn
 from rowen.cli.progress import progress_bars
-from rowen.schemas.harvest import Options, Summary
+from rowen.schemas.harvest import HarnessSummary, Options, Summary
 from rowen.text import counted
 
 MOST_LINES_LISTED = 20
@@ -23,6 +23,12 @@ def add_harvest(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--project", metavar="DIR", help="only this folder's project")
     add_model(parser)
+    parser.add_argument(
+        "--managed", action="store_true", help="harvest a goal harness's marked sessions"
+    )
+    parser.add_argument(
+        "--session-id", metavar="ID", help="the agent session that is calling, if one is"
+    )
     parser.add_argument(
         "--cadence-hours",
         metavar="HOURS",
@@ -69,11 +75,25 @@ def summary_line(summary: Summary) -> str:
     ]
     if summary.unsupported:
         figures.append(f"{counted(summary.unsupported, 'unsupported candidate')} dropped")
+    if summary.harness:
+        figures += harness_figures(summary.harness)
     if summary.failures:
         figures.append(counted(len(summary.failures), "failure"))
     refreshed = "refreshed" if summary.active_issues_refreshed else "not refreshed"
     opening = "Dry run, nothing changed:" if summary.dry_run else "Harvested"
     return f"{opening} {', '.join(figures)}; active issues {refreshed}. {model_sentence(summary)}"
+
+
+def harness_figures(harness: HarnessSummary) -> list[str]:
+    figures = [
+        f"{counted(harness.blocked_questions, 'blocked question')} folded in",
+        f"question log {'advanced' if harness.question_log_advanced else 'not advanced'}",
+    ]
+    if harness.reaped:
+        figures.append(f"leaked firings reaped ({', '.join(map(str, harness.reaped))})")
+    if harness.dead_markers:
+        figures.append(f"{counted(len(harness.dead_markers), 'dead marker')} collected")
+    return figures
 
 
 def model_sentence(summary: Summary) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from os import PathLike
 from typing import Any
 
 from rowen.engine.dag import flow
 from rowen.schemas.harvest import Options, Summary
 from rowen.tasks.harvest.detection import run_detectors
-from rowen.tasks.harvest.filing import file_and_export, follow_aliases
+from rowen.tasks.harvest.filing import adopt_managed_sessions, file_and_export, follow_aliases
 from rowen.tasks.harvest.modelling import estimate_cost, extract_and_consolidate
 from rowen.tasks.harvest.run import open_run
 from rowen.tasks.harvest.store import read_transcripts
@@ -22,6 +23,8 @@ def harvest(
     model: str | None = None,
     budget: float | None = None,
     dry_run: bool = False,
+    managed: bool = False,
+    session_id: str | None = None,
     cadence_hours: float | None = None,
     dask: str | None = None,
     home: Any = None,
@@ -29,12 +32,14 @@ def harvest(
 ) -> Summary:
     """Takes the options of `rowen harvest`, or a run that `start_harvest` has `opened`."""
     options = Options(
-        paths=paths,
+        paths=[paths] if isinstance(paths, str | PathLike) else paths,
         since=since,
         project=project,
         model=model,
         budget=budget,
         dry_run=dry_run,
+        managed=managed,
+        session_id=session_id,
         cadence_hours=cadence_hours,
         dask=dask,
         home=home,
@@ -42,8 +47,9 @@ def harvest(
     with nullcontext(opened) if opened else open_run(options) as run:
         if not run.has_work():
             return run.finish_idle()
-        follow_aliases(run)
         read_transcripts(run)
+        adopt_managed_sessions(run)
+        follow_aliases(run)
         run_detectors(run)
         if run.options.dry_run:
             estimate_cost(run)

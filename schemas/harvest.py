@@ -17,6 +17,8 @@ class Options(Struct, kw_only=True):
     model: str | None = None
     budget: float | None = None
     dry_run: bool = False
+    managed: bool = False
+    session_id: str | None = None
     cadence_hours: float | None = None
     dask: str | None = None
     home: Location | None = None
@@ -34,6 +36,15 @@ class Estimate(Struct):
     input_tokens: int
     cost_usd: float | None
     passes_cap: str | None
+
+
+class HarnessSummary(Struct):
+    """What a managed harvest adds."""
+
+    blocked_questions: int = 0
+    question_log_advanced: bool = False
+    reaped: list[int] = []
+    dead_markers: list[str] = []
 
 
 class Summary(Struct, kw_only=True):
@@ -62,3 +73,4 @@ class Summary(Struct, kw_only=True):
     warnings: list[str] = []
     dry_run: bool = False
     estimate: Estimate | None = None
+    harness: HarnessSummary | None = None

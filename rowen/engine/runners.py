@@ -12,7 +12,7 @@ def task_runner(dask: str | None) -> TaskRunner[Any] | None:
     if not dask:
         return None
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise RequiredToolMissing("--dask needs Rowen's `dask` extra.") from None
     return DaskTaskRunner(address=None if dask == "local" else dask)

@@ -37,14 +37,18 @@ class Spend(Struct, frozen=True):
             price = f"{price} and more at an unknown price" if self.priced_usd else "price unknown"
         return f"{self.tokens:,} tokens, {price}"
 
+    @property
+    def counted_usd(self) -> float:
+        """What counts against the cap in dollars."""
+        return self.priced_usd + self.unpriced_tokens * UNPRICED_USD_PER_MILLION / 1e6
+
     def passed_cap(self, config: Models) -> str | None:
         """The cap that this much spending passes, in words."""
         if self.priced_usd > config.budget_usd:
             return f"${config.budget_usd:g} (--budget)"
         if self.tokens > config.budget_tokens:
             return f"{config.budget_tokens:,} tokens (models.budget_tokens)"
-        assumed_usd = self.unpriced_tokens * UNPRICED_USD_PER_MILLION / 1e6
-        if self.priced_usd + assumed_usd > config.budget_usd:
+        if self.counted_usd > config.budget_usd:
             return (
                 f"${config.budget_usd:g} (--budget), counting an unknown price as "
                 f"${UNPRICED_USD_PER_MILLION:g} a million tokens (models.prices sets the real one)"

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import os
 import shutil
+import subprocess
 import tempfile
 from asyncio.subprocess import PIPE
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -126,10 +128,18 @@ def program(spec: str) -> list[str]:
     claude = shutil.which("claude")
     if not claude:
         raise ModelUnavailable(f"{spec} needs Claude Code, and there is no `claude` on PATH.")
-    # On Linux this has the kernel end the CLI even when Rowen is killed outright.
-    setpriv = shutil.which("setpriv")
-    guard = [setpriv, "--pdeathsig", "KILL"] if setpriv else []
-    return [*guard, os.path.abspath(claude)]
+    return [*death_guard(), os.path.abspath(claude)]
+
+
+@cache
+def death_guard() -> list[str]:
+    """A prefix that has Linux end a command even when Rowen is killed outright."""
+    if not (setpriv := shutil.which("setpriv")):
+        return []
+    guard = [setpriv, "--pdeathsig", "KILL"]
+    # BusyBox's setpriv lacks the option.
+    trial = subprocess.run([*guard, setpriv, "--help"], capture_output=True)
+    return [] if trial.returncode else guard
 
 
 def kill_with_children(pid: int) -> None:

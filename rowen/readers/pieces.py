@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from rowen.readers import questions
 from rowen.readers.agents import reader_named
 from rowen.readers.source import Cursor, SkippedLine, Source
 from rowen.readers.streams import opened
@@ -38,7 +39,7 @@ def read_piece(path: str, agent: str, cursor: Cursor, most_bytes: int = PIECE_BY
     """Raises `OSError` if the file cannot be read. Bad lines are listed in `skipped`."""
     with opened(path) as stream:
         source = Source(Path(path), stream, cursor, most_bytes)
-        events = made_safe(reader_named(agent).read(source))
+        events = made_safe(events_of(source, agent))
         return Piece(
             events,
             source.cursor(),
@@ -53,8 +54,13 @@ def first_directory(path: str, agent: str) -> str:
     """A transcript's first working directory, reading no further than needed."""
     with opened(path) as stream:
         source = Source(Path(path), stream, Cursor(), PIECE_BYTES)
-        next((event for event in reader_named(agent).read(source) if source.directory), None)
+        next((event for event in events_of(source, agent) if source.directory), None)
         return source.directory
+
+
+def events_of(source: Source, agent: str) -> Iterable[Event]:
+    reader = questions if source.path.name == questions.LOG_NAME else reader_named(agent)
+    return reader.read(source)
 
 
 def made_safe(raw_events: Iterable[Event]) -> list[Event]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from operator import attrgetter
 
+from rowen.register.forgetting import NOT_FORGOTTEN
 from rowen.register.sessions import join_lineages
 from rowen.register.store import Connection, Register
 from rowen.schemas.events import Event, StoredEvent
@@ -22,8 +23,12 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     `arrival`, its order. `places` has each transcript's `transcript_id`, `agent`, `directory`,
     `identity`, `project` and `event_count`.
     """
-    db.register("incoming", incoming)
+    db.register("arrived", incoming)
     db.register("places", places)
+    db.execute(
+        f"""CREATE OR REPLACE TEMP VIEW incoming AS SELECT i.* FROM arrived i
+            JOIN places p USING (transcript_id) WHERE {NOT_FORGOTTEN}"""
+    )
     add_sessions(db)
     db.execute(
         """CREATE OR REPLACE TEMP TABLE sightings AS

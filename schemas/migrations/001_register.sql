@@ -60,6 +60,19 @@ CREATE TABLE progress (
     state VARCHAR NOT NULL CHECK (state IN ('done', 'set-aside'))
 );
 
+-- How many of a transcript's first events the goal harness had harvested before Rowen came.
+CREATE TABLE inherited (
+    transcript_id INTEGER NOT NULL,
+    event_count INTEGER NOT NULL
+);
+
+-- What was forgotten, by MD5 digest: an entry, a session, a project up to a time, or a time.
+CREATE TABLE tombstones (
+    kind VARCHAR NOT NULL,
+    digest VARCHAR NOT NULL,
+    before TIMESTAMP
+);
+
 -- Work that failed in each of the last `runs` runs that tried it.
 CREATE TABLE failures (
     step VARCHAR NOT NULL,

@@ -1,13 +1,13 @@
 """Finding the transcripts that have unread bytes. Runs on every harvest, so it stays light."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
-from pathlib import Path
 
 from msgspec import Struct
 
 from rowen.errors import RowenError
+from rowen.readers import claude, questions
 from rowen.readers.agents import READERS, reader_for, reader_named
 from rowen.register.transcripts import Transcript
 
@@ -22,36 +22,45 @@ class Unread(Struct):
         return max(0, self.size_bytes - self.transcript.read_bytes)
 
 
-def usual_folders() -> list[Path]:
-    return [folder for reader in READERS for folder in reader.folders()]
+def usual_folders() -> list[str]:
+    return [os.path.realpath(folder) for reader in READERS for folder in reader.folders()]
 
 
 def is_within(path: str, roots: Sequence[str]) -> bool:
     return any(path == root or path.startswith(os.path.join(root, "")) for root in roots)
 
 
-def find_unread(
+def find_transcripts(
     roots: Sequence[str], known: Mapping[str, Transcript], failures: list[str]
-) -> list[Unread]:
-    """The transcripts that changed under `roots`, or in the agents' usual folders, in order.
-
-    What cannot be looked at is added to `failures`.
-    """
+) -> dict[str, str]:
+    """The agent of each transcript under `roots`, by path. Unlistable folders go in `failures`."""
     found = {}
-    for root in roots or [os.path.realpath(folder) for folder in usual_folders()]:
-        claimed = {
-            path: reader.AGENT
-            for path in files_under(root, failures)
-            if (reader := reader_for(path))
-        }
-        if roots and not claimed and not any(is_within(path, [root]) for path in known):
+    for root in roots:
+        for path in files_under(root, failures):
+            if os.path.basename(path) == questions.LOG_NAME:
+                # Only a harvest that names the goal harness's log takes it in.
+                if path == root:
+                    found[path] = claude.AGENT
+            elif path in known:
+                found[path] = known[path].agent
+            elif reader := reader_for(path):
+                found[path] = reader.AGENT
+    return found
+
+
+def require_transcripts(named_roots: Sequence[str], paths: Collection[str]) -> None:
+    """`paths` are the transcripts on disk and those that the register has events from."""
+    for root in named_roots:
+        if not any(is_within(path, [root]) for path in paths):
             problem = "holds no transcript" if os.path.exists(root) else "does not exist"
             raise RowenError(f"{root} {problem}. Name a transcript, or a folder above some.")
-        found.update(claimed)
-    if not found and not known and not failures:
-        looked = ", ".join(map(str, usual_folders()))
+    if not paths:
+        looked = ", ".join(usual_folders())
         raise RowenError(f"Found no transcripts in {looked}. Name a folder, or try `rowen demo`.")
 
+
+def find_unread(found: Mapping[str, str], known: Mapping[str, Transcript]) -> list[Unread]:
+    """The transcripts that have changed, in the order in which to read them."""
     new_ids = count(max((transcript.transcript_id for transcript in known.values()), default=0) + 1)
     unread = []
     for path in sorted(found, key=lambda path: (reader_named(found[path]).is_subagent(path), path)):

@@ -11,6 +11,13 @@ from rowen.tasks.harvest.run import Run
 
 
 @task
+def adopt_managed_sessions(run: Run) -> None:
+    if run.harness:
+        with run.register.commit() as db:
+            run.harness.adopt(db)
+
+
+@task
 def follow_aliases(run: Run) -> None:
     """Move history to the projects that the configuration now names."""
     with run.register.read() as db:

@@ -89,7 +89,8 @@ def unconsolidated(db: Connection, reach: Reach, origin: str) -> list[str]:
     """The sessions within reach that have candidates with no outcome yet."""
     counts = reach.event_counts(db)
     rows = db.execute(
-        f"""SELECT DISTINCT session_id, transcript_id FROM stored_candidates
-            JOIN transcripts USING (session_id) WHERE outcome IS NULL AND origin = '{origin}'"""
+        f"""SELECT DISTINCT session_id, transcript_id FROM stored_events WHERE session_id IN (
+                SELECT session_id FROM stored_candidates
+                WHERE outcome IS NULL AND origin = '{origin}')"""
     ).fetchall()
     return sorted({session_id for session_id, transcript_id in rows if transcript_id in counts})

@@ -6,6 +6,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -23,10 +24,18 @@ from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options, Summary
 from rowen.settings import NO_MODEL, Settings, load_settings
-from rowen.tasks.harvest.discover import Unread, find_unread
+from rowen.tasks.harvest.discover import (
+    Unread,
+    find_transcripts,
+    find_unread,
+    require_transcripts,
+    usual_folders,
+)
+from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.pending import Reach, pending_compactions, pending_events, unconsolidated
 
 if TYPE_CHECKING:
+    from rowen.tasks.harvest.managed import Harness
     from rowen.tasks.harvest.reading import Reading
 
 RUN_LOCK_WAIT_SECONDS = 10
@@ -54,6 +63,7 @@ class Run:
         )
         self.progress: Progress = lambda *_: None
         self.reading: Reading | None = None
+        self.harness: Harness | None = None
         self.identity_of = cache(identity_of)
         self._sessions: set[str] = set()
         self._upserted: dict[str, str] = {}
@@ -67,10 +77,19 @@ class Run:
         self.summary.findings_upserted = len(self._upserted)
         self.summary.compact_delta_findings = list(self._upserted.values()).count("compact-delta")
 
+    def manage(self, harness: "Harness") -> None:
+        """Confine the run to a goal harness's marked sessions."""
+        harness.prepare(self.register, self.summary)
+        self.harness, self.leaks = harness, harness.leaks
+        self.reach = replace(self.reach, roots=harness.roots(), project=None)
+
     def discover(self) -> list[Unread]:
         with self.register.read() as db:
             known = load_transcripts(db)
-        unread = find_unread(self.reach.roots, known, self.summary.failures)
+        found = find_transcripts(self.reach.roots or usual_folders(), known, self.summary.failures)
+        if not (self.harness or self.summary.failures):
+            require_transcripts(self.reach.roots, {*found, *known})
+        unread = find_unread(found, known)
         if self.reach.project or self.reach.config.exclude:
             return list(filter(self._is_within_reach, unread))
         return unread
@@ -83,7 +102,9 @@ class Run:
         with self.register.read() as db:
             if misplaced(db, reach.config) or pending_events(db, reach, "detector"):
                 return True
-            if unconsolidated(db, reach, "detector"):
+            if unconsolidated(db, reach, "detector") or (
+                self.harness and self.harness.has_news(db)
+            ):
                 return True
             return self.has_model and bool(
                 pending_events(db, reach, "model")
@@ -111,9 +132,15 @@ class Run:
 @contextmanager
 def open_run(options: Options, may_start_processes: bool = False) -> Iterator[Run]:
     """Take the run lock, find what is unread, and start reading it."""
+    guard(options)
     home = Home(options.home)
     settings = load_settings(home, options.model, options.budget)
     reach = reach_of(options, settings)
+    harness = None
+    if options.managed:
+        from rowen.tasks.harvest.managed import Harness
+
+        harness = Harness(options, settings)
     with ExitStack() as stack:
         if options.dry_run:
             register = stack.enter_context(scratch_copy(home))
@@ -121,6 +148,8 @@ def open_run(options: Options, may_start_processes: bool = False) -> Iterator[Ru
             stack.enter_context(hold(home, "harvest", RUN_LOCK_WAIT_SECONDS))
             register = Register(home)
         run = Run(options, settings, reach, register)
+        if harness:
+            run.manage(harness)
         if unread := run.discover():
             from rowen.tasks.harvest.reading import Reading
 
@@ -128,18 +157,19 @@ def open_run(options: Options, may_start_processes: bool = False) -> Iterator[Ru
             stack.callback(run.reading.close)
         yield run
         if not options.dry_run:
+            if harness:
+                harness.write_back(register, run.summary, "model" if run.has_model else "detector")
             record_cadence(home, options.cadence_hours)
 
 
 def reach_of(options: Options, settings: Settings) -> Reach:
-    paths = [options.paths] if isinstance(options.paths, str | os.PathLike) else options.paths
     project = os.fspath(options.project) if options.project else None
     if project and project not in settings.projects.aliases:
         if not os.path.isdir(os.path.expanduser(project)):
             raise RowenError(f"--project {project} is neither a folder nor a configured alias.")
         project = project_of(project, settings.projects)
     return Reach(
-        [os.path.realpath(os.path.expanduser(path)) for path in paths],
+        [os.path.realpath(os.path.expanduser(path)) for path in options.paths],
         project,
         clock.parse_moment(options.since) if options.since else None,
         settings.projects,

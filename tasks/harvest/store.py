@@ -55,6 +55,8 @@ def commit_batches(run: Run, batches: list[tuple[Unread, Batch]]) -> None:
             transcripts[transcript_id].event_count += count
         save_transcripts(db, list(transcripts.values()))
     run.summary.events += sum(added.values())
+    if run.harness:
+        run.harness.count_questions({transcripts[id_].path: count for id_, count in added.items()})
 
 
 def all_events(batches: list[tuple[Unread, Batch]]) -> pyarrow.Table:

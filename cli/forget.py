@@ -1,0 +1,55 @@
+"""`rowen forget`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from rowen.cli.options import add_dry_run, add_json, chosen_project
+from rowen.cli.output import say, say_json, warn
+from rowen.home import Home
+from rowen.text import counted
+
+
+def add_forget(parser: ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--session", metavar="ID", help="a session's id, or the start of it")
+    what.add_argument("--project", metavar="DIR", help="a folder or a project's name")
+    what.add_argument("--before", metavar="WHEN", help="a date, an ISO time or an age (90d)")
+    parser.add_argument("--yes", action="store_true", help="do not ask, even at a terminal")
+    add_dry_run(parser, "count what would go")
+    add_json(parser)
+    parser.set_defaults(run=run_forget)
+
+
+def run_forget(arguments: Namespace) -> int:
+    from rowen.clock import parse_moment
+    from rowen.dialogue import Terminal, approves
+    from rowen.forget import forget, preview, session_named
+    from rowen.register.forgetting import Selection
+    from rowen.register.store import Register
+
+    register = Register(Home(arguments.home))
+    if arguments.session is not None:
+        selection = Selection(session_id=session_named(register, arguments.session))
+    elif arguments.project is not None:
+        selection = Selection(project=chosen_project(arguments))
+    else:
+        selection = Selection(before=parse_moment(arguments.before))
+    doomed = preview(register, selection)
+    amount = (
+        f"{counted(doomed.sessions, 'session')}, {counted(doomed.events, 'event')} and "
+        f"{counted(doomed.findings, 'finding')}"
+    )
+    if not arguments.dry_run:
+        should_ask = sys.stdin.isatty() and not arguments.yes
+        if should_ask and not approves(Terminal("Pass --yes."), f"Forget {amount} for good?"):
+            warn("Nothing was forgotten.")
+            return 0
+        doomed = forget(register, selection)
+    if doomed.sessions_sharing_entries and not selection.before:
+        others = ", ".join(doomed.sessions_sharing_entries)
+        warn(f"These sessions are part of the same conversation, and keep their entries: {others}.")
+    if arguments.json:
+        say_json(doomed)
+    else:
+        say(f"{'Would forget' if arguments.dry_run else 'Forgot'} {amount}.")
+    return 0

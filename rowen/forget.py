@@ -1,0 +1,56 @@
+"""Forgetting across the whole home: register, backups, model cache and exports."""
+
+import shutil
+
+from rowen import clock
+from rowen.errors import RowenError
+from rowen.locks import hold
+from rowen.register.active import save_selection
+from rowen.register.forgetting import Forgotten, Selection, remove_doomed, select_doomed
+from rowen.register.publishing import export_active
+from rowen.register.rows import column
+from rowen.register.store import Register
+
+HARVEST_WAIT_SECONDS = 10
+
+
+def session_named(register: Register, start: str) -> str:
+    """The one session whose id is `start` or begins with it."""
+    with register.read() as db:
+        ids: list[str] = column(
+            db, "SELECT session_id FROM sessions WHERE starts_with(session_id, ?)", [start]
+        )
+    if start in ids:
+        return start
+    if len(ids) != 1 or not start:
+        raise RowenError(f"{len(ids)} sessions have an id that starts with {start!r}; name one.")
+    return ids[0]
+
+
+def preview(register: Register, selection: Selection) -> Forgotten:
+    with register.read() as db:
+        doomed = select_doomed(db, selection)
+    if selection.project and not (doomed.sessions or doomed.findings):
+        raise RowenError(f"The register has nothing of a project called {selection.project}.")
+    return doomed
+
+
+def forget(register: Register, selection: Selection) -> Forgotten:
+    home = register.home
+    with hold(home, "harvest", HARVEST_WAIT_SECONDS):
+        # Copies go first: after a crash, the same command must still find what to forget.
+        remove_copies(register)
+        with register.commit(rebuild=True) as db:
+            forgotten = select_doomed(db, selection)
+            remove_doomed(db, selection, clock.now())
+            save_selection(db)
+        remove_copies(register)
+        export_active(register)
+    return forgotten
+
+
+def remove_copies(register: Register) -> None:
+    """Cached answers cannot be traced to their sessions, so all of them go."""
+    for folder in (register.home.backups, register.home.model_cache):
+        if folder.exists():
+            shutil.rmtree(folder)

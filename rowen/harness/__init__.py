@@ -1,0 +1,1 @@
+"""The files of the goal harness, whose harvest step `rowen harvest --managed` replaces."""

@@ -1,0 +1,155 @@
+"""The secrets here are made when the tests run, so that no scanner finds one in the source."""
+
+import base64
+import json
+import random
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rowen.secrets import redact, redact_all
+from tests.support.other_agents import Chat, Rollout
+from tests.support.reading import piece_of, write_lines
+from tests.support.transcripts import Transcript
+
+RANDOM = random.Random(4)
+ALPHANUMERIC = string.ascii_letters + string.digits
+
+
+def noise(length, alphabet=ALPHANUMERIC):
+    return "".join(RANDOM.choices(alphabet, k=length))
+
+
+def planted(template, secret):
+    return template.format(secret), secret
+
+
+def web_token(claims):
+    return base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+
+
+PEM = "-----{} RSA PRIVATE KEY-----"
+SECRETS = {
+    "Anthropic key": planted("sk-ant-api03-{}AA", noise(93)),
+    "OpenAI key": planted("sk-proj-{}", noise(48)),
+    "AWS key id": planted("AKIA{}", noise(16, string.ascii_uppercase + "234567")),
+    "AWS secret": planted("aws_secret_access_key = {}", noise(38) + "a1"),
+    "GitHub token": planted("ghp_{}", noise(36)),
+    "GitHub fine-grained token": planted("github_pat_{}", f"{noise(22)}_{noise(59)}"),
+    "GitLab token": planted("glpat-{}", noise(20)),
+    "Slack token": planted("xoxb-{}", f"{noise(12, string.digits)}-{noise(24)}"),
+    "Stripe key": planted("sk_live_{}", noise(24)),
+    "Google key": planted("AIza{}", noise(35)),
+    "npm token": planted("npm_{}", noise(36)),
+    "Hugging Face token": planted("hf_{}", noise(34)),
+    "SendGrid key": planted("SG.{}", f"{noise(22)}.{noise(43)}"),
+    "JSON web token": planted(f"{web_token({'alg': 'HS256'})}.{web_token({'sub': 12})}.{{}}", noise(43)),
+    "private key": planted(f"{PEM.format('BEGIN')}\n{{}}\n{PEM.format('END')}", noise(64)),
+    "private key, cut short": planted(f"{PEM.format('BEGIN')}\n{{}}", noise(64)),
+    "password in a URL": planted("postgres://shop:{}@db.internal/shop", noise(14)),
+    "bearer header": planted("Authorization: Bearer {}", noise(32)),
+    "basic header": planted('"Authorization": "Basic {}"', noise(24)),
+    "curl user": planted("curl -s -u admin:{} localhost", noise(10)),
+    "environment variable": planted("DB_PASSWORD={}", noise(12, string.ascii_lowercase)),
+    "quoted setting": planted('api_key = "{}"', noise(20)),
+    "password in prose": planted("the password is {}", noise(9) + "x7"),
+}  # fmt: skip
+EVERY_SECRET = "\n".join(text for text, _ in SECRETS.values())
+HARMLESS = [
+    "export API_TOKEN=$CI_TOKEN and DB_PASSWORD=${DB_PASSWORD}",
+    'password = os.environ["DB_PASSWORD"]; token = lexer.next_token()',
+    "The token is expired, so the secret rotation failed: see tokens.py:120",
+    "git checkout 3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f7a8b9c0d in task-3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f",
+    "https://example.com:8080/path and git@example.com:shop/cart.git",
+    "max_tokens: 4096, sort key = created_at2",
+    f"The file starts with {PEM.format('BEGIN')[5:]} and is unreadable.",
+]
+
+
+def leaked(text):
+    return [kind for kind, (_, secret) in SECRETS.items() if secret in text]
+
+
+@pytest.mark.parametrize("kind", SECRETS)
+def test_a_secret_is_removed_wherever_it_stands(kind):
+    text = SECRETS[kind][0]
+    for whole in (text, f"密钥{text}。", json.dumps({"a": f"x\n{text}"}), "a\0" * 300 + f" {text}"):
+        assert leaked(redact(whole)) == [], whole
+        assert redact(redact(whole)) == redact(whole)
+
+
+def test_the_words_round_a_secret_stay():
+    text = f"Use é {SECRETS['GitHub token'][0]}, then {SECRETS['private key, cut short'][0]}. Done"
+    assert redact(text) == "Use é [redacted], then [redacted]. Done"
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_code_and_prose_about_secrets_are_left_alone(text):
+    assert redact(text) == text
+
+
+@given(
+    st.lists(st.sampled_from([*HARMLESS, "", "token =", PEM.format("BEGIN")[:-3]]), max_size=100),
+    st.sampled_from([text for text, _ in SECRETS.values()]),
+    st.integers(0, 100),
+)
+def test_a_text_is_redacted_alike_whatever_it_is_batched_with(others, secret, at):
+    texts = [*others[:at], secret, *others[at:]]
+    assert list(redact_all(texts)) == [redact(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["eyJ", "eyJaaaaaaaa.", "://a:", "token ", "password", "curl ", "sk-", " ", "-----BEGIN "],
+)
+def test_huge_repetitive_text_is_scanned_to_its_end(unit):
+    """A pattern that backtracks would take minutes here."""
+    assert leaked(redact(unit * (300_000 // len(unit)) + "\n" + EVERY_SECRET)) == []
+
+
+def test_a_secret_where_text_is_clipped_leaves_no_half(tmp_path):
+    text, secret = SECRETS["SendGrid key"]
+    transcript = Transcript(tmp_path).shell("make", f"{'x ' * 480}{text} {'y ' * 9000}", True)
+    assert secret[:12] not in piece_of(transcript.path).events[-1].text
+
+
+def plant_everywhere(folder):
+    rule = f"No, never do that again. Always use these:\n{EVERY_SECRET}"
+    for session_id in ("s1", "s2"):
+        transcript = Transcript(folder, session_id).prompt(rule).reply(EVERY_SECRET)
+        for text, _ in SECRETS.values():
+            transcript.thinking(text).call("mcp__vault", {"note": text})
+            transcript.shell(text, f"Exit code 127\nbash: vault: command not found\n{text}", True)
+        transcript.rejection("deploy", rule).compaction(EVERY_SECRET).prompt("Go on.")
+    # These are still in the reader's state when the file ends.
+    rows = [{"operation": name, "content": rule} for name in ("enqueue", "enqueue", "remove")]
+    write_lines(folder / "queued.jsonl", [{"type": "queue-operation", **row} for row in rows])
+    Rollout().prompt(rule).shell("env", EVERY_SECRET, 1).save(folder)
+    Chat().message("user", rule).message("gemini", EVERY_SECRET).save_document(folder)
+
+
+def test_planted_secrets_reach_neither_the_home_nor_a_model(tmp_path, rowen, home, query, model):
+    plant_everywhere(tmp_path)
+    model.script = empty_reply
+    result = rowen("harvest", tmp_path, "--model", model.spec)
+    assert result.code == 0, result.err
+
+    tables = query("SELECT table_name FROM duckdb_tables()")
+    places = {
+        "tables": repr([query(f'SELECT * FROM "{name}"') for (name,) in tables]),
+        "requests": repr([asked.body for asked in model.requests]),
+        "output": result.out + result.err,
+    }
+    for path in filter(lambda path: path.is_file(), home.config.parent.rglob("*")):
+        places[str(path)] = path.read_bytes().decode(errors="replace")
+    assert "[redacted]" in places["tables"]
+    assert "[redacted]" in places["requests"]
+    assert {place: leaked(text) for place, text in places.items() if leaked(text)} == {}
+
+
+def empty_reply(asked):
+    return {
+        name: [] for name in asked.body["response_format"]["json_schema"]["schema"]["properties"]
+    }
