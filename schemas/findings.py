@@ -83,6 +83,10 @@ class Finding(Struct, kw_only=True):
     imported: str | None = None
     """JSON: what an imported record held beyond these fields."""
 
+    def reopen(self) -> None:
+        usual: Status = "win" if self.class_ == "process-win" else "open"
+        self.status, self.closed_at = self.status_before_closing or usual, None
+
 
 def occurrence_key(candidate: Candidate) -> str:
     """An event gives one occurrence; a lost instruction gives one for each compaction."""

@@ -109,7 +109,7 @@ class Findings:
         """Backfilled evidence says nothing about whether a later fix worked."""
         if finding.status != "closed" or not finding.closed_at or occurred_at <= finding.closed_at:
             return False
-        finding.status, finding.closed_at = finding.status_before_closing or "open", None
+        finding.reopen()
         self.changed(finding, "reopened", f"it happened again, {where}")
         return True
 
