@@ -11,20 +11,26 @@ from rowen.text import counted
 MOST_LINES_LISTED = 20
 
 
-def add_harvest(parser: ArgumentParser) -> None:
+def add_harvesting(parser: ArgumentParser) -> None:
+    """What to harvest and how, for one run or for a schedule."""
     parser.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
         help="a transcript, or a folder above some (default: each agent's usual folder)",
     )
-    parser.add_argument(
-        "--since", metavar="WHEN", help="extract again from a date, an ISO time or an age (7d)"
-    )
     parser.add_argument("--project", metavar="DIR", help="only this folder's project")
     add_model(parser)
     parser.add_argument(
         "--managed", action="store_true", help="harvest a goal harness's marked sessions"
+    )
+    parser.add_argument("--dask", metavar="local|ADDRESS", help="run the model's calls on Dask")
+
+
+def add_harvest(parser: ArgumentParser) -> None:
+    add_harvesting(parser)
+    parser.add_argument(
+        "--since", metavar="WHEN", help="extract again from a date, an ISO time or an age (7d)"
     )
     parser.add_argument(
         "--session-id", metavar="ID", help="the agent session that is calling, if one is"
@@ -35,7 +41,6 @@ def add_harvest(parser: ArgumentParser) -> None:
         type=float,
         help="how often a scheduler runs this, for the overdue warning (0 for none)",
     )
-    parser.add_argument("--dask", metavar="local|ADDRESS", help="run the model's calls on Dask")
     add_dry_run(parser, "count chunks, tokens and price without calling a model")
     add_json(parser)
     parser.set_defaults(run=run_harvest)
