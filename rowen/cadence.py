@@ -1,6 +1,7 @@
 """When the last harvest ran, and whether the next is overdue. Hooks use it: no heavy imports."""
 
 import json
+import os
 import time
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def record_cadence(home: Home, hours: float | None) -> None:
         stamp_of(home).touch()
     else:
         write_atomically(stamp_of(home), json.dumps({"cadence_hours": hours}))
+
+
+def expect_every(home: Home, hours: float) -> None:
+    """Set the cadence ahead of a schedule's first run, keeping the time of the last harvest."""
+    last = stamp_of(home).stat().st_mtime if stamp_of(home).exists() else time.time()
+    record_cadence(home, hours)
+    os.utime(stamp_of(home), (last, last))
 
 
 def overdue_warning(home: Home) -> str | None:

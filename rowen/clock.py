@@ -1,16 +1,30 @@
 """Times. Inside Rowen every datetime is naive and in UTC, like DuckDB's TIMESTAMP."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 
 from rowen.errors import UsageError
 
 AGE = re.compile(r"(\d+)\s*([mhdw])", re.IGNORECASE)
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+STOPPED_AT: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
 
 
 def now() -> datetime:
-    return as_utc(datetime.now(UTC))
+    return STOPPED_AT.get() or as_utc(datetime.now(UTC))
+
+
+@contextmanager
+def stopped_at(moment: datetime) -> Iterator[None]:
+    """Have `now` answer `moment`, so that the demo can play weeks in seconds."""
+    token = STOPPED_AT.set(moment)
+    try:
+        yield
+    finally:
+        STOPPED_AT.reset(token)
 
 
 def as_utc(moment: datetime) -> datetime:

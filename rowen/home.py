@@ -19,6 +19,9 @@ class Home:
         self.config = self.path / "config.toml"
         self.register = self.path / "register.duckdb"
         self.active_issues = self.path / "active_issues.json"
+        self.deliveries = self.path / "deliveries"
+        self.feed = self.path / "feed"
+        self.dropped_decisions = self.feed / "dropped.json"
         self.model_cache = self.path / "cache"
         self.backups = self.path / "backups"
 

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from rowen.feed.text import BLOCK_END, BLOCK_START
 from rowen.files import encoding_of
 from rowen.polarity import are_opposed
 from rowen.similarity import terms
 
 RULE_FILES = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md")
 PASSAGE_BREAK = re.compile(r"\n\s*(?:\n|[-*+#|]|\d+[.)])|(?<=[.!。])\s+(?=[A-Z*])")
+# If Rowen's exported list counted as written, the next export would be empty.
+OWN_BLOCK = re.compile(f"{BLOCK_START}.*?{BLOCK_END}", re.DOTALL)
 SHARED_SHARE = 0.75
 FEWEST_SHARED_TERMS = 2
 # A short heading or list item has too few words to be taken for the whole of a longer rule.
@@ -34,7 +37,8 @@ class WrittenRules:
             (path, passage, set(terms(passage)))
             for path in rule_files(directories)
             for data in [path.read_bytes()]
-            for passage in PASSAGE_BREAK.split(data.decode(encoding_of(data), "replace"))
+            for text in [OWN_BLOCK.sub("", data.decode(encoding_of(data), "replace"))]
+            for passage in PASSAGE_BREAK.split(text)
         ]
 
     def file_with(self, rule: str) -> Path | None:

@@ -1,9 +1,13 @@
 """Who was told what, and whether it helped. The statistics are in the view `effects`."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
 
+from rowen.clock import as_utc
+from rowen.home import Home
 from rowen.register.rows import Row, insert, select
 from rowen.register.store import Connection
 from rowen.text import counted
@@ -37,9 +41,42 @@ def record_deliveries(db: Connection, deliveries: Iterable[Delivery]) -> None:
     )
 
 
+def delivery_logs(home: Home) -> list[Path]:
+    """The files in which the hook has logged its calls since they were last taken in."""
+    return sorted(home.deliveries.glob("*.json"))
+
+
+def take_in_deliveries(db: Connection, logs: list[Path]) -> None:
+    """Record what the logs say, then drop whatever is about something that was forgotten."""
+    if logs:
+        record_deliveries(db, (delivery for log in logs for delivery in deliveries_in(log)))
+    db.execute(
+        """DELETE FROM deliveries
+           WHERE finding_id NOT IN (SELECT id FROM stored_findings)
+           OR md5(session_id) IN (SELECT digest FROM tombstones WHERE kind = 'session')
+           OR delivered_at < (SELECT max(before) FROM tombstones WHERE kind = 'time')"""
+    )
+
+
+def deliveries_in(log: Path) -> list[Delivery]:
+    """None from a log that a power cut left damaged: its session is then in neither group."""
+    try:
+        call = json.loads(log.read_bytes())
+        moment = as_utc(datetime.fromtimestamp(call.pop("at"), UTC))
+        finding_ids = call.pop("finding_ids")
+        return [Delivery(finding_id=id_, delivered_at=moment, **call) for id_ in finding_ids]
+    except (FileNotFoundError, ValueError):
+        return []
+
+
 def load_effects(db: Connection) -> dict[str, Row]:
     """Every finding's row of `effects`, by id."""
     return {row["finding_id"]: row for row in select(db, "SELECT * FROM effects")}
+
+
+def is_anyone_told(db: Connection) -> bool:
+    """Until the hook has run there is no effect to work out, which takes a while."""
+    return bool(db.execute("SELECT 1 FROM deliveries LIMIT 1").fetchall())
 
 
 def load_overall_effects(db: Connection) -> list[Row]:
@@ -67,6 +104,14 @@ def describe_effect(effect: Row) -> list[str]:
     if effect["needs_check"]:
         lines.append(NEEDS_CHECK)
     return lines
+
+
+def summarise_effect(effect: Row) -> str:
+    """A row of `effects` in a few words, for a table; empty if no told session has been counted."""
+    if not effect["told"]:
+        return ""
+    verdict = "needs a check" if effect["needs_check"] else effect["verdict"]
+    return f"{effect['told_hits']:,} of {effect['told']:,} told hit it: {verdict}"
 
 
 def describe_holdout(effect: Row) -> str:

@@ -1,4 +1,4 @@
-"""Keeping `active_issues.json` in step with the register."""
+"""Keeping `active_issues.json`, and what else the hook reads and writes, in step with the register."""
 
 import json
 import time
@@ -9,6 +9,8 @@ from pathlib import Path
 from rowen.files import write_atomically
 from rowen.locks import hold
 from rowen.register.active import choose_active, project_directories, save_selection
+from rowen.register.dropped import dropped_decisions
+from rowen.register.effects import delivery_logs, take_in_deliveries
 from rowen.register.findings import Findings
 from rowen.register.rows import Row, column, select
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
@@ -16,29 +18,42 @@ from rowen.written_rules import rule_files
 
 
 @contextmanager
+def publishing(register: Register, rebuild: bool = False) -> Iterator[Connection]:
+    """One commit that takes in the hook's logs, after which the hook's files are up to date."""
+    with register.commit(rebuild) as db:
+        yield db
+        logs = delivery_logs(register.home)
+        take_in_deliveries(db, logs)
+        save_selection(db)
+    for log in logs:
+        log.unlink(missing_ok=True)
+    export_active(register)
+
+
+@contextmanager
 def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
     """One commit that changes findings, after which the active issues are up to date."""
-    with register.commit() as db:
+    with publishing(register) as db:
         findings = Findings(db, actor)
         yield findings
         findings.save()
-        save_selection(db)
-    export_active(register)
 
 
 def refresh_active(register: Register) -> None:
-    """Choose and export the active issues again, committing only if the choice has changed."""
+    """Choose and export the active issues again, committing only if there is news."""
     with register.read() as db:
         is_current = choose_active(db) == select(db, "SELECT * FROM selection ORDER BY finding_id")
-    if not is_current or not register.path.exists():
-        with register.commit() as db:
-            save_selection(db)
-    export_active(register)
+    if is_current and register.path.exists() and not delivery_logs(register.home):
+        export_active(register)
+    else:
+        with publishing(register):
+            pass
 
 
 def export_active(register: Register) -> None:
     # Under the write lock, so that a slow exporter cannot replace a newer export.
     with hold(register.home, "write", WRITE_LOCK_WAIT_SECONDS), register.read() as db:
+        write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
 
 
@@ -55,12 +70,13 @@ def as_json(issues: list[Row]) -> str:
 
 
 def is_export_stale(db: Connection, register: Register) -> bool:
-    """Whether the register or a project's rule files have changed since the last export."""
-    if not (register.home.active_issues.exists() and register.path.exists()):
+    """Whether the register, the hook's logs or a project's rule files have news to export."""
+    home = register.home
+    if not (home.active_issues.exists() and register.path.exists()) or delivery_logs(home):
         return True
     directories = [folder for folders in project_directories(db).values() for folder in folders]
     cited = column(db, "SELECT DISTINCT written_in FROM selection WHERE written_in IS NOT NULL")
-    exported_ns = register.home.active_issues.stat().st_mtime_ns
+    exported_ns = home.active_issues.stat().st_mtime_ns
     return any(
         not path.exists() or path.stat().st_mtime_ns > exported_ns
         for path in (register.path, *rule_files(directories), *map(Path, cited))

@@ -1,0 +1,45 @@
+"""`rowen hook`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+
+from rowen.cli.output import warn
+from rowen.feed.session import Session
+from rowen.home import Home
+
+
+def add_hook(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "event",
+        choices=ANSWERS,
+        metavar="EVENT",
+        help="session-start or session-end; the agent's JSON is read from stdin",
+    )
+    parser.set_defaults(run=run_hook)
+
+
+def run_hook(arguments: Namespace) -> int:
+    try:
+        session = Session(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
+        ANSWERS[arguments.event](Home(arguments.home), session)
+    except Exception as error:  # Whatever is wrong with Rowen, the agent's session goes on.
+        warn(f"rowen: the {arguments.event} hook did nothing. {type(error).__name__}: {error}")
+    return 0
+
+
+def answer_start(home: Home, session: Session) -> None:
+    from rowen.feed.start import context_for
+
+    if context := context_for(home, session):
+        answer = {"hookEventName": "SessionStart", "additionalContext": context}
+        print(json.dumps({"hookSpecificOutput": answer}))
+
+
+def answer_end(home: Home, session: Session) -> None:
+    from rowen.feed.end import harvest_in_background
+
+    harvest_in_background(home, session)
+
+
+ANSWERS = {"session-start": answer_start, "session-end": answer_end}

@@ -1,0 +1,71 @@
+"""What `rowen init` changes, as a plan that can be shown before it is carried out."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+
+from rowen import edits
+from rowen.feed import claude_settings
+from rowen.home import Home
+from rowen.settings import NO_MODEL, read_config
+
+CLAUDE_MODELS = {"fast": "claude-cli:haiku", "strong": "claude-cli:opus"}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    rewrite: Callable[[str], str]
+
+    def diff(self) -> str:
+        """Empty if the file is already as wanted."""
+        text = edits.load(self.path).text
+        return edits.diff(text, self.rewrite(text), str(self.path))
+
+    def apply(self) -> None:
+        """Rewrites the file as it is now: it may have changed while a person read the plan."""
+        edits.edit(self.path, lambda text: edits.changed_lines(text, self.rewrite(text)))
+
+
+def suggested_models(home: Home) -> Mapping[str, str]:
+    """Claude's, where its client is installed and no model has been chosen yet."""
+    models = read_config(home).models
+    is_unset = models.fast == models.strong == NO_MODEL
+    return CLAUDE_MODELS if is_unset and shutil.which("claude") else {}
+
+
+def models_change(home: Home, specs: Mapping[str, str]) -> Change:
+    """Set each tier's SPEC, keeping the file's comments and its spelling of the keys."""
+    read_config(home)  # A file that cannot be read is reported, not rewritten.
+
+    def rewrite(text: str) -> str:
+        document = tomlkit.parse(text)
+        models = document.setdefault(spelling(document, "models"), tomlkit.table())
+        for tier, spec in specs.items():
+            models[spelling(models, tier)] = spec
+        return tomlkit.dumps(document)
+
+    return Change(home.config, rewrite)
+
+
+def spelling(table: Mapping[str, object], key: str) -> str:
+    return next((written for written in table if written.lower() == key), key)
+
+
+def hooks_change(home: Home, path: Path, wanted: Mapping[str, bool | None]) -> Change:
+    """Install or remove each event's hook. With None it stays as it is, but for its paths."""
+
+    def rewrite(text: str) -> str:
+        for event, choice in wanted.items():
+            settings = claude_settings.parse(text, path)
+            is_wanted = bool(settings.own_hooks(event)) if choice is None else choice
+            # Beside the plugin's, a hook would tell the agent everything twice.
+            is_needed = is_wanted and not settings.has_plugin_for(event)
+            command = claude_settings.command_for(event, home) if is_needed else None
+            text = claude_settings.with_hook(text, path, event, command)
+        return text
+
+    return Change(path, rewrite)

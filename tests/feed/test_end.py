@@ -1,0 +1,40 @@
+"""The session-end hook."""
+
+import psutil
+import pytest
+
+from tests.support.transcripts import Transcript
+
+
+def harvests_since(before):
+    return [child for child in psutil.Process().children() if child not in before]
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_the_harvest_runs_on_after_the_hook_has_returned(hook, query, home, tmp_path):
+    ended = Transcript(tmp_path, "ended").prompt("Build it.")
+    Transcript(tmp_path, "crashed").prompt("Test it.")
+    Transcript(tmp_path, "elsewhere", "/srv/blog").prompt("Post it.")
+    before = psutil.Process().children()
+    assert hook("session-end", session_id="ended", transcript_path=str(ended.path)) == (0, "", "")
+    [harvest] = harvests_since(before)
+    harvest.wait(300)
+    assert query("SELECT session_id FROM sessions ORDER BY 1") == [("crashed",), ("ended",)]
+    assert "Harvested 2 sessions" in (home.feed / "session-end.log").read_text()
+
+
+@pytest.mark.parametrize("case", ["managed", "managed, and has left its folder", "never wrote"])
+def test_no_harvest_starts(hook, home, tmp_path, monkeypatch, case):
+    repo = tmp_path / "repo"
+    markers = repo / ".claude" / "dev-harness" / "managed"
+    markers.mkdir(parents=True)
+    session = Transcript(tmp_path, "goal").prompt("Reach the goal.")
+    if case == "never wrote":
+        session.path.unlink()
+    else:
+        (markers / "goal.json").write_text("{}")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(repo))
+    cwd = tmp_path if "left" in case else repo
+    before = psutil.Process().children()
+    result = hook("session-end", session_id="goal", transcript_path=str(session.path), cwd=str(cwd))
+    assert (result, harvests_since(before), home.path.exists()) == ((0, "", ""), [], False)
