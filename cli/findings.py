@@ -46,11 +46,15 @@ def add_show(parser: ArgumentParser) -> None:
 
 
 def findings_of(home: Home, status: str | None, project: str | None) -> list[Row]:
+    """Each has its row of `effects` as `effect`, or None while the hook has told no session."""
+    from rowen.register.effects import is_anyone_told, load_effects
     from rowen.register.queries import list_findings
     from rowen.register.store import Register
 
     with Register(home).read() as db:
-        return list_findings(db, status, project)
+        effects = load_effects(db) if is_anyone_told(db) else {}
+        findings = list_findings(db, status, project)
+    return [finding | {"effect": effects.get(finding["id"])} for finding in findings]
 
 
 def run_list(arguments: Namespace) -> int:
@@ -73,13 +77,23 @@ def run_list(arguments: Namespace) -> int:
 def say_findings(findings: list[Row]) -> None:
     for number, (project, own) in enumerate(groupby(findings, itemgetter("project"))):
         say(f"\n{project}" if number else project)
-        say_table(
-            ("id", "state", "class", "sessions", "last seen", "title"),
-            [
-                (f["id"], state(f), f["class"], f["sessions"], day(f["last_seen"]), f["title"])
-                for f in own
-            ],
-        )
+        rows = [cells_of(finding) for finding in own]
+        headings = [name for name in rows[0] if name != "effect" or any(row[name] for row in rows)]
+        say_table(headings, [[row[name] for name in headings] for row in rows])
+
+
+def cells_of(finding: Row) -> Row:
+    from rowen.register.effects import summarise_effect
+
+    return {
+        "id": finding["id"],
+        "state": state(finding),
+        "class": finding["class"],
+        "sessions": finding["sessions"],
+        "last seen": day(finding["last_seen"]),
+        "effect": finding["effect"] and summarise_effect(finding["effect"]),
+        "title": finding["title"],
+    }
 
 
 def state(finding: Row) -> str:
@@ -117,11 +131,13 @@ def say_active(project: str, findings: list[Row]) -> None:
 
 
 def run_show(arguments: Namespace) -> int:
+    from rowen.register.effects import load_effects
     from rowen.register.queries import describe_finding, full_id
     from rowen.register.store import Register
 
     with Register(Home(arguments.home)).read() as db:
         finding = describe_finding(db, full_id(db, arguments.id))
+        finding["effect"] = load_effects(db)[finding["id"]]
     if arguments.json:
         say_json(finding)
     else:
@@ -130,6 +146,8 @@ def run_show(arguments: Namespace) -> int:
 
 
 def say_finding(finding: Row, most_occurrences: int | None) -> None:
+    from rowen.register.effects import describe_effect
+
     say(f"{finding['id']}  {finding['title']}")
     say(" · ".join((state(finding), finding["tier"], finding["class"], finding["project"])))
     say(f"\nWhy: {finding['why']}\nHow to apply: {finding['how_to_apply']}")
@@ -138,6 +156,10 @@ def say_finding(finding: Row, most_occurrences: int | None) -> None:
         say(f"{told}: {finding['selection_reason']}.")
     if finding["reason"]:
         say(f"Reason given: {finding['reason']}")
+    if finding["written_but_ignored"]:
+        say("It recurs though it is written down: it needs a check, not another sentence.")
+    if finding["status"] != "win":
+        say("\nEffect: " + "\n        ".join(describe_effect(finding["effect"])))
     say(
         f"\n{counted(finding['tally'], 'occurrence')} in {counted(finding['sessions'], 'session')}:"
     )

@@ -37,8 +37,9 @@ class Terminal:
         menu = "  ".join(f"[{key}] {meaning}" for key, meaning in choices.items())
         print(printable(f"{question}  {menu} "), end="", file=sys.stderr, flush=True)
         try:
-            while (key := click.getchar().lower()) not in choices:
-                if not key:
+            # A key may arrive together with the Enter that was pressed after it.
+            while (key := (typed := click.getchar()).strip().lower()) not in choices:
+                if not typed:
                     raise EOFError
         except EOFError:
             raise KeyboardInterrupt from None
@@ -56,3 +57,10 @@ class Terminal:
 
 def approves(person: Person, question: str) -> bool:
     return person.choose(question, {"y": "yes", "n": "no"}) == "y"
+
+
+def insist(person: Person, question: str) -> str:
+    """An answer that is not empty, so that a stray Enter after a key does not pass for one."""
+    while not (answer := person.write(question)):
+        pass
+    return answer

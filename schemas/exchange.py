@@ -1,13 +1,14 @@
 """Findings as they travel: the records of a Markdown register, and what an import did."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
 from rowen.schemas.findings import Scope, Status, Tier
 
 Json = dict[str, Any]
+Format = Literal["markdown", "json", "csv", "parquet"]
 
 
 class Own(Struct, omit_defaults=True):

@@ -6,8 +6,6 @@ from rowen.errors import RowenError, UsageError
 from rowen.register.rows import Row, select
 from rowen.register.store import Connection, literal
 
-READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
-
 
 def list_findings(db: Connection, status: str | None, project: str | None) -> list[Row]:
     """Each project's active issues first, then the rest by sessions and recency."""
@@ -90,7 +88,8 @@ def run_read_only(db: Connection, query: str) -> tuple[list[str], list[tuple[obj
         statements = db.extract_statements(query)
         if len(statements) != 1:
             raise UsageError(f"Give one SQL statement, not {len(statements)}.")
-        if statements[0].type not in READING_STATEMENTS:
+        # Not EXPLAIN either: with ANALYZE it runs whatever statement follows.
+        if statements[0].type != duckdb.StatementType.SELECT:
             raise RowenError("`rowen sql` is read-only: it takes a SELECT. Nothing was changed.")
         result = db.execute(query)
         return [column[0] for column in result.description], result.fetchall()

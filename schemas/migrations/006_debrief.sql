@@ -4,16 +4,6 @@ CREATE TABLE baselines (
     digests VARCHAR NOT NULL USING COMPRESSION zstd
 );
 
-CREATE TABLE stored_preventions (
-    finding_id VARCHAR NOT NULL,
-    drafted_at TIMESTAMP NOT NULL,
-    draft VARCHAR NOT NULL
-);
-
-CREATE VIEW preventions AS
-SELECT p.* FROM stored_preventions p JOIN stored_findings f ON f.id = p.finding_id
-WHERE f.merged_into IS NULL;
-
 -- An imported record can know a lineage, or a first and last sighting, that no stored event shows.
 CREATE OR REPLACE VIEW occurrences AS
 SELECT o.finding_id, o.event_id, o.session_id, o.occurred_at, o.quote, o.compact_event_id,
@@ -36,3 +26,20 @@ LEFT JOIN (
     FROM occurrences GROUP BY finding_id
 ) o ON o.finding_id = f.id
 WHERE f.merged_into IS NULL;
+
+-- A finding that recurs across three compactions will not be cured by saying it once more.
+CREATE VIEW preventions AS
+SELECT f.id AS finding_id, f.project, o.compactions,
+       CASE WHEN s.written_in IS NOT NULL
+            THEN 'The rules already say it. Add a hook, lint rule or test that enforces this: '
+            WHEN f.class IN ('correction', 'compact-delta')
+            THEN 'Add this line to CLAUDE.md or AGENTS.md, which outlasts a compaction: '
+            WHEN f.class = 'blocked-question'
+            THEN 'Settle this in the goal prompt, so that the agent need not ask: '
+            ELSE 'Remove the cause from the setup, or add a hook that stops the step and says: '
+       END || coalesce(nullif(f.how_to_apply, ''), f.title) AS draft
+FROM stored_findings f
+JOIN (SELECT finding_id, count(DISTINCT compact_event_id) AS compactions
+      FROM stored_occurrences GROUP BY finding_id) o ON o.finding_id = f.id
+LEFT JOIN selection s ON s.finding_id = f.id
+WHERE f.status = 'open' AND f.class != 'injection-attempt' AND o.compactions >= 3;

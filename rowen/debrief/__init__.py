@@ -1,0 +1,1 @@
+"""The debrief: a person reviews findings and waiting corrections, one key each."""
