@@ -1,0 +1,1 @@
+"""`rowen demo`: an invented sample, played through the real pipeline."""

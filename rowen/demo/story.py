@@ -1,0 +1,110 @@
+"""Playing the sample: sessions happen, a harvest reads them, a person decides, and so on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+
+import tomlkit
+
+from rowen import clock
+from rowen.demo.sample import Decision, Sample, Session, Step, load_sample
+from rowen.demo.transcripts import Transcript
+from rowen.errors import RowenError
+from rowen.feed.text import issues_of
+from rowen.flows.start import start_harvest
+from rowen.home import Home
+from rowen.register import decisions
+from rowen.register.effects import Delivery, record_deliveries
+from rowen.register.rows import column
+from rowen.register.store import Register
+from rowen.schemas.findings import Finding
+from rowen.schemas.harvest import Options, Summary
+from rowen.settings import NO_MODEL
+
+DECISIONS = {"promote": decisions.promote, "close": decisions.close, "misfile": decisions.misfile}
+
+
+@dataclass
+class PlayedAct:
+    harvest: Summary
+    reopened: list[str]
+    decided: list[tuple[Decision, Finding]]
+
+
+def play_sample(home: Home) -> list[PlayedAct]:
+    """Fill an unused home. The story ends today, whenever that is."""
+    if home.path.is_dir() and any(home.path.iterdir()):
+        raise RowenError(f"{home.path} is not empty. The demo needs a new or empty folder.")
+    return Story(load_sample(), home).play()
+
+
+class Story:
+    def __init__(self, sample: Sample, home: Home) -> None:
+        self.sample = sample
+        self.home = home
+        self.register = Register(home)
+        self.transcripts = home.path / "sample"
+        self.interval = timedelta(days=sample.days) / len(sample.sessions)
+        self.moment = clock.now().replace(microsecond=0) - timedelta(days=sample.days)
+        self.entries_by_scene: dict[str, list[str]] = defaultdict(list)
+        self.deliveries: list[Delivery] = []
+
+    def play(self) -> list[PlayedAct]:
+        self.home.create()
+        aliases = {session.project: [session.directory] for session in self.sample.sessions}
+        self.home.config.write_text(tomlkit.dumps({"projects": {"aliases": aliases}}), "utf-8")
+        played = []
+        for act in self.sample.acts:
+            for session in act.sessions:
+                self.hold(session)
+                self.moment += self.interval
+            with clock.stopped_at(self.moment - self.interval / 2):
+                summary = self.harvest()
+                reopened = self.just_reopened()
+                decided = [(decision, self.decide(decision)) for decision in act.decisions]
+            played.append(PlayedAct(summary, reopened, decided))
+        return played
+
+    def hold(self, session: Session) -> None:
+        transcript = Transcript(self.transcripts, session, self.moment)
+        self.deliveries += [
+            Delivery(transcript.session_id, issue["id"], self.moment)
+            for issue in issues_of(self.home, session.project)
+        ]
+        transcript.play(Step(user=session.request))
+        for scene in ("opening", *session.scenes.split(), "ending"):
+            first = len(transcript.entry_ids)
+            for step in self.sample.scenes[scene]:
+                transcript.play(step)
+            self.entries_by_scene[scene] += transcript.entry_ids[first:]
+        transcript.save()
+
+    def harvest(self) -> Summary:
+        with self.register.commit() as db:
+            record_deliveries(db, self.deliveries)
+        options = Options(paths=[self.transcripts], model=NO_MODEL, budget=0, home=self.home.path)
+        summary = start_harvest(options)
+        if summary.failures:
+            raise RowenError(f"The sample could not be harvested: {summary.failures[0]}")
+        return summary
+
+    def just_reopened(self) -> list[str]:
+        with self.register.read() as db:
+            return column(
+                db,
+                "SELECT finding_id FROM history WHERE change = 'reopened' AND changed_at = ?",
+                [clock.now()],
+            )
+
+    def decide(self, decision: Decision) -> Finding:
+        with self.register.read() as db:
+            finding_id, *others = column(
+                db,
+                """SELECT f.id FROM findings f JOIN occurrences o ON o.finding_id = f.id
+                   JOIN events USING (event_id) WHERE list_contains(?, entry_id)
+                   GROUP BY f.id, f.class ORDER BY count(*) DESC, f.class, f.id""",
+                [self.entries_by_scene[decision.about]],
+            )
+        if decision.do == "merge":
+            return decisions.merge(self.register, others, finding_id, decision.reason)
+        return DECISIONS[decision.do](self.register, finding_id, decision.reason)

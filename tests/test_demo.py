@@ -1,0 +1,54 @@
+"""`rowen demo`: the sample must tell its story through the real pipeline."""
+
+import json
+import tempfile
+from datetime import datetime
+
+from rowen import clock
+from rowen.home import Home
+from rowen.register.store import Register
+
+
+def test_demo_shows_the_story_and_leaves_nothing(rowen, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROWEN_MODEL", "no-such:model")
+    monkeypatch.setenv("ROWEN_BUDGET", "lots")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
+    result = rowen("demo")
+
+    assert result.code == 0, result.err
+    assert "re-opened" in result.out
+    assert "needs a check" in result.out
+    told = result.out.split("IS TOLD")[1].split("DID TELLING")[0]
+    assert "python3 -m pytest -q" in told
+    assert "pnpm" not in told
+    assert not home.path.exists()
+    assert not list(tmp_path.glob("rowen-demo-*"))
+
+
+def test_kept_home_holds_every_part_of_the_story_in_any_year(rowen, tmp_path):
+    kept = tmp_path / "kept home"
+    with clock.stopped_at(datetime(2041, 2, 28, 23, 59)):
+        result = rowen("demo", "--keep", kept, "--json")
+
+    findings = {finding["cause"]: finding for finding in json.loads(result.out)}
+    assert findings["missing-program:python"]["effect"]["verdict"] == "stopped"
+    assert findings["check-before-done:lint"]["effect"]["needs_check"]
+    assert {finding["status"] for finding in findings.values()} == {"open", "closed", "misfiled"}
+    assert "compact-delta" in {finding["class"] for finding in findings.values()}
+    with Register(Home(kept)).read() as db:
+        reopened = db.sql("SELECT finding_id FROM history WHERE change = 'reopened'").fetchall()
+        assert reopened == [(findings["service-not-running"]["id"],)]
+        assert db.sql("SELECT count(DISTINCT subagent_id) FROM events").fetchone() == (2,)
+        assert db.sql("FROM skipped_lines").fetchall() == []
+    assert "pnpm" in rowen("--home", kept, "active", "--project", "storefront").out
+
+
+def test_a_folder_in_use_is_refused_untouched(rowen, tmp_path):
+    (tmp_path / "config.toml").write_text("# mine")
+
+    for arguments in (("demo", "--keep", tmp_path), ("--home", tmp_path, "demo")):
+        result = rowen(*arguments)
+        assert (result.code, result.out) == (1, "")
+        assert "is not empty" in result.err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["# mine"]
