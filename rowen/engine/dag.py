@@ -1,6 +1,8 @@
 """The decorators that make a function a Prefect flow or task."""
 
+import traceback
 from collections.abc import Callable
+from functools import wraps
 from pathlib import PurePath
 from typing import Any, ParamSpec, TypeVar
 
@@ -9,6 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 
 from rowen.engine.embedded import embedded_api, using
+from rowen.errors import RowenError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,4 +42,24 @@ def flow(function: Callable[P, R]) -> Callable[P, R]:
 
 def task(function: Callable[P, R]) -> Callable[P, R]:
     """Make a Prefect task that Prefect does not cache: its checkpoint is the register."""
-    return Task(function, cache_policy=NO_CACHE, persist_result=False)
+    return Task(discreet(function), cache_policy=NO_CACHE, persist_result=False)
+
+
+def discreet(function: Callable[P, R]) -> Callable[P, R]:
+    """A server keeps each error's message, and a library's may quote a transcript."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except (RowenError, OSError):
+            raise
+        except Exception as error:
+            context = FlowRunContext.get()
+            if not (context and context.flow_run and context.flow_run.deployment_id):
+                raise
+            traceback.print_exc()
+            kind = type(error).__name__
+        raise RowenError(f"Unexpected {kind}. The output of `rowen serve` has the details.")
+
+    return call

@@ -5,7 +5,9 @@ import contextvars
 import secrets
 import socket
 import threading
+from collections.abc import Coroutine
 from functools import cache
+from typing import Any
 
 import uvicorn
 from prefect.context import SettingsContext
@@ -56,11 +58,17 @@ def start(listener: socket.socket) -> None:
                         await connection.execute(CreateIndex(index))
         await server.serve([listener])
 
+    start_thread(server, serve())
+
+
+def start_thread(server: uvicorn.Server, serving: Coroutine[Any, Any, None]) -> threading.Thread:
+    """Run a server under the current settings, and return once it answers."""
     thread = threading.Thread(
-        target=contextvars.copy_context().run, args=(asyncio.run, serve()), daemon=True
+        target=contextvars.copy_context().run, args=(asyncio.run, serving), daemon=True
     )
     thread.start()
     while not server.started:
         thread.join(0.01)
         if not thread.is_alive():
             raise RowenError("Prefect's in-process API did not start.")
+    return thread

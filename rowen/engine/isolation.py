@@ -3,53 +3,51 @@
 import contextlib
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import platformdirs
 
-TELEMETRY_OFF = {
+EVERYWHERE = {
+    # Telemetry.
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    # A logged traceback may quote a transcript.
+    "PREFECT_LOGGING_TO_API_ENABLED": "false",
+    "PREFECT_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }
 IN_PROCESS = {
-    **TELEMETRY_OFF,
     "PREFECT_API_URL": "",
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
     # The database lives as long as the process, so it is built whole and never migrated.
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
-    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
-    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
-    "PREFECT_LOGGING_TO_API_ENABLED": "false",
-    "PREFECT_LOGGING_LEVEL": "CRITICAL",
-    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
 }
 
 
 @contextlib.contextmanager
-def isolated(**settings: str) -> Iterator[None]:
-    """While Prefect reads its settings, show it only these.
+def showing_only(home: Path, settings: Mapping[str, str]) -> Iterator[None]:
+    """While Prefect reads its settings, here or in a child process, show it only these.
 
     It looks in the environment, in its home, and in the working directory's `.env`,
     `prefect.toml` and `pyproject.toml`; any of them could send a run to someone else's server.
     """
-    home = platformdirs.user_cache_path("rowen", appauthor=False) / "prefect"
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    ours = {**IN_PROCESS, "PREFECT_HOME": str(home), **settings}
+    ours = {**EVERYWHERE, "PREFECT_HOME": str(home), **settings}
     theirs = {
         name: os.environ.pop(name)
         for name in list(os.environ)
         if name.startswith("PREFECT_") or name in ours
     }
     os.environ.update(ours)
-    # Start-up makes many objects and little garbage; collecting meanwhile costs over a second.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         with contextlib.chdir(home):
             yield
@@ -57,6 +55,19 @@ def isolated(**settings: str) -> Iterator[None]:
         for name in ours.keys() - {"DO_NOT_TRACK"}:
             del os.environ[name]
         os.environ.update(theirs)
+
+
+@contextlib.contextmanager
+def isolated(**settings: str) -> Iterator[None]:
+    """Start Prefect for a run that keeps no history."""
+    home = platformdirs.user_cache_path("rowen", appauthor=False) / "prefect"
+    # Start-up makes many objects and little garbage; collecting meanwhile costs over a second.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with showing_only(home, IN_PROCESS | settings):
+            yield
+    finally:
         gc.freeze()
         if was_collecting:
             gc.enable()

@@ -9,6 +9,7 @@ from prefect import Task
 from prefect.results import ResultRecord
 from prefect.transactions import get_transaction
 
+from rowen.engine.dag import discreet
 from rowen.models.call import Attempt, Job, call_model
 from rowen.schemas.calls import ModelCall
 from rowen.text import printable
@@ -37,7 +38,7 @@ def cache_key(_: object, parameters: dict[str, Any]) -> str:
 
 def cached_task(cache: Path) -> Task[..., dict[str, Any] | Unanswered]:
     return Task(
-        ask_model,
+        discreet(ask_model),
         cache_key_fn=cache_key,
         persist_result=True,
         result_serializer="json",

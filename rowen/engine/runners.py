@@ -1,5 +1,6 @@
 """Where model calls run: on threads, or on a Dask cluster."""
 
+from importlib.util import find_spec
 from typing import Any
 
 from prefect.task_runners import TaskRunner
@@ -7,12 +8,14 @@ from prefect.task_runners import TaskRunner
 from rowen.errors import RequiredToolMissing
 
 
-def task_runner(dask: str | None) -> TaskRunner[Any] | None:
-    """The runner for `--dask local|ADDRESS`; None stands for threads."""
+def task_runner(dask: str | None, concurrency: int) -> TaskRunner[Any] | None:
+    """The runner for `--dask local|ADDRESS`, not yet started; None stands for threads."""
     if not dask:
         return None
-    try:
-        from prefect_dask.task_runners import DaskTaskRunner
-    except ImportError:
-        raise RequiredToolMissing("--dask needs Rowen's `dask` extra.") from None
-    return DaskTaskRunner(address=None if dask == "local" else dask)
+    if not find_spec("prefect_dask"):
+        raise RequiredToolMissing("--dask needs Rowen's `dask` extra.")
+    from rowen.engine.cluster import ClusterRunner
+
+    return (
+        ClusterRunner.local(concurrency) if dask.lower() == "local" else ClusterRunner(None, dask)
+    )

@@ -43,7 +43,7 @@ def estimate_cost(run: Run) -> None:
 @task
 def extract_and_consolidate(run: Run) -> None:
     """Alternate the two models until the work or the cap runs out."""
-    runner = task_runner(run.options.dask)
+    runner = task_runner(run.options.dask, run.settings.models.concurrency)
     with Asker(run.register, run.settings.models, run.run_id, runner) as asker:
         extraction, consolidation = Extraction(run, asker), Consolidation(run, asker)
         consolidation.settle_all()

@@ -1,0 +1,64 @@
+"""Model calls on Dask. Workers return their results through Dask, and never see the register."""
+
+import logging
+import math
+from concurrent.futures import CancelledError
+from typing import Any, Self
+
+import distributed
+from prefect.events.clients import NullEventsClient
+from prefect.events.worker import EventsWorker
+from prefect_dask.task_runners import DaskTaskRunner
+
+from rowen.errors import RowenError
+
+LOCAL_WORKERS = 2
+WAIT_SECONDS = 30
+
+
+class Unreported(distributed.WorkerPlugin):
+    """Prefect's API is on the harvest's loopback, so a worker must not try to report to it."""
+
+    name = "rowen"
+    idempotent = True
+
+    def setup(self, worker: distributed.Worker) -> None:
+        EventsWorker.set_client_override(NullEventsClient)
+
+
+class ClusterRunner(DaskTaskRunner):
+    """Connects on entry, so that a missing cluster is a clear error before any work."""
+
+    @classmethod
+    def local(cls, concurrency: int) -> Self:
+        return cls(
+            cluster_kwargs={
+                "n_workers": LOCAL_WORKERS,
+                "threads_per_worker": math.ceil(concurrency / LOCAL_WORKERS),
+                "host": "127.0.0.1",
+                "dashboard_address": "127.0.0.1:0",
+                # Temporary certificates: without them, any local user could run code here.
+                "security": True,
+                "silence_logs": logging.CRITICAL,
+            }
+        )
+
+    def __enter__(self) -> Self:
+        super().__enter__()  # type: ignore[no-untyped-call]
+        try:
+            self.client.wait_for_workers(1, timeout=WAIT_SECONDS)
+            self.client.register_plugin(Unreported())
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            self.__exit__(None, None, None)
+            raise RowenError(
+                f"Cannot use Dask at {self.address or 'local'}: {error}. It needs a scheduler "
+                "and a worker, each with this release of Rowen."
+            ) from None
+        return self
+
+    def __exit__(self, *exit_details: Any) -> None:
+        super().__exit__(*exit_details)
+        if isinstance(exit_details[1], distributed.KilledWorker | CancelledError):
+            raise RowenError(
+                "The Dask cluster lost a call. What was finished is saved; harvest again."
+            ) from None

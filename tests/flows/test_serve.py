@@ -1,0 +1,174 @@
+"""`rowen serve`, with a real Prefect server."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import psutil
+import pytest
+
+from rowen.cadence import cadence_hours
+from rowen.schedule import deployment_name, password_file, prefect_folder, serving
+from tests.support.asking import wait_until
+from tests.support.harvesting import files_of, noticing, script
+from tests.support.model import Refusal
+from tests.support.transcripts import Transcript
+
+WORDS = "Indent with quokkas here"
+# The command allows no interval under a minute, which a test cannot wait for.
+HURRIED = """
+import sys
+from datetime import timedelta
+from rowen import schedule
+from rowen.cli.main import main
+schedule.every = lambda _: schedule.Schedule(timedelta(seconds=5))
+sys.exit(main())
+"""
+
+
+@contextmanager
+def served(home, log, *arguments):
+    """The running command, and a function that posts to its server."""
+    with log.open("a") as output:
+        process = psutil.Popen(
+            [sys.executable, "-c", HURRIED, "serve", *map(str, arguments)],
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        wait_until(lambda: process.poll() is not None or serving(home))
+        assert process.poll() is None, log.read_text()
+        login = tuple(password_file(home).read_text().strip().split(":"))
+        with httpx.Client(base_url=serving(home).api_url, auth=login, timeout=60) as api:
+            yield process, lambda path, **body: api.post(path, json=body).raise_for_status().json()
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+        process.wait()
+
+
+def runs(post, *states):
+    named = {"state": {"name": {"any_": states}}}
+    return post("/flow_runs/filter", flow_runs=named, sort="START_TIME_ASC")
+
+
+def have_ended(processes):
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(is_gone, processes))
+
+
+def test_scheduled_runs_and_a_backfill_on_a_real_server(
+    rowen, model, home, query, user_home, tmp_path, monkeypatch
+):
+    logs, log = user_home / "logs", tmp_path / "serve.log"
+    Transcript(logs).prompt("Tidy up.").reply("Done.").prompt(WORDS).reply("Right.")
+    elsewhere = f"{model.url}/elsewhere"
+    (user_home / ".env").write_text(f"PREFECT_API_URL={elsewhere}\nPREFECT_API_KEY=theirs\n")
+    (user_home / "prefect.toml").write_text('[server.database]\nconnection_url = "nonsense"\n')
+    monkeypatch.setenv("PREFECT_API_URL", elsewhere)
+    model.script = lambda asked: Refusal(400, f"Cannot read: {asked.text}")
+
+    with served(home, log, "logs", "--model", model.spec) as (process, post):
+        api_url = serving(home).api_url
+        assert httpx.post(f"{api_url}/flow_runs/filter").status_code == 401
+        assert "<html" in httpx.get(api_url.removesuffix("api") + "v2/").text
+        wait_until(lambda: model.requests)
+        model.script = script(noticing(WORDS))
+        assert rowen("serve", "--backfill", "2026-03-01").code == 0
+
+        def is_backfill(run):
+            return run["parameters"].get("since") == "2026-03-01T00:00:00Z"
+
+        def is_enough(done):
+            return any(map(is_backfill, done)) and sum(run["auto_scheduled"] for run in done) >= 2
+
+        wait_until(lambda: is_enough(runs(post, "Completed")), 300)
+        failed, *completed = ended = runs(post, "Failed", "Completed")
+        assert failed["state_name"] == "Failed"
+        assert "1 failure" in failed["state"]["message"]
+        assert len({run["deployment_id"] for run in ended}) == 1
+        assert all(a["end_time"] < b["start_time"] for a, b in zip(ended, completed, strict=False))
+        [backfill] = filter(is_backfill, completed)
+        tasks = post("/task_runs/filter", flow_runs={"id": {"any_": [backfill["id"]]}})
+        assert any(task["name"].startswith("run_detectors") for task in tasks)
+        assert any(task["name"].startswith("ask_model") for task in post("/task_runs/filter"))
+
+        # Killed in the middle of a model call, it leaves no process either.
+        asked, over = threading.Event(), threading.Event()
+        model.script = lambda _: (asked.set(), over.wait(120), Refusal())[-1]
+        Transcript(logs, "s2").prompt("One more thing.").reply("Done.")
+        assert asked.wait(120)
+        children = process.children(recursive=True)
+        process.kill()
+        wait_until(lambda: have_ended(children))
+        over.set()
+
+    assert children and serving(home) is None
+    assert query("SELECT count(*) FROM findings WHERE how_to_apply = ?", WORDS) == [(1,)]
+    assert cadence_hours(home) == pytest.approx(5 / 3600, abs=1e-4)
+
+    # Started again, it closes the killed run and skips what it missed but the last.
+    subprocess.run(["git", "init", "-q", "repo"], check=True)
+    with served(home, log, "logs", "--cron", "0 0 1 1 *", "--lessons", "repo") as (process, post):
+        assert len(runs(post, "Crashed")) == 1
+        by_flow = {
+            flow["name"]: deployment
+            for flow in post("/flows/filter")
+            for deployment in post("/deployments/filter", flows={"id": {"any_": [flow["id"]]}})
+        }
+        assert by_flow["lessons"]["name"] == deployment_name(home)
+        assert [one["schedule"]["cron"] for one in by_flow["lessons"]["schedules"]] == [
+            "0 10 * * 1"
+        ]
+        soon = datetime.now(UTC) + timedelta(seconds=5)
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": soon.isoformat()}}
+        path = f"/deployments/{by_flow['lessons']['id']}/create_flow_run"
+        ids = [post(path, state=state)["id"] for _ in range(3)]
+
+        def states():
+            found = post("/flow_runs/filter", flow_runs={"id": {"any_": ids}})
+            return sorted(run["state_name"] for run in found)
+
+        wait_until(lambda: states() == ["Completed", "Skipped", "Skipped"])
+        children = process.children(recursive=True)
+        process.terminate()
+        assert process.wait(60) == 0
+        wait_until(lambda: have_ended(children))
+
+    kept = files_of(prefect_folder(home)) | {log: log.read_bytes()}
+    assert any(b"run_detectors" in content for content in kept.values())
+    assert [path for path, content in kept.items() if b"quokkas" in content] == []
+    assert "Traceback" not in log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["--every", "0m"], 2, "1m to 52w"),
+        (["--every", "often"], 2, "1m to 52w"),
+        (["--every", "9" * 30 + "w"], 2, "1m to 52w"),
+        (["--cron", "* * *"], 2, "five fields"),
+        (["--cron", "61 * * * *"], 2, "minute"),
+        (["--api-url", "localhost:4200"], 2, "--api-url"),
+        (["--model", "gpt"], 2, "does not name a model"),
+        (["--lessons", os.curdir], 2, "not in a git repository"),
+        (["--port", "70000"], 1, "another --port"),
+        (["missing"], 1, "does not exist"),
+        (["--backfill", "7d"], 1, "is not running"),
+        (["--backfill", "soon"], 2, "as a time"),
+        (["--backfill", "7d", "--model", "none"], 2, "takes no others"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_scheduled(rowen, home, arguments, code, said):
+    result = rowen("serve", *arguments)
+    assert (result.code, said in result.err) == (code, True), result.err
+    assert cadence_hours(home) is None
