@@ -6,6 +6,7 @@ stays as it was, and whatever another process appends meanwhile is kept.
 
 import codecs
 import difflib
+import glob
 import os
 import re
 import shutil
@@ -135,7 +136,7 @@ def recover(path: Path) -> None:
     """Carry over what was appended to a replaced file, and clear up after a killed edit."""
     target = path.resolve()
     draft_of(target).unlink(missing_ok=True)
-    for old in target.parent.glob(f".{target.name}.rowen-read-*"):
+    for old in target.parent.glob(f".{glob.escape(target.name)}.rowen-read-*"):
         late = old.read_bytes()[int(old.name.rpartition("-")[2]) :]
         if late and not (target.exists() and late in target.read_bytes()):
             append(target, late)

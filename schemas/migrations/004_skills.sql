@@ -34,3 +34,12 @@ CREATE TABLE evolve_decisions (
     reason VARCHAR,
     effect VARCHAR
 );
+
+-- Feedback whose trace entry expired before anyone reviewed it.
+CREATE TABLE expired_feedback (
+    project VARCHAR NOT NULL,
+    captured_at TIMESTAMP NOT NULL,
+    slug VARCHAR NOT NULL,
+    text VARCHAR NOT NULL,
+    PRIMARY KEY (project, captured_at, slug)
+);

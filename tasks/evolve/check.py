@@ -14,7 +14,12 @@ from rowen.tasks.evolve.run import Run
 def check_lesson(run: Run, lesson: Lesson) -> Proposal:
     """A proposal with no writes yet. It is withheld if it fails a check."""
     draft = lesson.draft
-    draft.anchors = [located(run.code, anchor) for anchor in parse_list(", ".join(draft.anchors))]
+    draft.outside_names = [name.strip("` ") for name in draft.outside_names]
+    draft.anchors = [
+        located(run.code, anchor)
+        for anchor in parse_list(", ".join(draft.anchors))
+        if split_anchor(anchor)[1] not in draft.outside_names
+    ]
     is_thin = len(lesson.evidence) == 1 and lesson.evidence[0].type == "correction"
     proposal = Proposal(
         pattern=slug_of(draft.pattern or draft.title),
@@ -57,8 +62,7 @@ def check_names(code: Code, draft: Draft, proposal: Proposal) -> str | None:
     """Note what was found in `proposal`, and say what is gone."""
     named = names_in("\n".join([draft.title, draft.what, draft.why, *draft.how]))
     absent = [name for name in named if not code.has_name(name)]
-    declared = [name.strip("` ") for name in draft.outside_names]
-    outside = [name for name in absent if any(name in each for each in declared)]
+    outside = [name for name in absent if any(name in each for each in draft.outside_names)]
     gone = [anchor for anchor in draft.anchors if not code.find_anchor(anchor).found]
     gone += [name for name in absent if name not in outside]
     if found := [name for name in draft.anchors + named if name not in gone + outside]:

@@ -7,6 +7,7 @@ from rowen.edits import Splice
 from rowen.engine.dag import task
 from rowen.tasks.evolve.run import Run
 from rowen.tasks.evolve.trace import TraceEntry, parse_trace
+from rowen.text import counted
 
 
 def mark_processed(run: Run, analysed: list[TraceEntry]) -> None:
@@ -31,6 +32,8 @@ def mark_processed(run: Run, analysed: list[TraceEntry]) -> None:
         return removals
 
     edits.edit(run.project.trace, change)
+    if left := len(analysed) - len(finished):
+        run.report.notes.append(f"Still pending: {counted(left, 'entry', 'entries')}.")
 
 
 close = task(mark_processed)

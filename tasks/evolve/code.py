@@ -3,10 +3,10 @@
 import os
 import re
 import shlex
+import shutil
 from functools import cached_property
 from pathlib import Path
 
-import git
 from msgspec import Struct
 
 from rowen.errors import RequiredToolMissing, RowenError
@@ -17,6 +17,8 @@ NOT_CODE = (".git", ".claude", ".skillmanager", "node_modules")
 EXCLUDED = (*(f":!{folder}/" for folder in NOT_CODE), ":!*/node_modules/*", ":!*.md")
 OPTIONS = ("--no-index", "--exclude-standard", "-IlFw", "--all-match")
 NAME_PART = re.compile(r"-{0,2}\w+(?:-\w+)*")
+# Arguments, placeholders, and the colon before a line number or a member.
+NOT_A_NAME = re.compile(r"\(.*\)|<.*?>|:[\d:-]*")
 # What prose names: anything in backticks, flags, paths with an extension, and calls.
 NAMED = re.compile(
     r"`([^`\n]+)`|(?<![\w/:.-])(--[a-z][\w-]+|(?:[\w.-]+/)+[\w-]+\.[a-z]\w*|[\w.]+(?=\(\)))",
@@ -55,13 +57,15 @@ class Code:
         """Whether a path exists, or one file holds all the parts of an API, flag or command."""
         return all(
             self.has_path(part) or self._matches(arguments(words_of(part), ""))
-            for part in re.sub(r"\(.*\)|<.*?>", "", name).split()
+            for part in NOT_A_NAME.sub(" ", name).split()
             if NAME_PART.search(part)
         )
 
     def has_path(self, name: str) -> bool:
+        """Whether a file's or folder's path ends with `name`, which may hold `*`."""
         path = name.replace("\\", "/").removeprefix("./").strip("/")
-        return bool(re.search(r"[./]", name)) and f"/{path}\n" in self._paths
+        pattern = re.sub(r"(?:\\\*)+/?", ".*", re.escape(path))
+        return bool(re.search(f"/{pattern}\n", self._paths))
 
     @cached_property
     def _paths(self) -> str:
@@ -74,12 +78,13 @@ class Code:
 
     def _matches(self, search: tuple[str, ...]) -> bool:
         if search not in self._results:
-            try:
-                status, _, error = git.Git(self.root).grep(
-                    "--quiet", *search, with_extended_output=True, with_exceptions=False
-                )
-            except git.GitCommandNotFound:
-                raise RequiredToolMissing("Searching the code needs git.") from None
+            if not shutil.which("git"):
+                raise RequiredToolMissing("Searching the code needs git.")
+            import git  # GitPython cannot be imported without the program.
+
+            status, _, error = git.Git(self.root).grep(
+                "--quiet", *search, with_extended_output=True, with_exceptions=False
+            )
             if status > 1:
                 raise RowenError(f"Could not search {self.root}: {error}")
             self._results[search] = status == 0

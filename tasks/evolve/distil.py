@@ -72,7 +72,8 @@ def distil_entries(
         if reply.capture_note.strip():
             run.report.notes.append(MIS_SCOPED.format(one_line(reply.capture_note)))
         for draft in reply.drafts:
-            cited = [each for name, each in batch.items() if name in draft.evidence]
+            names = re.findall(r"\be\d+\b", " ".join(draft.evidence).lower())
+            cited = [each for name, each in batch.items() if name in names]
             if not cited:
                 # It came from one of these entries, and there is no telling which.
                 run.still_pending |= {each.entry.identity for each in batch.values()}

@@ -13,6 +13,8 @@ OVERLAP = 0.5
 
 
 def count_overlaps(run: Run) -> Overlaps:
+    if not run.project.skill_names():
+        run.report.notes.append(f"There are no skills in {run.project.skills}.")
     anchored = [
         (skill, f"{skill} {rule.label}", anchors)
         for skill in run.project.skill_names()

@@ -4,11 +4,12 @@ from rowen import edits
 from rowen.edits import Splice
 from rowen.engine.asking import Asker
 from rowen.errors import RowenError
-from rowen.models.request import Request, as_data
+from rowen.models.request import BadReply, Request, as_data
 from rowen.schemas.evolve import Write
 from rowen.schemas.evolve_replies import Draft, MergedEntry
 from rowen.secrets import redact
 from rowen.tasks.evolve.anchors import GENERIC, jaccard, symbols_of
+from rowen.tasks.evolve.code import names_in
 from rowen.tasks.evolve.project import GLOBAL, REFERENCES_FILE
 from rowen.tasks.evolve.render import banned_in, merged_entry, new_entry, plain
 from rowen.tasks.evolve.rules import Rule, count_words, insertion, live_rules, parse_rules
@@ -54,6 +55,9 @@ def plan_write(run: Run, draft: Draft, skill: str, asker: Asker) -> Write:
         return append
     blocks = as_data("existing entry", rule.text), as_data("new lesson", append.text)
     reply = asker.ask(Request("evolve-merge", "\n\n".join(blocks), MergedEntry))
+    added = (name for name in names_in(reply.body) if name not in rule.text + append.text)
+    if invented := [name for name in added if not run.code.has_name(name)]:
+        raise BadReply(f"The merged text names what is not in the code: {', '.join(invented)}.")
     is_new = reply.adds_something and reply.body.strip()
     return Write(
         operation="Merge",

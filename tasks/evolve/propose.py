@@ -1,7 +1,7 @@
 """Putting proposals to a person one at a time, and writing each as soon as it is approved."""
 
 from rowen import edits
-from rowen.dialogue import Person
+from rowen.dialogue import Person, insist
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.models.request import ModelError
@@ -90,7 +90,7 @@ def approve(run: Run, proposal: Proposal, write: Write) -> None:
 
 
 def reject(run: Run, proposal: Proposal, person: Person) -> None:
-    reason = person.write("Why not?", "No reason given")
+    reason = insist(person, "Why not?")
     effect = person.write("What should later proposals do?", "Do not propose this again")
     block = Rejection(proposal.pattern, reason, effect).render()
     edits.edit(run.project.trace, lambda text: [edits.at_end(text, block)])

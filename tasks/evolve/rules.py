@@ -46,11 +46,15 @@ class Rule(Struct):
 
     @property
     def anchors(self) -> list[str]:
-        return parse_list(found[1]) if (found := ANCHORS.search(self.text)) else []
+        return self._listed(ANCHORS)
 
     @property
     def related(self) -> list[str]:
-        return parse_list(found[1]) if (found := RELATED.search(self.text)) else []
+        return self._listed(RELATED)
+
+    def _listed(self, line: re.Pattern[str]) -> list[str]:
+        found = line.search(without_asides(self.text))
+        return parse_list(found[1]) if found else []
 
     @property
     def body(self) -> str:

@@ -6,6 +6,7 @@ from rowen import edits
 from rowen.edits import Splice
 from rowen.engine.dag import task
 from rowen.schemas.evolve import Triaged
+from rowen.secrets import redact
 from rowen.tasks.evolve.run import Run
 from rowen.tasks.evolve.trace import ENTRY_OPENING, UNSET, TraceEntry, parse_trace
 from rowen.text import counted
@@ -29,15 +30,27 @@ def expire_entries(run: Run) -> str:
     changed = [entry for entry in parse_trace(text) if transition(run, entry)]
     run.report.expired = sum(entry.validated == UNSET for entry in changed)
     run.report.invalidated = len(changed) - run.report.expired
-    if slugs := [s.slug for entry in changed for s in entry.snapshots if s.type == "feedback"]:
-        run.report.notes.append(
-            f"Feedback expired unreviewed: {', '.join(slugs)}. To have it read, set its entry "
-            "back to status:pending with `validated: true` before the hook compacts the trace."
-        )
+    keep_feedback(run, changed)
     if run.dry_run:
         return edits.spliced(text, change(text))
     edits.edit(run.project.trace, change)
     return edits.load(run.project.trace).text
+
+
+def keep_feedback(run: Run, expiring: list[TraceEntry]) -> None:
+    """The hook's compaction deletes expired entries, so what a person said is copied first."""
+    feedback = [(e, s) for e in expiring for s in e.snapshots if s.type == "feedback"]
+    if not feedback:
+        return
+    run.report.notes.append(
+        f"Feedback expired unreviewed: {', '.join(snapshot.slug for _, snapshot in feedback)}. "
+        "To have it read, give its entry `status:pending` and `validated: true`. If the hook "
+        "deletes the entry first, the text is in the register's expired_feedback table."
+    )
+    if not run.dry_run:
+        rows = [(run.report.project, e.time, redact(s.slug), redact(s.text)) for e, s in feedback]
+        with run.register.commit() as db:
+            db.executemany("INSERT OR IGNORE INTO expired_feedback VALUES (?, ?, ?, ?)", rows)
 
 
 def transition(run: Run, entry: TraceEntry) -> list[Splice]:

@@ -4,12 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from rowen.dialogue import Person
+from rowen.dialogue import Person, insist
 from rowen.engine.dag import task
 from rowen.tasks.learnings.conventions import ask_ttl
 from rowen.tasks.learnings.entries import as_value
 from rowen.tasks.learnings.run import Run
 from rowen.tasks.learnings.settle import Ruling, settle_rulings
+from rowen.tasks.learnings.store import count_distinct
 from rowen.tasks.learnings.verify import Judged, fault_in, step_ids_of
 from rowen.text import counted
 
@@ -41,7 +42,9 @@ def ask_about_judgement_calls(run: Run, person: Person, rulings: list[Ruling]) -
     waiting = [ruling.judged for ruling in rulings if ruling.disposition == "deferred"]
     waiting.sort(key=lambda judged: min(entry.captured_on for entry in judged.group.entries))
     batch = waiting[:BATCH_SIZE]
-    run.report.not_reached += sum(len(judged.group.entries) for judged in waiting[BATCH_SIZE:])
+    run.report.not_reached += sum(
+        count_distinct(each.group.entries) for each in waiting[BATCH_SIZE:]
+    )
     if batch:
         person.show(f"{counted(len(batch), 'judgement call')} for you:")
     for number, judged in enumerate(batch, 1):
@@ -80,7 +83,7 @@ def adopt(run: Run, person: Person, judged: Judged) -> Ruling:
 
 
 def discard(run: Run, person: Person, judged: Judged) -> Ruling:
-    why = person.write("Why, and how widely does that hold?", "Not wanted.")
+    why = insist(person, "Why, and how widely does that hold?")
     reason = f"Discarded by a person, for {run.report.skill} and this candidate only. {why}"
     return Ruling(judged, "discarded", "person", reason)
 

@@ -114,8 +114,8 @@ def continues(bullet: Bullet, line: re.Match[str]) -> bool:
 
 
 def schema_version(text: str) -> str:
-    """Capture does not always write the marker, so a file without one is version 1."""
-    found = MARKER.search(text)
+    """The marker stands above the entries. Capture may leave it out, which means version 1."""
+    found = MARKER.search(f"\n{text}".partition("\n## ")[0])
     return found[1].removesuffix(".0") if found else SCHEMA_VERSION
 
 

@@ -42,15 +42,14 @@ def promote_conventions(run: Run, source: Source, asker: Asker) -> None:
 
 
 def promote_one(run: Run, convention: Entry, oracle: Oracle, asker: Asker) -> None:
-    claim = f"observation: {convention['preference']}\nevidence: {convention['rationale']}"
-    reply = checked(asker.ask(request_for(oracle, claim)), oracle)
+    wanted = f"preference: {convention['preference']}\nrationale: {convention['rationale']}"
+    reply = checked(asker.ask(request_for(oracle, wanted)), oracle)
     if reply.verdict != "confirmed":
         run.report.notes.append(
             f"{convention.slug} was not promoted, and stays live. Against the source it is "
             f"{reply.verdict}: {reply.reason}"
         )
         return
-    wanted = f"preference: {convention['preference']}\nrationale: {convention['rationale']}"
     context = f"{oracle.as_data()}\n\n{as_data('convention', wanted)}"
     draft = asker.ask(Request("learnings-edit", context, DraftEdit))
     if draft.file not in oracle.files:

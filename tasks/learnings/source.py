@@ -1,13 +1,14 @@
 """Finding the checkout that holds a skill's source, which is the only place `--to-skill` edits."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
-import git
 import msgspec
 from msgspec import Struct, field
 
-from rowen.errors import RowenError
+from rowen.errors import RequiredToolMissing, RowenError
 from rowen.files import read_text
 from rowen.tasks.learnings.skill import DEFAULT_SKILL, name_of, skill_folder
 
@@ -41,17 +42,13 @@ class Source(Struct):
 
 
 def find_source(skill: str | os.PathLike[str] | None) -> Source:
-    """The checkout around `--skill` if it qualifies, else the one around the working directory."""
+    """The checkout around `--skill` if there is one, else the one around the working directory."""
+    if not shutil.which("git"):
+        raise RequiredToolMissing("--to-skill needs git.")
     if not skill:
         return source_in(Path.cwd(), DEFAULT_SKILL)
     folder = skill_folder(skill).resolve()
-    name = name_of(folder / "SKILL.md")
-    try:
-        return source_in(folder, name)
-    except NoSource:
-        if git_root(Path.cwd()) is None:
-            raise
-        return source_in(Path.cwd(), name)
+    return source_in(folder if git_root(folder) else Path.cwd(), name_of(folder / "SKILL.md"))
 
 
 def source_in(start: Path, skill_name: str) -> Source:
@@ -67,18 +64,20 @@ def source_in(start: Path, skill_name: str) -> Source:
     if not found:
         raise NoSource(f"{root / MARKETPLACE} declares no plugin with the skill {skill_name}.")
     source = next((each for each in found if each.folder == start), found[0])
-    with git.Repo(root, expand_vars=False) as repo:
-        if not repo.git.ls_files("--", f":(literal){source.folder.relative_to(root)}/SKILL.md"):
-            raise NoSource(f"{source.folder / 'SKILL.md'} is not tracked by git.")
+    if not git(source.folder, "ls-files", "SKILL.md"):
+        raise NoSource(f"{source.folder / 'SKILL.md'} is not tracked by git.")
     return source
 
 
 def git_root(folder: Path) -> Path | None:
-    try:
-        with git.Repo(folder, search_parent_directories=True, expand_vars=False) as repo:
-            return Path(repo.working_dir).resolve()
-    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
-        return None
+    root = git(folder, "rev-parse", "--show-toplevel")
+    return Path(root).resolve() if root else None
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """What git prints, which is nothing if it fails."""
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
+    return os.fsdecode(done.stdout).strip()
 
 
 def declared_plugins(root: Path) -> list[tuple[str, Path]]:

@@ -104,6 +104,4 @@ def is_expired(convention: Entry, today: date) -> bool:
 
 
 def count_distinct(candidates: Iterable[Entry]) -> int:
-    return len(
-        {(entry.slug, entry["observation"], entry["evidence"]) for entry in candidates},
-    )
+    return len({(entry.slug, entry["observation"], entry["evidence"]) for entry in candidates})

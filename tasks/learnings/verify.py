@@ -111,6 +111,7 @@ def checked(reply: Verification, oracle: Oracle) -> Verification:
 
 def judge(group: Group, reply: Verification, step_ids: re.Pattern[str]) -> Judged:
     preference, rationale = as_value(reply.preference), as_value(reply.rationale)
+    doubt: str | None
     if reply.verdict != "confirmed":
         doubt = "The skill cannot settle it."
     elif not reply.self_evidently_safe:
