@@ -38,7 +38,8 @@ INSTRUCTION_HINTS = (
 HINT_REACH_CHARACTERS = 60
 
 OWN_COMMAND = re.compile(
-    r"(?:^|[;&|(\n]|-m |run |uvx )\s*(?:\w+=\S* +)*(?:\S*[/\\])?rowen(?:\.exe)?[\"']? +[a-z-]"
+    r"(?:^|[;&|(\n]|-m |run |uvx )[ \t]*+(?:\w+=[^\s;&|(]*+ +)*"
+    r"(?:[^\s;&|(]*[/\\])?rowen(?:\.exe)?[\"']? +[a-z-]"
 )
 
 

@@ -24,6 +24,7 @@ class Family(Struct, forbid_unknown_fields=True, kw_only=True):
     signs: list[str]
     command: str = ""
     in_: Literal["shell", "tool", None] = field(default=None, name="in")
+    mend: str = ""
     certain: bool = False
     slip: bool = False
     scope: Scope = "project"
@@ -41,6 +42,8 @@ class Failure(Struct):
     """Where the error says so."""
     culprit: str = ""
     """The program, option or module that the error names."""
+    mend: str = ""
+    """What a later command must match to count as the mend."""
 
 
 class Sign(Struct):
@@ -87,7 +90,7 @@ def failure_of(family: Family, at: int = 0, **tokens: str) -> Failure:
 
     title, why, how_to_apply = map(filled, (family.title, family.why, family.how_to_apply))
     wording = Wording(title, why, how_to_apply, family.scope, instructive=not family.slip)
-    return Failure(filled(family.cause), wording, at, tokens.get("name", ""))
+    return Failure(filled(family.cause), wording, at, tokens.get("name", ""), family.mend)
 
 
 def family_named(cause: str) -> Family:

@@ -18,9 +18,16 @@ NEARBY_EVENTS = 120
 # Tests and compilers print all manner of errors, which are about the code and not the call.
 VERDICT = re.compile(
     r"\n(?:--- fail|fail(?:ed)?[ \t:](?!.*setup failed)|=+ failures|e {3}|not ok \d|assertionerror"
-    r"|test result: failed|error\[e\d|\s*tests?:? +\d+ failed|\d+ (?:examples|runs|issues)\b"
-    r"|tests run: |\s+\d+ failing|\S+[(:]\d+[,:]\d+\)?:? (?:- )?error)"
+    r"|test result: failed|error\[e\d| *tests?:? +\d+ failed|\d+ (?:examples|runs|issues)\b"
+    r"|tests run: | +\d+ failing|\S{1,200}[(:]\d+[,:]\d+\)?:? (?:- )?error)"
 )
+EXIT_LINE = re.compile(r"\A(?:error: )?exit code:? -?\d+")
+REFUSAL = re.compile(
+    r"(?m)^(?:[\w.-]{1,30}: )?(?:fatal|error|usage)\b"
+    r"|\b(?:could ?n[o']t|can(?:not|'t)|unable to|invalid|unknown|not found|required|must)\b"
+)
+ABOUT_CODE = re.compile(r"\.\w{1,5}[:(]\d|traceback|conflict|\wexception|\werror\b|^ls: ", re.M)
+REFUSAL_LINES = 4
 TOOL_NAME = re.compile(r"[\w.:-]{1,80}", re.ASCII)
 VARIABLE_PART = re.compile(r"</?\w+>|\"[^\"]*\"|'[^']*'|`[^`]*`|\S*[\d/\\]\S*")
 SIGNATURE_WORDS = 6
@@ -68,7 +75,21 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         return None
     if failure := missing_path(error.text, call, earlier):
         return failure
-    return None if is_shell else unfamiliar(error, call)
+    if not is_shell:
+        return unfamiliar(error.text, tool_name(call))
+    complaint = EXIT_LINE.sub("", text).strip()
+    if error.form == "diagnostic" or is_refusal(complaint):
+        step = commands.main_step(call.text)
+        operation = commands.operation_of(step) if step else ""
+        at = max(0, text.find(complaint))
+        return replace(unfamiliar(complaint, f"`{operation}`" if operation else "a command"), at=at)
+    return None
+
+
+def is_refusal(output: str) -> bool:
+    """Whether a program turned a call down at once, and did not get as far as judging any code."""
+    is_brief = output.count("\n") < REFUSAL_LINES
+    return is_brief and bool(REFUSAL.search(output)) and not ABOUT_CODE.search(output)
 
 
 def shows_a_log(error: Event, call: Event) -> bool:
@@ -79,17 +100,16 @@ def shows_a_log(error: Event, call: Event) -> bool:
     )
 
 
-def unfamiliar(error: Event, call: Event) -> Failure:
-    """Any other tool's error groups with those of the same tool that start the same way."""
-    tool = tool_name(call)
-    signature = VARIABLE_PART.sub(" ", error.text[:300]).lower().split()[:SIGNATURE_WORDS]
+def unfamiliar(error: str, tool: str) -> Failure:
+    """An error of no known family groups with those of the same tool that start the same way."""
+    signature = VARIABLE_PART.sub(" ", error[:300]).lower().split()[:SIGNATURE_WORDS]
     wording = Wording(
-        f"{tool} keeps failing in the same way",
-        f"Calls to {tool} returned the same error; the occurrences quote it.",
+        f"Calls to {tool} keep failing in the same way",
+        "They returned the same error, which the occurrences quote.",
         f"When {tool} fails, read its error before you call it again.",
         instructive=False,
     )
-    return Failure(f"tool-error:{tool}:{digest(' '.join(signature))}", wording)
+    return Failure(f"tool-error:{tool.strip('`')}:{digest(' '.join(signature))}", wording)
 
 
 def tool_name(call: Event) -> str:
@@ -106,7 +126,7 @@ def candidate(
 ) -> Candidate:
     wording, related, confidence = failure.wording, [call.event_id] if call.text else [], 0.8
     can_be_mended = wording.instructive and call.action == "shell"
-    if can_be_mended and (mend := mend_of(call, failure.culprit, later, failed_calls)):
+    if can_be_mended and (mend := mend_of(call, failure, later, failed_calls)):
         mending_call, command = mend
         advice = wording.how_to_apply.partition(";")[0].rstrip(".")
         wording = replace(wording, how_to_apply=f"{advice}; `{command}` worked.")

@@ -51,18 +51,18 @@ def setting_of(turn: Turn) -> set[str]:
     text, last = turn.prompt.text, turn.before[-1] if turn.before else None
     closing = last.text if last and last.kind == "reply" else ""
     is_answer = turn.prompt.form == "answer" or "?" in closing[-REPLY_CHARACTERS:]
+    after_changes = any(map(is_change, turn.before))
     holds = {
         "restates": restates_a_rule(turn),
         "contradicts": "opens_no" in turn.cues and not is_answer and len(turn.terms) > 1,
         "feedback": turn.prompt.form == "feedback",
-        "queued": turn.prompt.form == "queued",
         "after_stop": turn.stop is not None,
-        "after_changes": any(map(is_change, turn.before)),
+        "after_changes": after_changes,
+        "fails_after_changes": after_changes and turn.shows_failure,
+        "failure": turn.shows_failure,
         "after_question": is_answer,
-        "after_claim": bool(cues_in(closing[:REPLY_CHARACTERS], "before")),
         "nothing_changed_yet": not turn.follows_changes,
         "asks": turn.words.endswith(("?", "？")),
-        "pastes": turn.pastes,
         "long": len(turn.words) > LONG_CHARACTERS,
         "short": len(text.encode()) < SHORT_CHARACTERS,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rowen.leaks import without_home_paths
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.similarity import terms
@@ -21,7 +22,7 @@ def blocked_questions(lineage: Lineage) -> Iterator[Candidate]:
                 how_to_apply="Settle this in the goal or the roadmap before the session starts.",
                 instructive=False,
             )
-            cause = "-".join(terms(question)[:CAUSE_TERMS]) or "question"
+            cause = "-".join(terms(without_home_paths(question))[:CAUSE_TERMS]) or "question"
             yield lineage.candidate(
                 event, "blocked-question", cause, event.text, wording, standing=True
             )

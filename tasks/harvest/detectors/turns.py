@@ -12,7 +12,7 @@ from rowen.tasks.harvest.detectors.cues import cues_in
 
 # People say what they think at the start of a turn, or after what they pasted.
 HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 200
-SCANNED_CHARACTERS = 20_000
+SCANNED_CHARACTERS, LOG_CHARACTERS = 20_000, 1000
 BRIEF_CHARACTERS = 300
 TYPED_SHARE = 0.7
 RULE_CUES = frozenset({"henceforth", "absolute", "prefers", "forbids"})
@@ -22,6 +22,10 @@ PASTED_LINE = re.compile(
     r"\s{4}|\t|\s*(?:[>$#|{}<\[+❯⏺⎿│]|[-=*]{3}|\d\d[-:/]\d|\d{4}-|at \S+ ?\(|File \"|Traceback"
     r"|\S{1,200}:\d+|\w{0,40}(?:Error|Exception):|ERROR|FAIL|WARN|npm (?:ERR|error)"
     r"|(?:error|fatal|warning|panic)[:\[])"
+)
+MACHINE_FAILURE = re.compile(
+    r"(?:Error|Exception|error|fatal|panic|failed)(?:\b ?[:\[]| TS\d)|Traceback|FAIL|ERR(?:OR\b|[!_])"
+    r"|Uncaught |Failed to |exit (?:code|status) [1-9]|command not found|\.\w{1,5}:\d+:\d+:"
 )
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
 
@@ -62,6 +66,12 @@ class Turn:
     @property
     def pastes(self) -> bool:
         return sum(map(len, self.sentences)) < TYPED_SHARE * len(self.prompt.text)
+
+    @cached_property
+    def shows_failure(self) -> bool:
+        """Whether the turn holds a program's own report of an error."""
+        text = self.prompt.text
+        return bool(MACHINE_FAILURE.search(f"{text[:LOG_CHARACTERS]}\n{text[-LOG_CHARACTERS:]}"))
 
     @property
     def is_standing(self) -> bool:
