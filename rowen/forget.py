@@ -5,9 +5,8 @@ import shutil
 from rowen import clock
 from rowen.errors import RowenError
 from rowen.locks import hold
-from rowen.register.active import save_selection
 from rowen.register.forgetting import Forgotten, Selection, remove_doomed, select_doomed
-from rowen.register.publishing import export_active
+from rowen.register.publishing import export_active, publishing
 from rowen.register.rows import column
 from rowen.register.store import Register
 
@@ -40,10 +39,9 @@ def forget(register: Register, selection: Selection) -> Forgotten:
     with hold(home, "harvest", HARVEST_WAIT_SECONDS):
         # Copies go first: after a crash, the same command must still find what to forget.
         remove_copies(register)
-        with register.commit(rebuild=True) as db:
+        with publishing(register, rebuild=True) as db:
             forgotten = select_doomed(db, selection)
             remove_doomed(db, selection, clock.now())
-            save_selection(db)
         remove_copies(register)
         export_active(register)
     return forgotten
@@ -51,6 +49,9 @@ def forget(register: Register, selection: Selection) -> Forgotten:
 
 def remove_copies(register: Register) -> None:
     """Cached answers cannot be traced to their sessions, so all of them go."""
-    for folder in (register.home.backups, register.home.model_cache):
+    home = register.home
+    for folder in (home.backups, home.model_cache, home.feed):
         if folder.exists():
             shutil.rmtree(folder)
+    for killed_write in register.home.path.rglob(".*.tmp"):
+        killed_write.unlink(missing_ok=True)

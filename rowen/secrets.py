@@ -45,7 +45,7 @@ SETTINGS = (
 # These are matched against the text in lower case.
 NAMES = (
     r"bearer ++([\w.~+/=-]{16,})",
-    r"""zation["']?: *+["']?(?:basic|token) ++([\w.~+/=-]{12,})""",
+    r"""zation\\?["']?: *+\\?["']?(?:basic|token) ++([\w.~+/=-]{12,})""",
     rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user) ["']?[\w.@-]++:{NOT_A_REFERENCE}({BARE}{{4,}})""",
     *(
         f"{name}(?:{QUOTED_VALUE}|{BARE_VALUE})"

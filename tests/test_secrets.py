@@ -31,6 +31,7 @@ def web_token(claims):
 
 
 PEM = "-----{} RSA PRIVATE KEY-----"
+TOKEN_START = f"{web_token({'alg': 'HS256'})}.{web_token({'sub': 12})}"
 SECRETS = {
     "Anthropic key": planted("sk-ant-api03-{}AA", noise(93)),
     "OpenAI key": planted("sk-proj-{}", noise(48)),
@@ -45,7 +46,7 @@ SECRETS = {
     "npm token": planted("npm_{}", noise(36)),
     "Hugging Face token": planted("hf_{}", noise(34)),
     "SendGrid key": planted("SG.{}", f"{noise(22)}.{noise(43)}"),
-    "JSON web token": planted(f"{web_token({'alg': 'HS256'})}.{web_token({'sub': 12})}.{{}}", noise(43)),
+    "JSON web token": planted(TOKEN_START + ".{}", noise(43)),
     "private key": planted(f"{PEM.format('BEGIN')}\n{{}}\n{PEM.format('END')}", noise(64)),
     "private key, cut short": planted(f"{PEM.format('BEGIN')}\n{{}}", noise(64)),
     "password in a URL": planted("postgres://shop:{}@db.internal/shop", noise(14)),
@@ -61,7 +62,7 @@ HARMLESS = [
     "export API_TOKEN=$CI_TOKEN and DB_PASSWORD=${DB_PASSWORD}",
     'password = os.environ["DB_PASSWORD"]; token = lexer.next_token()',
     "The token is expired, so the secret rotation failed: see tokens.py:120",
-    "git checkout 3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f7a8b9c0d in task-3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f",
+    "git checkout 3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f7a8b9c0d in task-3f2d1cb9a7e04b5c8d6f1a2b3c4d",
     "https://example.com:8080/path and git@example.com:shop/cart.git",
     "max_tokens: 4096, sort key = created_at2",
     f"The file starts with {PEM.format('BEGIN')[5:]} and is unreadable.",

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from rowen.clock import as_utc
-from rowen.readers.source import Source
+from rowen.readers.source import Memory, Source
 from rowen.schemas.events import Event
 
 LOG_NAME = "blocked_questions.jsonl"
@@ -39,14 +39,17 @@ DECODER = msgspec.json.Decoder(Line)
 
 def read(source: Source) -> Iterator[Event]:
     # The log lies in <repo>/.claude/dev-harness.
-    source.directory = str(source.path.parent.parent.parent)
-    for offset, line in source.records(DECODER):
-        yield Event(
-            entry_id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:32],
-            block=0,
-            session_id=line.session_id,
-            kind="blocked_question",
-            occurred_at=as_utc(datetime.fromtimestamp(line.ts, UTC)),
-            text="\n".join(map(str, line.questions)),
-            byte_offset=offset,
-        )
+    source.state(Memory).directory = str(source.path.parent.parent.parent)
+    return source.events(DECODER, events_in)
+
+
+def events_in(line: Line, offset: int) -> Iterator[Event]:
+    yield Event(
+        entry_id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:32],
+        block=0,
+        session_id=line.session_id,
+        kind="blocked_question",
+        occurred_at=as_utc(datetime.fromtimestamp(line.ts, UTC)),
+        text="\n".join(map(str, line.questions)),
+        byte_offset=offset,
+    )

@@ -39,7 +39,8 @@ class Forgotten(Struct):
 def select_doomed(db: Connection, selection: Selection) -> Forgotten:
     """Fill the temporary tables `doomed_sessions`, `_events`, `_occurrences` and `_findings`."""
     db.execute(
-        """CREATE TEMP TABLE doomed_sessions AS SELECT session_id, lineage_id, identity FROM sessions
+        """CREATE TEMP TABLE doomed_sessions AS
+           SELECT session_id, lineage_id, identity FROM sessions
            WHERE session_id = ? OR project = ? OR ended_at < ?""",
         [selection.session_id, selection.project, selection.before],
     )
@@ -129,7 +130,8 @@ def delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
     """Delete from every table that has this column, so that no new table can be overlooked."""
     tables = column(
         db,
-        """SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name, database_name)
+        """SELECT table_name FROM duckdb_columns()
+           JOIN duckdb_tables() USING (table_oid, table_name, database_name)
            WHERE database_name = current_database() AND column_name = ?
            AND table_name != 'transcripts'""",
         [name],

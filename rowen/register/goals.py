@@ -55,8 +55,9 @@ def inherit(db: Connection, transcript_id: int, byte_offset: int) -> int:
     # A watermark past the end belongs to a file that has since been truncated.
     [events] = column(
         db,
-        """SELECT coalesce(max(position) + 1, 0) FROM stored_events JOIN transcripts t
-           USING (transcript_id) WHERE transcript_id = $1 AND byte_offset < $2 AND $2 <= size_bytes""",
+        """SELECT coalesce(max(position) + 1, 0) FROM stored_events
+           JOIN transcripts USING (transcript_id)
+           WHERE transcript_id = $1 AND byte_offset < $2 AND $2 <= size_bytes""",
         [transcript_id, byte_offset],
     )
     db.execute("INSERT INTO inherited VALUES (?, ?)", [transcript_id, events])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 
 from msgspec import Struct
@@ -59,14 +60,17 @@ def require_transcripts(named_roots: Sequence[str], paths: Collection[str]) -> N
         raise RowenError(f"Found no transcripts in {looked}. Name a folder, or try `rowen demo`.")
 
 
-def find_unread(found: Mapping[str, str], known: Mapping[str, Transcript]) -> list[Unread]:
+def find_unread(
+    found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str]
+) -> list[Unread]:
     """The transcripts that have changed, in the order in which to read them."""
     new_ids = count(max((transcript.transcript_id for transcript in known.values()), default=0) + 1)
     unread = []
     for path in sorted(found, key=lambda path: (reader_named(found[path]).is_subagent(path), path)):
         try:
             status = os.stat(path)
-        except FileNotFoundError:
+        except OSError as error:
+            report(failures, error)
             continue
         transcript = known.get(path) or Transcript(next(new_ids), path, found[path])
         if (status.st_size, status.st_mtime_ns) != (transcript.size_bytes, transcript.modified_ns):
@@ -75,13 +79,15 @@ def find_unread(found: Mapping[str, str], known: Mapping[str, Transcript]) -> li
 
 
 def files_under(root: str, failures: list[str]) -> Iterator[str]:
-    def report(error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError):
-            failures.append(f"Cannot look in {error.filename}: {error.strerror}.")
-
     if os.path.isfile(root):
         yield root
         return
-    for folder, _, names in os.walk(root, onerror=report):
+    for folder, _, names in os.walk(root, onerror=partial(report, failures)):
         for name in names:
             yield os.path.join(folder, name)
+
+
+def report(failures: list[str], error: OSError) -> None:
+    """Agents delete old transcripts, so one that has vanished is no failure."""
+    if not isinstance(error, FileNotFoundError):
+        failures.append(f"Cannot read {error.filename}: {error.strerror}.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from rowen.engine.asking import Asker
+from rowen.leaks import without_home_paths
 from rowen.models.request import ModelError, Request, RequestFailed, RequestTooLong
 from rowen.ranges import holds
 from rowen.register import progress
@@ -127,7 +128,9 @@ class Extraction:
         if not line:
             self.run.summary.unsupported += 1
             return
-        cause = re.sub(r"\W+", "-", observation.cause.casefold()).strip("-")[:80]
+        cause = re.sub(r"\W+", "-", without_home_paths(observation.cause).casefold()).strip("-")[
+            :80
+        ]
         wording = observation.lesson.wording()
         candidate = chunk.lineage.candidate(
             line.event, observation.kind, cause, observation.quote, wording, origin="model"

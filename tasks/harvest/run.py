@@ -89,7 +89,7 @@ class Run:
         found = find_transcripts(self.reach.roots or usual_folders(), known, self.summary.failures)
         if not (self.harness or self.summary.failures):
             require_transcripts(self.reach.roots, {*found, *known})
-        unread = find_unread(found, known)
+        unread = find_unread(found, known, self.summary.failures)
         if self.reach.project or self.reach.config.exclude:
             return list(filter(self._is_within_reach, unread))
         return unread

@@ -59,7 +59,8 @@ def test_every_public_sql_name_exists_with_its_columns(rowen, tmp_path):
     names |= dict.fromkeys(("sessions", "history", "runs", "model_calls"), "*")
     names["candidates"] = "event_id, class, cause, origin, outcome, finding_id"
     names["occurrences"] = (
-        "finding_id, event_id, session_id, occurred_at, quote, compact_event_id, goal_id, goal_prompt"
+        "finding_id, event_id, session_id, occurred_at, quote, compact_event_id, goal_id, "
+        "goal_prompt"
     )
     names["events"] = (
         "event_id, entry_id, session_id, subagent_id, project, agent, kind, occurred_at, tool, "
@@ -272,4 +273,7 @@ def test_the_public_corpus(rowen, query, shared, model):
     assert sent_bytes <= 0.03 * sum(path.stat().st_size for path in corpus.rglob("*.jsonl"))
     sent = " ".join(" ".join(asked.text for asked in model.requests).split())
     prompts = query("SELECT text FROM events WHERE kind = 'prompt'")
-    assert [text for (text,) in prompts if " ".join(text.split()) not in sent] == []
+    missing = [text for (text,) in prompts if " ".join(text.split()) not in sent]
+    # A prompt that is longer than a chunk goes in parts.
+    assert all(len(text) > 30_000 for text in missing)
+    assert all(word in sent for text in missing for word in set(text.split()) if len(word) < 200)

@@ -182,7 +182,8 @@ def test_opposite_rules_do_not_merge(harvest, query, model, tmp_path):
 def test_one_projects_text_is_never_in_anothers_request(harvest, query, model, tmp_path):
     session(tmp_path, "s1", cwd="/srv/shop")
     harvest()
-    session(tmp_path, "s2", cwd="/srv/blog")
+    session(tmp_path, "s2", words=f"{TABS} too", cwd="/srv/blog")
+    model.script = script(noticing(f"{TABS} too"))
     harvest()
     assert shown(model.requests[-1], "findings") == []
     assert query("SELECT count(DISTINCT project), count(*) FROM findings") == [(2, 2)]
@@ -320,7 +321,8 @@ def test_the_strong_models_prompt_stays_bounded_among_5000_findings(
         db.execute(
             """INSERT INTO stored_findings SELECT * EXCLUDE (range) REPLACE (
                    '0' || range AS id, 'port-' || range AS cause,
-                   'The agent forgets port ' || range AS title, 'Listen on ' || range AS how_to_apply)
+                   'The agent forgets port ' || range AS title,
+                   'Listen on ' || range AS how_to_apply)
                FROM stored_findings, range(5000)"""
         )
     session(tmp_path, "s2", 3)

@@ -1,0 +1,83 @@
+"""Commands in processes that are about to be killed, forked from one that has Prefect loaded."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from itertools import count
+
+import psutil
+
+PRELOADED = [
+    "rowen.flows.harvest",
+    "prefect.server.api.server",
+    "pydantic_ai.models.openai",
+    "openai.resources.chat",
+    "tests.support.doomed",
+]
+
+
+def start(arguments, prepare=None, *settings):
+    """Start a command in a process group of its own, after `prepare(*settings)` has run there."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    arguments = [str(argument) for argument in arguments]
+    process = context.Process(target=run, args=(arguments, dict(os.environ), prepare, settings))
+    process.start()
+    return process
+
+
+def run(arguments, environment, prepare, settings):
+    from rowen.cli.main import main
+
+    os.setsid()
+    os.environ.clear()
+    os.environ.update(environment)
+    if prepare:
+        prepare(*settings)
+    sys.exit(main(arguments))
+
+
+def die_before_write(folder, number):
+    """SIGKILL this process just before it opens, renames or removes its nth file in a folder."""
+    writes = count()
+
+    def audit(event, arguments):
+        path = str(arguments[0]) if event in ("open", "os.rename", "os.remove") else ""
+        if not path.startswith(str(folder)) or os.path.basename(os.path.dirname(path)) == "locks":
+            return
+        is_write = arguments[2] & (os.O_WRONLY | os.O_RDWR) if event == "open" else True
+        if is_write and (event == "open" or os.path.exists(path)) and next(writes) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(audit)
+
+
+def read_with_workers():
+    from rowen.tasks.harvest import reading
+
+    reading.FEWEST_BYTES_FOR_WORKERS = 0
+
+
+def limit_file_size(most_bytes):
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+
+
+def survivors(process):
+    """The processes of a finished command's group that do not end by themselves."""
+    for _ in range(600):
+        left = [other for other in psutil.process_iter() if is_alive_in(other, process.pid)]
+        if not left:
+            break
+        time.sleep(0.05)
+    return left
+
+
+def is_alive_in(process, group):
+    try:
+        return os.getpgid(process.pid) == group and process.status() != psutil.STATUS_ZOMBIE
+    except (ProcessLookupError, psutil.NoSuchProcess):
+        return False

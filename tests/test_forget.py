@@ -1,0 +1,97 @@
+"""`rowen forget`."""
+
+import pytest
+
+from tests.support.harvesting import dump, files_of, noticing, script
+from tests.support.transcripts import Transcript
+
+PRIVATE = "Never mention the zanzibar merger"
+
+
+@pytest.fixture
+def harvest(rowen, model, tmp_path):
+    model.script = script(noticing(PRIVATE))
+    return lambda *more: rowen("harvest", tmp_path, "--model", model.spec, *more)
+
+
+@pytest.fixture
+def old(harvest, tmp_path):
+    """A harvested session to forget, beside a later one of another project."""
+    transcript = Transcript(tmp_path, "old-session", "/srv/shop", "2026-01-05T10:00")
+    transcript.prompt("Write the notes.").reply("Done.").prompt(PRIVATE)
+    transcript.compaction("Notes are written.").missing_program("zanzibar")
+    Transcript(tmp_path, "new-session", "/srv/blog").prompt("Tidy up.")
+    assert harvest().code == 0
+    return transcript
+
+
+def tables_with(word, query):
+    names = query("SELECT table_name FROM duckdb_tables() WHERE NOT temporary")
+    return [name for (name,) in names if word in str(query(f'FROM "{name}"'))]
+
+
+@pytest.mark.parametrize(
+    "what", [("--session", "old"), ("--project", "/srv/shop"), ("--before", "2026-02-01")]
+)
+def test_nothing_is_left_and_nothing_comes_back(rowen, harvest, query, old, home, tmp_path, what):
+    home.backups.mkdir()
+    (home.backups / "register-schema-1.duckdb").write_bytes(home.register.read_bytes())
+    assert tables_with("zanzibar", query)
+    result = rowen("forget", *what)
+    assert (result.code, "1 session" in result.out) == (0, True)
+    assert not home.backups.exists()
+
+    fork = Transcript(tmp_path, "fork", "/srv/shop")
+    fork.path.write_text(old.path.read_text().replace("old-session", "fork"))
+    old.path.write_text("\n" + old.path.read_text())
+    for more in ([], ["--since", "2025-01-01"]):
+        assert tables_with("zanzibar", query) == []
+        assert [path for path, data in files_of(home.path).items() if b"zanzibar" in data] == []
+        assert harvest(*more).code == 0
+    assert query("SELECT text FROM events") == [("Tidy up.",)]
+
+
+def test_a_forgotten_session_that_grows_stays_forgotten(rowen, harvest, query, old):
+    rowen("forget", "--session", "old-session")
+    old.prompt("More on zanzibar.")
+    assert harvest().code == 0
+    assert tables_with("zanzibar", query) == []
+
+
+def test_a_finding_with_other_evidence_stays(rowen, query, tmp_path):
+    for name in ("s1", "s2", "s3"):
+        Transcript(tmp_path, name).missing_program("pnpm")
+    rowen("harvest", tmp_path)
+    rowen("forget", "--session", "s1")
+    assert query("SELECT tally, sessions FROM active_issues") == [(2, 2)]
+
+
+def test_a_date_cuts_through_a_session(rowen, harvest, query, old):
+    rowen("forget", "--before", "2026-01-05T10:00:35")
+    old.prompt("Carry on.")
+    assert harvest().code == 0
+    assert query("SELECT text FROM events WHERE kind = 'prompt' ORDER BY occurred_at") == [
+        ("Carry on.",),
+        ("Tidy up.",),
+    ]
+    assert "0 sessions" in harvest().out
+
+
+def test_a_dry_run_counts_and_keeps(rowen, old, home):
+    before = dump(home.path)
+    assert "Would forget 1 session" in rowen("forget", "--session", "old", "--dry-run").out
+    assert dump(home.path) == before
+
+
+@pytest.mark.parametrize(
+    ("what", "cause"),
+    [
+        (("--session", "none"), "0 sessions"),
+        (("--session", ""), "name one"),
+        (("--project", "nowhere"), "nowhere"),
+        (("--before", "someday"), "someday"),
+    ],
+)
+def test_a_bad_selection_is_refused(rowen, what, cause):
+    result = rowen("forget", *what)
+    assert (result.code != 0, cause in result.err) == (True, True)
