@@ -67,7 +67,7 @@ def backfill(home: Home, since: str) -> str:
     moment = clock.parse_moment(since)
     if not (address := serving(home)):
         raise RowenError(
-            f"`rowen serve` is not running for {home.path}. Without it, use `rowen harvest --since`."
+            f"`rowen serve` is not running for {home.path}. Use `rowen harvest --since` instead."
         )
     with reaching(home, address), connected() as client:
         return Deployments(client, home).queue("harvest", since=f"{moment:%Y-%m-%dT%H:%M:%SZ}")

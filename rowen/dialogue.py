@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import click
 
@@ -10,6 +10,7 @@ from rowen.errors import RowenError
 from rowen.text import printable
 
 
+@runtime_checkable
 class Person(Protocol):
     """Whoever decides. A Python caller may pass its own."""
 

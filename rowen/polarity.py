@@ -8,7 +8,7 @@ NEGATION = r"never|not|no|don['’]?t|avoid|stop|instead of|rather than"
 CLAUSE_END = re.compile(rf"[,;:!?\n]|\.(?:\s|$)|\bbut\b|(?=\b(?:{NEGATION})\b)", re.IGNORECASE)
 NEGATED = re.compile(rf"\s*(?:{NEGATION})\b", re.IGNORECASE)
 # "Never commit without asking" and "ask before you commit" agree, though only one is negative.
-CONDITION = re.compile(r"\b(?:without|unless|until|before|only|first)\b", re.IGNORECASE)
+CONDITION = re.compile(r"\b(?:without|unless|until|before|only|first)\b")
 EMPTY_TERMS = frozenset(terms("use run always"))
 
 
@@ -31,4 +31,4 @@ def are_opposed(one: str, other: str) -> bool:
     if wanted & other_forbidden and forbidden & other_wanted:
         return True
     is_denial = (wanted, forbidden) == (other_forbidden, other_wanted) and bool(wanted | forbidden)
-    return is_denial and not CONDITION.search(f"{one} {other}")
+    return is_denial and CONDITION.findall(one.lower()) == CONDITION.findall(other.lower())

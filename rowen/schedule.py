@@ -3,7 +3,7 @@
 import hashlib
 import socket
 from datetime import datetime, timedelta
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 import msgspec
@@ -16,8 +16,8 @@ from rowen.home import Home
 from rowen.locks import LockHeld, hold
 
 SHORTEST, LONGEST = timedelta(minutes=1), timedelta(weeks=52)
-# More than a week of the densest cron line.
-FIRINGS_EXAMINED = 11_000
+# More than a week of the densest cron line, and two leap days of the sparsest.
+FIRINGS_EXAMINED, SPAN_EXAMINED = 11_000, timedelta(days=9 * 366)
 
 
 class Schedule(Struct, frozen=True):
@@ -49,7 +49,9 @@ def on_cron(line: str) -> Schedule:
     try:
         if len(fields) != 5:
             raise CronSimError("It needs five fields")
-        firings: list[datetime] = list(islice(CronSim(line, clock.now()), FIRINGS_EXAMINED))
+        now = clock.now()
+        coming = takewhile(lambda firing: firing < now + SPAN_EXAMINED, CronSim(line, now))
+        firings: list[datetime] = list(islice(coming, FIRINGS_EXAMINED))
         if len(firings) < 2:
             raise CronSimError("It never comes due")
     except CronSimError as error:
@@ -84,10 +86,12 @@ def serving_file(home: Home) -> Path:
 
 def serving(home: Home) -> Serving | None:
     """None unless `rowen serve` is running. One that was killed leaves its file, but no lock."""
-    if not serving_file(home).exists():
-        return None
     try:
+        left = serving_file(home).read_bytes()
         with hold(home, "serve", wait_seconds=0):
             return None
+    except FileNotFoundError:
+        return None
     except LockHeld:
-        return msgspec.json.decode(serving_file(home).read_bytes(), type=Serving)
+        # A new `rowen serve` removes a killed one's file as soon as it has the lock.
+        return msgspec.json.decode(left, type=Serving) if serving_file(home).exists() else None

@@ -39,7 +39,7 @@ def test_kept_home_holds_every_part_of_the_story_in_any_year(rowen, tmp_path):
     with Register(Home(kept)).read() as db:
         reopened = db.sql("SELECT finding_id FROM history WHERE change = 'reopened'").fetchall()
         assert reopened == [(findings["service-not-running"]["id"],)]
-        assert db.sql("SELECT count(DISTINCT subagent_id) FROM events").fetchone() == (2,)
+        assert db.sql("SELECT count(DISTINCT subagent_id) FROM events").fetchall() == [(2,)]
         assert db.sql("FROM skipped_lines").fetchall() == []
     assert "pnpm" in rowen("--home", kept, "active", "--project", "storefront").out
 

@@ -3,9 +3,11 @@
 import logging
 import math
 from concurrent.futures import CancelledError
+from contextlib import ExitStack
 from typing import Any, Self
 
 import distributed
+from prefect.context import FlowRunContext, TaskRunContext
 from prefect.events.clients import NullEventsClient
 from prefect.events.worker import EventsWorker
 from prefect_dask.task_runners import DaskTaskRunner
@@ -55,6 +57,13 @@ class ClusterRunner(DaskTaskRunner):
                 "and a worker, each with this release of Rowen."
             ) from None
         return self
+
+    def submit(self, *args: Any, **kwargs: Any) -> Any:
+        """Prefect sends the callers' arguments along with a task, and those hold the register."""
+        with ExitStack() as stack:
+            for caller in filter(None, (FlowRunContext.get(), TaskRunContext.get())):
+                stack.enter_context(caller.model_copy(update={"parameters": {}}))
+            return super().submit(*args, **kwargs)
 
     def __exit__(self, *exit_details: Any) -> None:
         super().__exit__(*exit_details)

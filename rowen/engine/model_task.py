@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from prefect import Task
-from prefect.results import ResultRecord
+from prefect.results import ResultRecord  # type: ignore[attr-defined]
 from prefect.transactions import get_transaction
 
 from rowen.engine.dag import discreet

@@ -23,7 +23,7 @@ HEADING = re.compile(r"#{1,6}\s+(.*)")
 SECTION = re.compile(rf"^#+\s+(?:Index|{'|'.join(SECTIONS.values())})\s*$", re.I | re.M)
 INDEX = re.compile(r"^##\s+Index\s*$", re.I | re.M)
 MARKUP = re.compile(r"[\\`*<>\[\]|]")
-# Inside a JSON string these are written as escapes, so that they end no fence and reach no terminal.
+# In a JSON string these are written as escapes, so that they end no fence and reach no terminal.
 UNSAFE_IN_BLOCK = re.compile(rf"`{{3,}}|[\u2028\u2029]|{CONTROL.pattern}")
 
 

@@ -4,15 +4,17 @@ from collections import defaultdict
 
 from rowen.register.store import Connection
 
-# A session inherits what was said in its lineage before it began, but not a sibling fork's turns.
+# A session inherits what was said in its lineage before it forked, but not a sibling fork's turns.
 DROPPED = """
     SELECT s.project, s.session_id, c.how_to_apply
     FROM stored_candidates c
     JOIN sessions speaker USING (session_id)
     JOIN sessions s ON s.lineage_id = speaker.lineage_id AND s.project = speaker.project
-         AND (s.session_id = c.session_id OR c.occurred_at <= s.started_at)
+    LEFT JOIN (SELECT session_id, min(occurred_at) AS forked_at FROM stored_events GROUP BY ALL) own
+         ON own.session_id = s.session_id
     LEFT JOIN stored_findings f ON f.id = c.finding_id
     WHERE c.class = 'compact-delta' AND c.outcome NOT IN ('noise', 'unsupported', 'leak')
+          AND (s.session_id = c.session_id OR c.occurred_at <= coalesce(forked_at, s.ended_at))
           AND coalesce(f.status, 'open') = 'open'
     GROUP BY ALL ORDER BY max(c.confidence) DESC, max(c.occurred_at) DESC, c.how_to_apply
 """

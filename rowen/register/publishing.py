@@ -1,4 +1,4 @@
-"""Keeping `active_issues.json`, and what else the hook reads and writes, in step with the register."""
+"""Keeping `active_issues.json`, and the hook's other files, in step with the register."""
 
 import json
 import time

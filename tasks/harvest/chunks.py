@@ -147,7 +147,7 @@ def parts_of(line: Line, most_bytes: int) -> list[Line]:
     if line.size_bytes <= max(most_bytes, MARGIN_BYTES) or len(line.text) < 2:
         return [line]
     middle = len(line.text) // 2
-    cut = line.text.rfind(" ", middle * 4 // 5, middle) + 1 or middle
+    cut = max(line.text.rfind(gap, middle * 4 // 5, middle) for gap in " \n") + 1 or middle
     label = line.label.removesuffix(" (part)") + " (part)"
     halves = (Line(line.event, label, text) for text in (line.text[:cut], line.text[cut:]))
     return [part for half in halves for part in parts_of(half, most_bytes)]

@@ -69,7 +69,7 @@ class Repository:
     def _execute(
         self, arguments: Sequence[str], env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
-        result: tuple[int, bytes, str] = self._git.execute(  # type: ignore[call-overload]
+        result: tuple[int, bytes, str] = self._git.execute(
             command_for(arguments),
             env=env,
             with_extended_output=True,

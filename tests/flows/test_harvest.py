@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -276,4 +277,5 @@ def test_the_public_corpus(rowen, query, shared, model):
     missing = [text for (text,) in prompts if " ".join(text.split()) not in sent]
     # A prompt that is longer than a chunk goes in parts.
     assert all(len(text) > 30_000 for text in missing)
-    assert all(word in sent for text in missing for word in set(text.split()) if len(word) < 200)
+    words = {word for text in missing for word in re.findall(r"\w{1,200}", text)}
+    assert [word for word in words if word not in sent] == []

@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import httpx
 import psutil
@@ -30,6 +31,13 @@ sys.exit(main())
 """
 
 
+def post_to(api, path, **body):
+    """The server answers 503 while its SQLite file is busy, and expects to be asked again."""
+    while (response := api.post(path, json=body)).status_code == 503:
+        pass
+    return response.raise_for_status().json()
+
+
 @contextmanager
 def served(home, log, *arguments):
     """The running command, and a function that posts to its server."""
@@ -44,7 +52,7 @@ def served(home, log, *arguments):
         assert process.poll() is None, log.read_text()
         login = tuple(password_file(home).read_text().strip().split(":"))
         with httpx.Client(base_url=serving(home).api_url, auth=login, timeout=60) as api:
-            yield process, lambda path, **body: api.post(path, json=body).raise_for_status().json()
+            yield process, partial(post_to, api)
     finally:
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -21,6 +21,9 @@ WEIGHTS = Path(__file__).resolve().parents[2] / ".tools" / "smollm2"
 MODELFILES = {
     "smol": f"FROM {WEIGHTS}\nPARAMETER num_ctx 8192\nPARAMETER num_thread 1\n"
     "PARAMETER temperature 0\n",
+    # Left to itself, a model this small fills a list of observations until it is cut off.
+    "terse": "FROM smol\n"
+    + 'MESSAGE user What do you see?\nMESSAGE assistant {"observations": []}\n' * 3,
     "narrow": "FROM smol\nPARAMETER num_ctx 300\n",
 }
 
@@ -67,12 +70,12 @@ def test_a_harvest_runs_on_a_local_model(rowen, configure, query, tmp_path):
     transcript = Transcript(tmp_path).prompt("Add a date picker.").shell("npm install")
     transcript.prompt("No, this repo uses pnpm, never npm.").reply("Switched to pnpm.")
 
-    result = rowen("harvest", tmp_path, "--model", "ollama:smol")
+    result = rowen("harvest", tmp_path, "--model", "ollama:terse")
 
     calls = query("SELECT model, input_tokens, output_tokens, error FROM model_calls")
     assert result.code == 0, (result.err, calls)
     assert any(error is None for *_, error in calls)
-    assert all(model == "ollama:smol" and sent > 100 and got for model, sent, got, _ in calls)
+    assert all(model == "ollama:terse" and sent > 100 and got for model, sent, got, _ in calls)
     unsupported = """SELECT quote FROM occurrences JOIN events USING (event_id)
                      WHERE NOT contains(text, quote)"""
     assert query(unsupported) == []

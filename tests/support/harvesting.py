@@ -67,11 +67,11 @@ def script(observe=lambda asked: [], decide=same_advice_stacks):
     def answer(asked):
         if asked.reply_type == "Observations":
             return {"observations": [one for one in observe(asked) if one]}
-        findings = shown(asked, "findings")
+        findings, candidates = shown(asked, "findings"), shown(asked, "candidates")
         return {
             "decisions": [
-                {"candidate": candidate["id"], **decide(candidate, findings)}
-                for candidate in shown(asked, "candidates")
+                {"candidate": candidate["id"], **decide(candidate, findings + candidates[:at])}
+                for at, candidate in enumerate(candidates)
             ]
         }
 

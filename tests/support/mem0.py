@@ -1,4 +1,4 @@
-"""Example payloads, and a loopback stand-in for the mem0 Platform that follows its API reference."""
+"""Example payloads, and a loopback stand-in that follows the mem0 Platform's API reference."""
 
 import json
 import threading

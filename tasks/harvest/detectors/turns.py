@@ -24,7 +24,8 @@ PASTED_LINE = re.compile(
     r"|(?:error|fatal|warning|panic)[:\[])"
 )
 MACHINE_FAILURE = re.compile(
-    r"(?:Error|Exception|error|fatal|panic|failed)(?:\b ?[:\[]| TS\d)|Traceback|FAIL|ERR(?:OR\b|[!_])"
+    r"(?:Error|Exception|error|fatal|panic|failed)(?:\b ?[:\[]| TS\d)"
+    r"|Traceback|FAIL|ERR(?:OR\b|[!_])"
     r"|Uncaught |Failed to |exit (?:code|status) [1-9]|command not found|\.\w{1,5}:\d+:\d+:"
 )
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
