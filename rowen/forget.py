@@ -53,5 +53,6 @@ def remove_copies(register: Register) -> None:
     for folder in (home.backups, home.model_cache, home.feed):
         if folder.exists():
             shutil.rmtree(folder)
+    home.report.unlink(missing_ok=True)
     for killed_write in register.home.path.rglob(".*.tmp"):
         killed_write.unlink(missing_ok=True)

@@ -19,6 +19,7 @@ class Home:
         self.config = self.path / "config.toml"
         self.register = self.path / "register.duckdb"
         self.active_issues = self.path / "active_issues.json"
+        self.report = self.path / "report.html"
         self.deliveries = self.path / "deliveries"
         self.feed = self.path / "feed"
         self.dropped_decisions = self.feed / "dropped.json"

@@ -4,7 +4,7 @@ import re
 
 from rowen.similarity import terms
 
-NEGATION = r"never|not|no|don['’]?t|avoid|stop|instead of|rather than"
+NEGATION = r"never|not|no(?! longer)|don['’]?t|avoid|stop|instead of|rather than"
 CLAUSE_END = re.compile(rf"[,;:!?\n]|\.(?:\s|$)|\bbut\b|(?=\b(?:{NEGATION})\b)", re.IGNORECASE)
 NEGATED = re.compile(rf"\s*(?:{NEGATION})\b", re.IGNORECASE)
 # "Never commit without asking" and "ask before you commit" agree, though only one is negative.

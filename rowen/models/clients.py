@@ -5,6 +5,7 @@ import re
 from functools import cache
 from importlib import import_module
 
+from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model
 
 from rowen.models.request import ModelUnavailable
@@ -22,7 +23,10 @@ def import_client(spec: str) -> None:
 def model_for(spec: str) -> Model:
     """A client is kept, with its connections, for as long as its keys and addresses stand."""
     names = sorted(name for name in os.environ if name.startswith(CLIENT_VARIABLES))
-    return new_model(spec, tuple((name, os.environ[name]) for name in names))
+    try:
+        return new_model(spec, tuple((name, os.environ[name]) for name in names))
+    except UserError as error:
+        raise ModelUnavailable(f"{spec} is not set up: {error}") from None
 
 
 @cache

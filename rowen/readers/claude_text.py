@@ -17,7 +17,7 @@ HANDOVER = "Implement the following plan"
 MACHINE_TEXT = re.compile(
     r"<(?:local-command-\w+|(?:task|agent)-notification|bash-(?:input|stdout|stderr)|teammate-message"
     r"|user-prompt-submit-hook|session-start-hook|post-tool-use-hook)\b|Caveat: The messages below"
-    r"|Stop hook feedback:"
+    r"|Stop hook feedback:|Operation stopped by hook:"
 )
 # Each attempt ends at the next opening tag, so that unclosed ones cannot make the search slow.
 INJECTED = re.compile(

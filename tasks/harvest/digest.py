@@ -73,6 +73,9 @@ def other_line(lineage: Lineage, event: StoredEvent) -> Line:
             return Line(
                 event, RESULT.get(event.form or "", "RESULT") + effort(lineage, event), brief
             )
+        case "rejection" if event.action == "plan":
+            # Claude Code also records this when a plan is approved for a fresh session.
+            return Line(event, "PLAN NOT STARTED", "the person objected, or cleared the context")
         case "rejection" | "interruption":
             return Line(event, event.kind.upper(), "the person stopped the agent")
         case "compaction":

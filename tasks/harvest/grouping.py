@@ -18,6 +18,11 @@ UNSETTLED_CAUSES = """
     AND (project, class, cause) IN (
         SELECT project, class, cause FROM candidates WHERE origin = 'detector' AND outcome IS NULL)
 """
+# A model judges people's words better than the detectors do, but not tool errors.
+OVERRULED = """
+    SELECT event_id FROM candidates
+    WHERE origin = 'model' AND outcome = 'noise' AND class != 'friction'
+"""
 
 
 def group_by_cause(run: Run, findings: Findings) -> None:
@@ -29,9 +34,7 @@ def group_by_cause(run: Run, findings: Findings) -> None:
         return
     known = findings_by_cause(db, findings)
     lineages = dict(db.execute("SELECT session_id, lineage_id FROM sessions").fetchall())
-    noise = set(
-        column(db, "SELECT event_id FROM candidates WHERE origin = 'model' AND outcome = 'noise'")
-    )
+    noise = set(column(db, OVERRULED))
     for cause, candidates in groups.items():
         for candidate in candidates:
             candidate.outcome = "noise" if candidate.event_id in noise else "waiting"

@@ -90,9 +90,7 @@ class Run:
         if not (self.harness or self.summary.failures):
             require_transcripts(self.reach.roots, {*found, *known})
         unread = find_unread(found, known, self.summary.failures)
-        if self.reach.project or self.reach.config.exclude:
-            return list(filter(self._is_within_reach, unread))
-        return unread
+        return [item for item in unread if is_within_reach(item, self.reach, self.identity_of)]
 
     def has_work(self) -> bool:
         """Whether there is more to do than refreshing the export."""
@@ -119,14 +117,19 @@ class Run:
             refresh_active(self.register)
         return self.summary
 
-    def _is_within_reach(self, item: Unread) -> bool:
-        from rowen.readers.pieces import first_directory
 
-        try:
-            directory = first_directory(item.transcript.path, item.transcript.agent)
-        except OSError:
-            return True  # Reading it will say what is wrong.
-        return self.reach.admits(directory, self.identity_of(directory))
+def is_within_reach(
+    item: Unread, reach: Reach, identify: Callable[[str], str] = identity_of
+) -> bool:
+    if not (reach.project or reach.config.exclude):
+        return True
+    from rowen.readers.pieces import first_directory
+
+    try:
+        directory = first_directory(item.transcript.path, item.transcript.agent)
+    except OSError:
+        return True  # Reading it will say what is wrong.
+    return reach.admits(directory, identify(directory))
 
 
 @contextmanager

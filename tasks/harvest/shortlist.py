@@ -46,12 +46,13 @@ class Case:
         return Request("harvest-consolidate", "\n".join(sections), Decisions)
 
 
-def described(wording: Wording) -> dict[str, str]:
+def described(wording: Wording) -> dict[str, str | bool]:
     return {
         "title": clip(wording.title, FIELD_CHARACTERS),
         "why": clip(wording.why, FIELD_CHARACTERS),
         "how_to_apply": clip(wording.how_to_apply, FIELD_CHARACTERS),
         "scope": wording.scope,
+        "self_correcting": not wording.instructive,
     }
 
 

@@ -47,6 +47,9 @@ def test_claude_agrees_with_the_counts(shared):
         # These turns hold an editor's tag and no typed words.
         ("general-", "prompts"): -3,
         ("images-i", "prompts"): -3,
+        # A hook's refusal, written as if the person had typed it.
+        ("0276a600", "prompts"): -1,
+        ("1ecba475", "prompts"): -1,
     }
 
 
@@ -60,9 +63,9 @@ def test_every_labelled_entry_has_its_event(shared):
 
     assert unread("errors.tsv", "entry_id", "tool_error") == []
     assert unread("compactions.tsv", "summary_id", "compaction") == []
-    # This rejection's "feedback" is Claude Code's own template for clarifying a question.
-    [template] = unread("pushback.tsv", "entry_id", "prompt")
-    assert (template, "rejection") in read
+    # Two hooks' refusals, and a rejection whose "feedback" is Claude Code's own template.
+    untyped = unread("pushback.tsv", "entry_id", "prompt")
+    assert sorted((entry_id, "rejection") in read for entry_id in untyped) == [False, False, True]
 
 
 def test_few_texts_in_the_corpus_are_taken_for_secrets(shared):

@@ -1,0 +1,1 @@
+"""The register as one HTML page that needs no server and no network."""

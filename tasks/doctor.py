@@ -1,0 +1,169 @@
+"""Checks of the set-up. They change nothing, and call no model."""
+
+import os
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Literal
+
+import tomlkit
+from msgspec import Struct
+
+from rowen import cadence, edits, schedule
+from rowen.errors import RowenError
+from rowen.feed import claude_settings
+from rowen.home import Home
+from rowen.readers import claude
+from rowen.register.coverage import load_coverage
+from rowen.register.migrations import schema_version
+from rowen.register.rows import column
+from rowen.register.store import Register
+from rowen.register.transcripts import load_transcripts
+from rowen.schemas.harvest import Options
+from rowen.settings import NO_MODEL, load_settings, read_config
+from rowen.tasks.harvest.discover import find_transcripts, find_unread, usual_folders
+from rowen.tasks.harvest.run import is_within_reach, reach_of
+from rowen.text import counted
+
+Level = Literal["ok", "warning", "problem"]
+Results = Iterator[tuple[Level, str]]
+
+# Claude Code deletes a transcript 30 days after its last change, unless told otherwise.
+DAYS_UNTIL_AT_RISK = 23
+
+
+class Check(Struct):
+    area: str
+    level: Level
+    message: str
+
+
+def examine(home: Home) -> list[Check]:
+    """A cause that stops several checks, such as a broken config, is given once."""
+    areas: dict[str, Callable[[Home], Results]] = {
+        "home": check_home,
+        "register": check_register,
+        "transcripts": check_transcripts,
+        "models": check_models,
+        "projects": check_projects,
+        "hooks": check_hooks,
+        "schedule": check_schedule,
+    }
+    checks: list[Check] = []
+    for area, check in areas.items():
+        try:
+            for level, message in check(home):
+                checks.append(Check(area, level, message))
+        except (RowenError, OSError) as error:
+            if str(error) not in [earlier.message for earlier in checks]:
+                checks.append(Check(area, "problem", str(error)))
+    return checks
+
+
+def check_home(home: Home) -> Results:
+    nearest = next(folder for folder in (home.path, *home.path.parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        yield "problem", f"{nearest} is not a folder that Rowen can write to."
+        return
+    yield "ok", f"{home.path}{'' if home.path.exists() else ' (the first harvest makes it)'}"
+    # A commit may hold a copy and a rebuilt copy beside the register.
+    if (
+        home.register.exists()
+        and shutil.disk_usage(nearest).free < 2 * home.register.stat().st_size
+    ):
+        yield "problem", "The disk has too little room: a harvest needs twice the register's size."
+    read_config(home)
+
+
+def check_register(home: Home) -> Results:
+    if not home.register.exists():
+        yield "warning", "There is none yet. Run `rowen harvest`."
+        return
+    with Register(home).read() as db:
+        [findings] = column(db, "SELECT count(*) FROM findings")
+        version, coverage = schema_version(db, home.register), load_coverage(db)
+    events, set_aside, skipped = (
+        sum(row[name] for row in coverage) for name in ("events", "set_aside", "skipped_lines")
+    )
+    yield "ok", f"{counted(findings, 'finding')}, {counted(events, 'event')}, schema {version}."
+    if set_aside:
+        failed = f"A model failed three times on {counted(set_aside, 'event')}"
+        yield "warning", f"{failed}; `failures` says why. `rowen harvest --since` tries again."
+    if skipped:
+        yield "warning", f"{counted(skipped, 'line')} could not be read: see `skipped_lines`."
+
+
+def check_transcripts(home: Home) -> Results:
+    with Register(home).read() as db:
+        known = load_transcripts(db)
+    failures: list[str] = []
+    found = find_transcripts(usual_folders(), known, failures)
+    reach = reach_of(Options(), read_config(home))
+    unread = [item for item in find_unread(found, known, failures) if is_within_reach(item, reach)]
+    for failure in failures:
+        yield "problem", failure
+    if not found:
+        yield "warning", f"Found none in {', '.join(usual_folders())}."
+        return
+    folders = ", ".join(filter(os.path.isdir, usual_folders()))
+    yield "ok", f"{len(found):,} in {folders}; {len(unread):,} with something unread."
+    old_ns = (time.time() - DAYS_UNTIL_AT_RISK * 86400) * 1e9
+    if at_risk := sum(
+        item.transcript.agent == claude.AGENT and item.modified_ns < old_ns for item in unread
+    ):
+        old = f"{counted(at_risk, 'unread transcript')} over {DAYS_UNTIL_AT_RISK} days old"
+        yield "warning", f"{old}. Claude Code deletes them at 30: run `rowen harvest`."
+
+
+def check_models(home: Home) -> Results:
+    models = load_settings(home).models
+    if models.fast == NO_MODEL:
+        yield "ok", "None is set, so only the detectors run. `rowen init` sets one."
+        return
+    from rowen.models import budget, claude_cli, clients
+
+    for spec in dict.fromkeys((models.fast, models.strong)):
+        (claude_cli.program if spec.startswith("claude-cli:") else clients.model_for)(spec)
+        yield "ok", f"{spec} is set up (it was not called)."
+        if budget.price_of(spec, 1, 1, models) is None:
+            yield "warning", f"{spec} has no known price. Give it under [models.prices]."
+    yield "ok", f"A run stops at ${models.budget_usd:g} or {models.budget_tokens:,} tokens."
+
+
+def check_projects(home: Home) -> Results:
+    """Projects whose last part is the same are often checkouts of one repo."""
+    with Register(home).read() as db:
+        projects = column(db, "SELECT DISTINCT project FROM sessions ORDER BY 1")
+    alike = defaultdict(list)
+    for project in projects:
+        alike[project.rpartition("/")[2].lower().replace("-", "").replace("_", "")].append(project)
+    yield "ok", f"{counted(len(projects), 'project')}."
+    for names in alike.values():
+        if len(names) > 1:
+            alias = tomlkit.dumps({names[0].rpartition("/")[2]: names}).strip()
+            yield "warning", f"These look alike. To join them, add to [projects.aliases]: {alias}"
+
+
+def check_hooks(home: Home) -> Results:
+    path, event = claude_settings.user_settings(), claude_settings.START
+    settings = claude_settings.parse(edits.load(path).text, path)
+    if settings.own_hooks(event) or settings.has_plugin_for(event):
+        yield "ok", f"The session-start hook is in {path}."
+    else:
+        yield "warning", f"{path} has no hook that tells the agent. `rowen init` adds it."
+
+
+def check_schedule(home: Home) -> Results:
+    if overdue := cadence.overdue_warning(home):
+        yield "warning", overdue
+    elif cadence.stamp_of(home).exists():
+        last = datetime.fromtimestamp(cadence.stamp_of(home).stat().st_mtime, UTC)
+        hours = cadence.cadence_hours(home)
+        planned = f"one is expected every {hours:g} hours" if hours else "none is scheduled"
+        yield "ok", f"The last harvest was at {last:%Y-%m-%d %H:%M} UTC; {planned}."
+    else:
+        yield "ok", "None. `rowen serve` harvests every 4 hours."
+    if server := schedule.serving(home):
+        yield "ok", f"`rowen serve` is running, on {server.api_url}."

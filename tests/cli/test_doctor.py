@@ -1,0 +1,102 @@
+"""`rowen doctor` names what is wrong, and changes nothing."""
+
+import json
+import os
+import time
+
+import pytest
+
+from rowen.cadence import stamp_of
+from tests.support.harvesting import files_of
+from tests.support.transcripts import Transcript
+
+
+@pytest.fixture
+def doctor(rowen):
+    def run(level, code=0):
+        result = rowen("doctor", "--json")
+        assert result.code == code, result
+        return "\n".join(one["message"] for one in json.loads(result.out) if one["level"] == level)
+
+    return run
+
+
+def age(path, days):
+    os.utime(path, (time.time() - days * 86400,) * 2)
+
+
+def test_a_new_user_is_told_what_to_do_and_nothing_is_made(doctor, user_home):
+    warnings = doctor("warning")
+    assert all(words in warnings for words in ("rowen harvest", "Found none in", "rowen init"))
+    assert files_of(user_home) == {}
+
+
+def test_a_working_set_up_has_no_warning(doctor, rowen, user_home):
+    Transcript(user_home / ".claude").prompt("Hello.")
+    assert rowen("init", "--yes").code == rowen("harvest").code == 0
+    assert doctor("warning") == ""
+    assert "1 event" in doctor("ok")
+
+
+def test_an_old_transcript_is_at_risk_until_it_is_read(doctor, rowen, configure, user_home):
+    for name, days in (("old", 25), ("new", 2)):
+        age(Transcript(user_home / ".claude", name).prompt("Hello.").path, days)
+    age(Transcript(user_home / ".claude", "private", "/srv/diary").prompt("Hello.").path, 25)
+    configure('[projects]\nexclude = ["/srv/diary"]')
+    assert "1 unread transcript over" in doctor("warning")
+    rowen("harvest")
+    assert "unread" not in doctor("warning")
+
+
+def test_an_overdue_harvest_shows_here_and_in_list(doctor, rowen, home, tmp_path):
+    Transcript(tmp_path).prompt("Hello.")
+    rowen("harvest", tmp_path, "--cadence-hours", 4)
+    assert "overdue" not in doctor("warning")
+    age(stamp_of(home), 1)
+    assert "overdue" in doctor("warning")
+    assert "overdue" in rowen("list").err
+
+
+def test_the_suggested_alias_joins_look_alike_projects(doctor, rowen, configure, query, tmp_path):
+    for number, folder in enumerate(("/srv/git-sync", "/opt/gitsync", "/srv/blog")):
+        Transcript(tmp_path, f"s{number}", folder).prompt("Hello.")
+    rowen("harvest", tmp_path)
+    alias = doctor("warning").partition("[projects.aliases]: ")[2].splitlines()[0]
+    configure(f"[projects.aliases]\n{alias}")
+    rowen("harvest", tmp_path)
+    assert query("SELECT DISTINCT project FROM sessions ORDER BY 1") == [
+        ("/srv/blog",),
+        ("gitsync",),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ('[models]\nfast = "anthropic:claude-haiku-4-5"', "ANTHROPIC_API_KEY"),
+        ('[models]\nfast = "openai-compatible:mine"', "OPENAI_BASE_URL"),
+        ('[models]\nfast = "claude-cli:haiku"', "no `claude` on PATH"),
+        ("[models]\nbudjet_usd = 1", "budjet_usd"),
+    ],
+)
+def test_a_model_or_config_that_cannot_work_is_one_problem(
+    doctor, configure, monkeypatch, config, cause
+):
+    monkeypatch.setenv("PATH", "")
+    configure(config)
+    problems = doctor("problem", code=1)
+    assert cause in problems
+    assert "\n" not in problems
+
+
+def test_a_model_is_checked_without_a_call(doctor, configure, model):
+    configure(f'[models]\nfast = "{model.spec}"')
+    assert "no known price" in doctor("warning")
+    assert model.requests == []
+
+
+def test_a_damaged_register_is_a_problem_and_is_left_alone(doctor, home):
+    home.create()
+    home.register.write_text("not a database")
+    assert "is damaged" in doctor("problem", code=1)
+    assert home.register.read_text() == "not a database"
