@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rowen.files import write_atomically
 from rowen.flows.harvest import harvest
 from rowen.home import Home
-from rowen.register.events import lineages_of
+from rowen.register.lineages import lineages_of
 from rowen.register.store import Register
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.measures import agreement, binary_credit

@@ -20,8 +20,8 @@ from rowen.schedule import Schedule, on_cron, password_file, serving, serving_fi
 from rowen.schemas.harvest import Options, Summary
 from rowen.settings import load_settings
 from rowen.tasks.harvest.guard import guard
-from rowen.tasks.harvest.reading import follow_parent
 from rowen.tasks.harvest.run import reach_of
+from rowen.tasks.harvest.workers import follow_parent
 
 WEEKLY = "0 10 * * 1"
 SERVE_LOCK_WAIT_SECONDS = 2

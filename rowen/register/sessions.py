@@ -5,17 +5,24 @@ from collections.abc import Iterable
 
 from rowen.projects import aliased
 from rowen.register.findings import Findings
-from rowen.register.rows import column
 from rowen.register.store import Connection
 from rowen.settings import Projects
 
 
 def join_lineages(db: Connection, sharing: Iterable[tuple[str, str]]) -> None:
     """Put each pair of sessions into one lineage, named after its lowest session id."""
+    before = dict(db.execute("SELECT session_id, lineage_id FROM sessions").fetchall())
+    after = before
     for pair in sharing:
-        lineages = column(db, "SELECT lineage_id FROM sessions WHERE session_id IN (?, ?)", pair)
-        if len(set(lineages)) == 2:
-            db.execute("UPDATE sessions SET lineage_id = ? WHERE lineage_id = ?", sorted(lineages))
+        kept, joined = sorted(after.get(session_id, "") for session_id in pair)
+        if kept and kept != joined:
+            after = {id_: kept if lineage == joined else lineage for id_, lineage in after.items()}
+    if moved := [[id_, lineage] for id_, lineage in after.items() if lineage != before[id_]]:
+        db.execute(
+            """UPDATE sessions SET lineage_id = move[2]
+               FROM (SELECT unnest(?::VARCHAR[][]) AS move) WHERE session_id = move[1]""",
+            [moved],
+        )
 
 
 def misplaced(db: Connection, config: Projects) -> list[tuple[str, str, str]]:

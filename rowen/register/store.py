@@ -18,6 +18,8 @@ __all__ = ["Connection", "Register", "literal"]
 
 # The oldest format with zstd text, so that older DuckDB clients can open the file.
 NEW_FILE_OPTIONS = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 65536"
+# A commit compresses each row group that it has touched anew, and in memory.
+ROW_GROUP_SIZE = 8192
 WRITE_LOCK_WAIT_SECONDS = 120
 BLOAT_SHARE, BLOAT_BYTES = 0.25, 1 << 20
 
@@ -136,7 +138,8 @@ def literal(text: str) -> str:
 
 
 def attach(db: Connection, path: Path, name: str, options: str) -> None:
-    db.execute(f"ATTACH {literal(str(path))} AS {name} (TYPE duckdb, {options})")
+    options = f"TYPE duckdb, ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {options}"
+    db.execute(f"ATTACH {literal(str(path))} AS {name} ({options})")
 
 
 def is_bloated(db: Connection) -> bool:

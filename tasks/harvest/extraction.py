@@ -12,7 +12,7 @@ from rowen.models.request import ModelError, Request, RequestFailed, RequestTooL
 from rowen.ranges import holds
 from rowen.register import progress
 from rowen.register.candidates import add_candidates
-from rowen.register.events import lineages_of
+from rowen.register.lineages import lineages_of
 from rowen.register.progress import Extractor, Ranges
 from rowen.schemas.events import StoredEvent
 from rowen.schemas.findings import Candidate

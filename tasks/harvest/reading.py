@@ -1,12 +1,8 @@
 """Reading transcripts ahead of the register's writer, on every core when there is much to read."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future
 from typing import Any
 
 from msgspec import Struct
@@ -16,9 +12,6 @@ from rowen.readers.source import Cursor
 from rowen.schemas.tables import events_table
 from rowen.tasks.harvest.discover import Unread
 
-# Starting a process costs about as much as reading this much.
-FEWEST_BYTES_FOR_WORKERS = 48 << 20
-MOST_WORKERS = 4
 # Events take a few percent of their transcript's size, so this much may be read ahead.
 READ_AHEAD_BYTES = 1 << 30
 
@@ -33,23 +26,13 @@ class Batch(Struct):
 class Reading:
     """Starts at once, so that with workers it goes on while Prefect starts."""
 
-    def __init__(self, unread: Sequence[Unread], may_start_processes: bool) -> None:
+    def __init__(self, unread: Sequence[Unread], workers: Executor | None) -> None:
         self.total_bytes = sum(item.unread_bytes for item in unread)
         self._waiting = deque(unread)
         self._started: deque[tuple[Unread, Future[Batch]]] = deque()
         self._ahead_bytes = 0
-        self._pool = None
-        if may_start_processes and self.total_bytes >= FEWEST_BYTES_FOR_WORKERS:
-            self._pool = ProcessPoolExecutor(
-                min(MOST_WORKERS, os.cpu_count() or 1, len(unread)),
-                multiprocessing.get_context("spawn"),
-                initializer=follow_parent,
-            )
+        self._workers = workers
         self._read_ahead()
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
 
     def batches(self) -> Iterator[tuple[Unread, Batch | OSError]]:
         """Every transcript's batches in order. A file that has vanished gives none."""
@@ -71,10 +54,10 @@ class Reading:
                 yield item, error
 
     def _read_ahead(self) -> None:
-        while self._pool and self._waiting and self._ahead_bytes < READ_AHEAD_BYTES:
+        while self._workers and self._waiting and self._ahead_bytes < READ_AHEAD_BYTES:
             item = self._waiting.popleft()
             self._ahead_bytes += item.unread_bytes
-            self._started.append((item, self._pool.submit(read_batch, item)))
+            self._started.append((item, self._workers.submit(read_batch, item)))
 
 
 def read_batch(item: Unread, cursor: Cursor | None = None) -> Batch:
@@ -83,15 +66,3 @@ def read_batch(item: Unread, cursor: Cursor | None = None) -> Batch:
     piece = read_piece(known.path, known.agent, cursor)
     table, piece.events = events_table(piece.events), []
     return Batch(piece, table)
-
-
-def follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and exit when it does, even if it is killed."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -35,6 +35,8 @@ from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.pending import Reach, pending_compactions, pending_events, unconsolidated
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from rowen.tasks.harvest.managed import Harness
     from rowen.tasks.harvest.reading import Reading
 
@@ -63,6 +65,7 @@ class Run:
         )
         self.progress: Progress = lambda *_: None
         self.reading: Reading | None = None
+        self.workers: Executor | None = None
         self.harness: Harness | None = None
         self.identity_of = cache(identity_of)
         self._sessions: set[str] = set()
@@ -155,9 +158,13 @@ def open_run(options: Options, may_start_processes: bool = False) -> Iterator[Ru
             run.manage(harness)
         if unread := run.discover():
             from rowen.tasks.harvest.reading import Reading
+            from rowen.tasks.harvest.workers import workers_for
 
-            run.reading = Reading(unread, may_start_processes)
-            stack.callback(run.reading.close)
+            if may_start_processes:
+                run.workers = workers_for(sum(item.unread_bytes for item in unread))
+            if run.workers:
+                stack.callback(run.workers.shutdown, cancel_futures=True)
+            run.reading = Reading(unread, run.workers)
         yield run
         if not options.dry_run:
             if harness:

@@ -16,7 +16,7 @@ from rowen.tasks.harvest.reading import Batch
 from rowen.tasks.harvest.run import Run
 
 # Each commit copies the register, so there should be few; each holds its events in memory.
-BYTES_PER_COMMIT = 48 << 20
+BYTES_PER_COMMIT = 16 << 20
 
 
 @task

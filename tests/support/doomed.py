@@ -55,9 +55,9 @@ def die_before_write(folder, number):
 
 
 def read_with_workers():
-    from rowen.tasks.harvest import reading
+    from rowen.tasks.harvest import workers
 
-    reading.FEWEST_BYTES_FOR_WORKERS = 0
+    workers.FEWEST_BYTES_FOR_WORKERS = 0
 
 
 def limit_file_size(most_bytes):

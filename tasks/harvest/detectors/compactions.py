@@ -1,6 +1,7 @@
 """Instructions that a compaction's summary no longer holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Self
@@ -27,6 +28,8 @@ KEPT_SHARE = 0.55
 # A term on no more lines than this is not in the summary by chance.
 RARE_LINES = 2
 HARM_SHARE = 0.55
+# What one summary has dropped, the later ones lack too. Saying so each time adds nothing.
+MOST_LOSSES_OF_ONE_INSTRUCTION = 5
 # In a short turn these settle a question; in a long one they are usually part of something pasted.
 RULING_CUES = frozenset({"opens_no", "opens_ban", "declines", "excess"})
 LONGEST_RULING_CHARACTERS = 200
@@ -68,6 +71,7 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
     position = {event.event_id: at for at, event in enumerate(lineage.main)}
     summaries = [event for event in lineage.main if event.kind == "compaction" and event.text]
     instructions = list(filter(None, map(instruction_in, turns))) if summaries else []
+    losses: Counter[str] = Counter()
     for summary in summaries:
         at = position[summary.event_id]
         preserved = set(summary.details.preserved)
@@ -76,7 +80,9 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
         for instruction in instructions:
             prompt = instruction.turn.prompt
             is_replaced = position[prompt.event_id] < at and prompt.entry_id not in preserved
-            if is_replaced and not is_kept(instruction.statement, lines):
+            is_due = is_replaced and losses[prompt.event_id] < MOST_LOSSES_OF_ONE_INSTRUCTION
+            if is_due and not is_kept(instruction.statement, lines):
+                losses[prompt.event_id] += 1
                 yield loss(lineage, instruction, summary, harm_in(later, instruction.statement))
 
 

@@ -46,7 +46,7 @@ def test_a_saved_file_keeps_its_bytes_and_line_ends(shop, run, saved):
     shop.rules.write_bytes(before)
     assert outcomes(run([draft()], "y")) == [("Append", "approved")]
     after = shop.rules.read_bytes()
-    kept = len(os.path.commonprefix([before, after]))
+    kept = len(os.path.commonprefix([before, after]))  # noqa: RUF071
     assert after.endswith(before[kept:])
     assert (after.count(b"\r") == after.count(b"\n")) == (b"\r" in before)
     assert [one.number for one in parse_rules(load(shop.rules).text)] == [1, 2]
@@ -112,7 +112,7 @@ def test_other_targets(shop, run, changes, kind, file):
 
 
 def test_when_content_and_anchors_disagree_both_skills_are_offered(shop, run):
-    web = shop.skill("web", rule(1, "Pool, close"))
+    web = shop.skill("web", rule(1, "class:db/Pool, close"))
     before = shop.rules.read_bytes()
     assert outcomes(run([draft()], "2")) == [("Merge", "approved")]
     assert ("and close it" in web.read_text(), shop.rules.read_bytes()) == (True, before)

@@ -135,3 +135,19 @@ def test_one_cause_seen_by_three_agents_is_one_finding(session, found, query, tm
     marker.write_text("/srv/shop")
     assert len(set(found("friction", "finding_id"))) == 1
     assert query("SELECT project, sessions FROM findings") == [("/srv/shop", 3)]
+
+
+def test_a_transcript_too_long_to_hold_is_read_in_stretches(session, found, query, monkeypatch):
+    monkeypatch.setattr("rowen.register.lineages.EVENTS_PER_STRETCH", 6)
+    programs = [f"tool{number}" for number in range(7)]
+    for program in programs:
+        session.prompt("Go on.").missing_program(program)
+    assert found("friction") == [f"missing-program:{program}" for program in programs]
+    assert query("SELECT events_done = event_count FROM watermarks") == [(True,)]
+
+
+def test_one_instruction_is_reported_lost_five_times_at_most(session, found):
+    session.prompt("Never edit the generated client.")
+    for number in range(8):
+        session.compaction(f"Part {number} is done.")
+    assert len(found("compact-delta")) == 5

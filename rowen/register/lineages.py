@@ -1,0 +1,79 @@
+"""Loading stored events as lineages, so few at a time that memory stays bounded."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from rowen.register.store import Connection, Register
+from rowen.schemas.events import Event, StoredEvent
+from rowen.schemas.lineage import Lineage
+
+EVENTS_PER_LOAD = 10_000
+EVENTS_PER_STRETCH = 50_000
+
+
+class Stretch(NamedTuple):
+    """A lineage; or, of one whose transcripts are too long to hold, one part of each."""
+
+    lineage_id: str
+    project: str
+    number: int
+
+
+def lineages_of(register: Register, transcript_ids: Collection[int]) -> Iterator[Lineage]:
+    """The lineages that have events in these transcripts, newest first."""
+    with register.read() as db:
+        loads = plan_loads(db, transcript_ids)
+    for stretches in loads:
+        yield from load_lineages(register, stretches)
+
+
+def plan_loads(db: Connection, transcript_ids: Collection[int]) -> list[list[Stretch]]:
+    wanted = db.execute(
+        f"""SELECT lineage_id, arg_min(project, (started_at, session_id)), stretch, sum(events)
+            FROM (SELECT transcript_id, session_id, position // {EVENTS_PER_STRETCH} AS stretch,
+                         count(*) AS events
+                  FROM stored_events GROUP BY ALL)
+            JOIN sessions USING (session_id) GROUP BY lineage_id, stretch
+            HAVING bool_or(transcript_id IN (SELECT unnest(?::INT[])))
+            ORDER BY max(ended_at) DESC, lineage_id, stretch DESC""",
+        [list(transcript_ids)],
+    ).fetchall()
+    loads: list[list[Stretch]] = []
+    size = 0
+    for lineage_id, project, number, events in wanted:
+        if not loads or size + events > EVENTS_PER_LOAD or loads[-1][0].number != number:
+            loads.append([])
+            size = 0
+        loads[-1].append(Stretch(lineage_id, project, number))
+        size += events
+    return loads
+
+
+def load_lineages(register: Register, stretches: list[Stretch]) -> list[Lineage]:
+    """One load. Timestamps can step backwards, so within a transcript the file's order is kept."""
+    streams: dict[str, dict[int, list[StoredEvent]]] = defaultdict(lambda: defaultdict(list))
+    start = stretches[0].number * EVENTS_PER_STRETCH
+    with register.read() as db:
+        result = db.execute(
+            f"""SELECT {", ".join(Event.__struct_fields__)}, transcript_id, position, lineage_id
+                FROM stored_events JOIN sessions USING (session_id)
+                WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) AND position BETWEEN ? AND ?""",
+            [[one.lineage_id for one in stretches], start, start + EVENTS_PER_STRETCH - 1],
+        )
+        while rows := result.fetchmany(2048):
+            for *fields, transcript_id, position, lineage_id in rows:
+                event = StoredEvent(*fields, transcript_id=transcript_id, position=position)
+                streams[lineage_id][transcript_id].append(event)
+    return [
+        Lineage(one.lineage_id, one.project, merged(streams[one.lineage_id])) for one in stretches
+    ]
+
+
+def merged(by_transcript: dict[int, list[StoredEvent]]) -> list[StoredEvent]:
+    in_order = (
+        sorted(by_transcript[id_], key=attrgetter("position")) for id_ in sorted(by_transcript)
+    )
+    return list(heapq.merge(*in_order, key=attrgetter("occurred_at")))
