@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo harvest install test lint
+.PHONY: demo harvest install test lint docs
 
 demo: install
 	$(BIN)/rowen demo
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/commands.py > docs/commands.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

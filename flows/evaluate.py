@@ -5,12 +5,12 @@ from pathlib import Path
 
 from rowen.home import Home
 from rowen.schemas.evaluation import Evaluation
-from rowen.schemas.harvest import Location, Options
+from rowen.schemas.harvest import Location, Options, Progress
 from rowen.settings import NO_MODEL, load_settings
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.scoring import Scorer
 from rowen.tasks.evaluate.scratch import scratch_home
-from rowen.tasks.harvest.run import Progress, open_run
+from rowen.tasks.harvest.run import open_run
 
 
 def evaluate(

@@ -1,11 +1,13 @@
 """What a harvest is asked to do, and what it reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 
 from msgspec import Struct
 
 Location = str | PathLike[str]
+Progress = Callable[[str, int, int], None]
+"""Told a step's name, how much of it is done, and how much there is."""
 
 
 class Options(Struct, kw_only=True):

@@ -23,7 +23,8 @@ from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
 from rowen.settings import NO_MODEL, load_settings, read_config
-from rowen.tasks.harvest.discover import find_transcripts, find_unread, usual_folders
+from rowen.tasks.harvest.discover import find_transcripts, find_unread
+from rowen.tasks.harvest.folders import usual_folders
 from rowen.tasks.harvest.run import is_within_reach, reach_of
 from rowen.text import counted
 

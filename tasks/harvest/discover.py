@@ -1,16 +1,16 @@
 """Finding the transcripts that have unread bytes. Runs on every harvest, so it stays light."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 
 from msgspec import Struct
 
 from rowen.errors import RowenError
 from rowen.readers import claude, questions
-from rowen.readers.agents import READERS, reader_for, reader_named
+from rowen.readers.agents import reader_for, reader_named
 from rowen.register.transcripts import Transcript
+from rowen.tasks.harvest.folders import files_under, report, usual_folders
 
 
 class Unread(Struct):
@@ -21,10 +21,6 @@ class Unread(Struct):
     @property
     def unread_bytes(self) -> int:
         return max(0, self.size_bytes - self.transcript.read_bytes)
-
-
-def usual_folders() -> list[str]:
-    return [os.path.realpath(folder) for reader in READERS for folder in reader.folders()]
 
 
 def is_within(path: str, roots: Sequence[str]) -> bool:
@@ -76,18 +72,3 @@ def find_unread(
         if (status.st_size, status.st_mtime_ns) != (transcript.size_bytes, transcript.modified_ns):
             unread.append(Unread(transcript, status.st_size, status.st_mtime_ns))
     return unread
-
-
-def files_under(root: str, failures: list[str]) -> Iterator[str]:
-    if os.path.isfile(root):
-        yield root
-        return
-    for folder, _, names in os.walk(root, onerror=partial(report, failures)):
-        for name in names:
-            yield os.path.join(folder, name)
-
-
-def report(failures: list[str], error: OSError) -> None:
-    """Agents delete old transcripts, so one that has vanished is no failure."""
-    if not isinstance(error, FileNotFoundError):
-        failures.append(f"Cannot read {error.filename}: {error.strerror}.")

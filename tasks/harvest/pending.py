@@ -12,8 +12,7 @@ from rowen.register.progress import Extractor, Ranges, load_ranges, unfinished
 from rowen.register.store import Connection
 from rowen.settings import Projects
 from rowen.tasks.harvest.discover import is_within
-
-IDLE_SECONDS = 3600
+from rowen.tasks.harvest.folders import IDLE_SECONDS
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from rowen import clock
@@ -17,20 +18,21 @@ from rowen.home import Home
 from rowen.leaks import LeakCheck
 from rowen.locks import hold
 from rowen.projects import identity_of, project_of
+from rowen.register.active import project_directories
 from rowen.register.findings import Findings
 from rowen.register.publishing import is_export_stale, refresh_active
 from rowen.register.sessions import misplaced
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
-from rowen.schemas.harvest import Options, Summary
+from rowen.schemas.harvest import Options, Progress, Summary
 from rowen.settings import NO_MODEL, Settings, load_settings
 from rowen.tasks.harvest.discover import (
     Unread,
     find_transcripts,
     find_unread,
     require_transcripts,
-    usual_folders,
 )
+from rowen.tasks.harvest.folders import usual_folders
 from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.pending import Reach, pending_compactions, pending_events, unconsolidated
 
@@ -41,9 +43,6 @@ if TYPE_CHECKING:
     from rowen.tasks.harvest.reading import Reading
 
 RUN_LOCK_WAIT_SECONDS = 10
-
-Progress = Callable[[str, int, int], None]
-"""Told a step's name, how much of it is done, and how much there is."""
 
 
 class Run:
@@ -97,9 +96,11 @@ class Run:
 
     def has_work(self) -> bool:
         """Whether there is more to do than refreshing the export."""
+        is_asked = self.reading or self.reach.since or self.options.dry_run
+        return bool(is_asked) or self.has_stored_work()
+
+    def has_stored_work(self) -> bool:
         reach = self.reach
-        if self.reading or reach.since or self.options.dry_run:
-            return True
         with self.register.read() as db:
             if misplaced(db, reach.config) or pending_events(db, reach, "detector"):
                 return True
@@ -112,6 +113,10 @@ class Run:
                 or pending_compactions(db, reach)
                 or unconsolidated(db, reach, "model")
             )
+
+    def rule_directories(self) -> list[str]:
+        with self.register.read() as db:
+            return sorted(chain(*project_directories(db).values()))
 
     def finish_idle(self) -> Summary:
         with self.register.read() as db:

@@ -13,6 +13,8 @@ from rowen.text import clip, clip_middle
 
 MOST_FINDINGS = 60
 NEIGHBOURS = 12
+# Among more than this, a case takes so few candidates that each has room for all its neighbours.
+MANY_FINDINGS = 500
 QUOTE_CHARACTERS, FIELD_CHARACTERS = 400, 240
 
 
@@ -59,6 +61,8 @@ def described(wording: Wording) -> dict[str, str | bool]:
 def case_for(project: str, candidates: list[Candidate], findings: Findings) -> Case:
     """Closed and misfiled findings are shortlisted too; those of other projects never are."""
     own = sorted((f for f in findings.standing() if f.project == project), key=lambda f: f.id)
+    if len(own) > MANY_FINDINGS:
+        candidates = candidates[: MOST_FINDINGS // NEIGHBOURS]
     named = {f"c{number}": candidate for number, candidate in enumerate(candidates, 1)}
     held = {
         name: holder

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from datetime import datetime
 
 import pytest
@@ -78,7 +79,7 @@ def test_a_second_run_changes_nothing_and_imports_no_prefect(rowen, tmp_path, ho
     command = [sys.executable, "-X", "importtime", "-m", "rowen", "harvest", str(tmp_path)]
     again = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "0 sessions" in again.stdout
-    assert "duckdb" in again.stderr
+    assert "rowen.flows.start" in again.stderr
     assert "prefect" not in again.stderr
     assert files_of(home.path) == before
 
@@ -279,3 +280,32 @@ def test_the_public_corpus(rowen, query, shared, model):
     assert all(len(text) > 30_000 for text in missing)
     words = {word for text in missing for word in re.findall(r"\w{1,200}", text)}
     assert [word for word in words if word not in sent] == []
+
+
+def test_an_idle_run_opens_no_database_until_any_input_changes(
+    rowen, query, configure, model, home, tmp_path, user_home
+):
+    def imports_duckdb():
+        probe = (
+            "import sys, rowen.cli.main as cli; cli.main(); print('duckdb' in sys.modules)"
+        )
+        output = subprocess.check_output([sys.executable, "-c", probe, "harvest", tmp_path])
+        return output.split()[-1] == b"True"
+
+    for name in ("a", "b"):
+        session = Transcript(tmp_path, name, str(user_home)).prompt("Go.").missing_program("bun")
+    rowen("harvest", tmp_path)
+    assert not imports_duckdb()
+    [(advice,)] = query("SELECT how_to_apply FROM active_issues")
+    (user_home / "AGENTS.md").write_text(advice)
+    assert (imports_duckdb(), query("FROM active_issues"), imports_duckdb()) == (True, [], False)
+
+    session.compaction("Work.")
+    configure(f'[models]\nfast = "{model.spec}"')
+    model.script = lambda asked: {"observations": []}
+    rowen("harvest", tmp_path)
+    calls = len(model.requests)
+    with pytest.MonkeyPatch.context() as later:
+        later.setattr("time.time", lambda now=time.time: now() + 2 * 3600)
+        rowen("harvest", tmp_path)
+    assert len(model.requests) == calls + 1

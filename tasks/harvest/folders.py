@@ -1,0 +1,29 @@
+"""The agents' folders, and the files under them."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from rowen.readers.agents import READERS
+
+# A transcript that has not changed for this long is of a session that has ended.
+IDLE_SECONDS = 3600
+
+
+def usual_folders() -> list[str]:
+    return [os.path.realpath(folder) for reader in READERS for folder in reader.folders()]
+
+
+def files_under(root: str, failures: list[str]) -> Iterator[str]:
+    if os.path.isfile(root):
+        yield root
+        return
+    for folder, _, names in os.walk(root, onerror=partial(report, failures)):
+        for name in names:
+            yield os.path.join(folder, name)
+
+
+def report(failures: list[str], error: OSError) -> None:
+    """Agents delete old transcripts, so one that has vanished is no failure."""
+    if not isinstance(error, FileNotFoundError):
+        failures.append(f"Cannot read {error.filename}: {error.strerror}.")
