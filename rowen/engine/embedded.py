@@ -46,7 +46,11 @@ def start(listener: socket.socket) -> None:
 
     EventsWorker.set_client_override(NullEventsClient)
     app = create_app(ephemeral=True, webserver_only=True)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="critical", ws="none"))
+    # The app's lifespan starts a task queue that no flow here needs, and whose native threads
+    # can abort the interpreter as it exits.
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, log_level="critical", ws="none", lifespan="off")
+    )
 
     async def serve() -> None:
         database = provide_database_interface()
