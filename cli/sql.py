@@ -20,7 +20,11 @@ def add_sql(parser: ArgumentParser) -> None:
     parser.add_argument("--example", metavar="NAME", help="run one of the example queries")
     parser.add_argument("--examples", action="store_true", help="list the example queries")
     parser.add_argument(
-        "--format", choices=("table", "json", "csv"), default="table", type=str.lower
+        "--format",
+        choices=("table", "json", "csv"),
+        default="table",
+        type=str.lower,
+        help="how to print the rows (default: table)",
     )
     add_json(parser)
     parser.set_defaults(run=run_sql)
