@@ -286,9 +286,7 @@ def test_an_idle_run_opens_no_database_until_any_input_changes(
     rowen, query, configure, model, home, tmp_path, user_home
 ):
     def imports_duckdb():
-        probe = (
-            "import sys, rowen.cli.main as cli; cli.main(); print('duckdb' in sys.modules)"
-        )
+        probe = "import sys, rowen.cli.main as cli; cli.main(); print('duckdb' in sys.modules)"
         output = subprocess.check_output([sys.executable, "-c", probe, "harvest", tmp_path])
         return output.split()[-1] == b"True"
 
