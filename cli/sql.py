@@ -80,4 +80,8 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 def finite(value: object) -> object:
     """JSON has no way to write what a division by zero gives."""
+    if isinstance(value, list | tuple):
+        return list(map(finite, value))
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

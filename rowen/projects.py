@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from rowen.errors import RowenError
 from rowen.settings import Projects
 
 UNKNOWN = "unknown"
@@ -52,18 +54,22 @@ def identity_of(directory: str) -> str:
 
 
 def git_identity(folder: str) -> str | None:
-    import git
+    try:
+        import git
+    except ImportError:
+        raise RowenError("Rowen needs git to tell projects apart, and it is not on PATH.") from None
 
     try:
         repo = git.Repo(folder, search_parent_directories=True, expand_vars=False)
     except (git.InvalidGitRepositoryError, git.NoSuchPathError, PermissionError):
         return None
-    with repo:
+    # Git takes a configuration in any encoding, and GitPython only in UTF-8.
+    with repo, suppress(UnicodeDecodeError):
         for remote in sorted(repo.remotes, key=lambda remote: remote.name != "origin"):
             url = str(remote.config_reader.get_value("url", ""))
             if not url.startswith((".", "file:")) and (address := REMOTE.match(url)):
                 return f"{address[1]}/{address[2]}".lower()
-        return portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")
+    return portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")
 
 
 @cache

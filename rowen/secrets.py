@@ -12,7 +12,7 @@ REDACTED = "[redacted]"
 BATCH_TEXTS = 64
 
 # Every pattern starts with fixed text, which `re` finds many times faster than a choice, and
-# either consumes what it scans or gives up within a bounded distance. Group 1 is the secret.
+# either consumes what it scans or gives up within a bounded distance. A group is the secret.
 KEY_BODY = r"(?:[^-]|-(?!----))*+-----END [A-Z ]{1,40}-----"
 KEY_BODY_CUT_SHORT = r"(?:(?:\s|\\[rn])++[\w+/=]{16,}+)*+"
 SHAPES = (
@@ -37,16 +37,26 @@ BARE_VALUE = (
 )
 KEY_KINDS = ("api", "access", "account", "private", "secret", "signing", "encryption")
 NAMED_KEY = "key(?:" + "|".join(f"(?<={kind}key)|(?<={kind}[ _-]key)" for kind in KEY_KINDS) + ")"
+QUOTED_WORDS = (
+    rf"""(?:\\?"{NOT_A_REFERENCE}([^"\\\n]{{4,200}}+)\\?"|'{NOT_A_REFERENCE}([^'\n]{{4,200}}+)')"""
+)
+SHELL_WORD = rf"""(?:{QUOTED_WORDS}|{NOT_A_REFERENCE}([^\s"'\\]{{4,}}))"""
 SETTINGS = (
-    rf"://[^\s/:@]*+:{NOT_A_REFERENCE}([^\s/@]{{3,}}+)@",
-    rf"""=(?:(?<=PASS=)|(?<=PASSWD=)|(?<=PASSWORD=)|(?<=SECRET=)|(?<=TOKEN=)|(?<=_KEY=))"""
-    rf"""{NOT_A_REFERENCE}([^\s"'\\]{{4,}})""",
+    rf"://[^\s/:@]*+:{NOT_A_REFERENCE}([^\s/@]{{3,}}+(?:@[^\s/@]{{1,64}}+(?=@))*+)@",
+    # People leave a slash in a password unescaped. A port or a drive is followed by one too.
+    rf"://[^\s/:@]*+:{NOT_A_REFERENCE}(?!\d*+/)([^\s@]{{3,64}}+)(?<!/)@",
+    rf"=(?:(?<=PASS=)|(?<=PASSWD=)|(?<=PASSWORD=)|(?<=SECRET=)|(?<=TOKEN=)|(?<=_KEY=)){SHELL_WORD}",
+    rf"mysql\w{{0,5}} [^\n|&;]{{0,200}}?(?<= )-p{SHELL_WORD}",
+    rf"sshpass -p ?{SHELL_WORD}",
 )
 # These are matched against the text in lower case.
 NAMES = (
     r"bearer ++([\w.~+/=-]{16,})",
     r"""zation\\?["']?: *+\\?["']?(?:basic|token) ++([\w.~+/=-]{12,})""",
     rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user) ["']?[\w.@-]++:{NOT_A_REFERENCE}({BARE}{{4,}})""",
+    rf"pwd=(?:(?<=;pwd=)|(?<=; pwd=))(?!/){NOT_A_REFERENCE}({BARE}{{4,}})",
+    rf"""cookie: [\w.-]{{1,64}}+={NOT_A_REFERENCE}([^\n"'\\]{{12,}})""",
+    rf"""pass(?:word|wd|phrase)(?:\\?["'])? *+[:=] *+{QUOTED_WORDS}""",
     *(
         f"{name}(?:{QUOTED_VALUE}|{BARE_VALUE})"
         for name in ("pass(?:word|wd|phrase)", "secret", "token", NAMED_KEY)

@@ -1,5 +1,6 @@
 """Whether a project's CLAUDE.md or AGENTS.md already says what a finding would."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,7 +29,7 @@ def rule_files(directories: Iterable[str]) -> list[Path]:
             root = next((at for at, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
             folders.update(upwards[: root + 1])
     candidates = (folder / name for folder in sorted(folders) for name in RULE_FILES)
-    return [path for path in candidates if path.is_file()]
+    return [path for path in candidates if os.access(path, os.R_OK) and path.is_file()]
 
 
 class WrittenRules:

@@ -24,6 +24,8 @@ Scope = Literal["task", "machine", "project"]
 Status = Literal["open", "win", "closed", "misfiled"]
 Tier = Literal["automatic", "agent-reviewed", "human-reviewed"]
 TIERS: tuple[Tier, ...] = ("automatic", "agent-reviewed", "human-reviewed")
+QUOTE_LEAD = " and said: “"
+"""In a detector's `why`, a person's words follow this."""
 
 
 class Wording(Struct, frozen=True):

@@ -23,9 +23,10 @@ from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
 from rowen.settings import NO_MODEL, load_settings, read_config
+from rowen.tasks.harvest.admission import within_reach
 from rowen.tasks.harvest.discover import find_transcripts, find_unread
 from rowen.tasks.harvest.folders import usual_folders
-from rowen.tasks.harvest.run import is_within_reach, reach_of
+from rowen.tasks.harvest.run import reach_of
 from rowen.text import counted
 
 Level = Literal["ok", "warning", "problem"]
@@ -102,7 +103,7 @@ def check_transcripts(home: Home) -> Results:
     failures: list[str] = []
     found = find_transcripts(usual_folders(), known, failures)
     reach = reach_of(Options(), read_config(home))
-    unread = [item for item in find_unread(found, known, failures) if is_within_reach(item, reach)]
+    unread = within_reach(find_unread(found, known, failures), reach, Register(home))
     for failure in failures:
         yield "problem", failure
     if not found:

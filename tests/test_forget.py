@@ -1,7 +1,10 @@
 """`rowen forget`."""
 
+import json
+
 import pytest
 
+from rowen import clock
 from tests.support.harvesting import dump, files_of, noticing, script
 from tests.support.transcripts import Transcript
 
@@ -95,3 +98,19 @@ def test_a_dry_run_counts_and_keeps(rowen, old, home):
 def test_a_bad_selection_is_refused(rowen, what, cause):
     result = rowen("forget", *what)
     assert (result.code != 0, cause in result.err) == (True, True)
+
+
+def test_a_date_in_the_future_does_not_keep_out_later_work(rowen, harvest, query, old, tmp_path):
+    rowen("forget", "--before", "2999-01-01")
+    Transcript(tmp_path, "later", start=clock.now().isoformat()).prompt("New work.")
+    harvest()
+    assert query("SELECT text FROM events") == [("New work.",)]
+
+
+def test_forgotten_events_do_not_wait_for_a_model(rowen, harvest, tmp_path):
+    transcript = Transcript(tmp_path).prompt("In March.")
+    transcript.moment = transcript.moment.replace(month=6)
+    transcript.prompt("In June.")
+    rowen("harvest", tmp_path)
+    rowen("forget", "--before", "2026-05-01")
+    assert json.loads(harvest("--json").out)["events_left"] == 0

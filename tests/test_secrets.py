@@ -55,6 +55,14 @@ SECRETS = {
     "curl user": planted("curl -s -u admin:{} localhost", noise(10)),
     "environment variable": planted("DB_PASSWORD={}", noise(12, string.ascii_lowercase)),
     "quoted setting": planted('api_key = "{}"', noise(20)),
+    "quoted variable": planted('export SHOP_KEY="{}"', noise(20)),
+    "password with spaces": planted("password: 'a b {}'", noise(9, string.ascii_lowercase)),
+    "URL password with an at": planted("postgres://shop:abc@{}@db.internal/shop", noise(9)),
+    "URL password with a slash": planted("postgres://shop:abc/{}@db.internal/shop", noise(9)),
+    "mysql flag": planted("mysql -uroot -p{} shop", noise(10)),
+    "sshpass flag": planted("sshpass -p {} ssh box", noise(10)),
+    "connection string": planted("Server=db;Uid=sa;Pwd={};", noise(10)),
+    "cookie": planted("Cookie: theme=dark; session={}", noise(24)),
     "password in prose": planted("the password is {}", noise(9) + "x7"),
 }  # fmt: skip
 EVERY_SECRET = "\n".join(text for text, _ in SECRETS.values())
@@ -64,6 +72,8 @@ HARMLESS = [
     "The token is expired, so the secret rotation failed: see tokens.py:120",
     "git checkout 3f2d1cb9a7e04b5c8d6f1a2b3c4d5e6f7a8b9c0d in task-3f2d1cb9a7e04b5c8d6f1a2b3c4d",
     "https://example.com:8080/path and git@example.com:shop/cart.git",
+    "mysql -P3306 -p shop; find . -print; PWD=/srv/shop; http://localhost:5173/@vite/client",
+    'file://C:/shop/node_modules/pg@8 and input("Password: ")',
     "max_tokens: 4096, sort key = created_at2",
     f"The file starts with {PEM.format('BEGIN')[5:]} and is unreadable.",
 ]
@@ -103,7 +113,18 @@ def test_a_text_is_redacted_alike_whatever_it_is_batched_with(others, secret, at
 
 @pytest.mark.parametrize(
     "unit",
-    ["eyJ", "eyJaaaaaaaa.", "://a:", "token ", "password", "curl ", "sk-", " ", "-----BEGIN "],
+    [
+        "eyJ",
+        "eyJaaaaaaaa.",
+        "://a:",
+        "token ",
+        "password",
+        "curl ",
+        "mysql ",
+        "sk-",
+        " ",
+        "-----BEGIN ",
+    ],
 )
 def test_huge_repetitive_text_is_scanned_to_its_end(unit):
     """A pattern that backtracks would take minutes here."""

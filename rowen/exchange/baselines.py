@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from rowen.exchange.records import text_in, without_homes
+from rowen.exchange.records import as_public, text_in
 from rowen.leaks import LeakCheck
 from rowen.register.rows import column
 from rowen.register.store import Connection, literal
@@ -51,8 +51,8 @@ def digest(value: object) -> str:
 
 
 def gist(value: object) -> str:
-    """A digest that is the same with or without home paths, which a repo's copy has lost."""
-    return digest(without_homes(value))
+    """A digest that is the same for a repo's copy, which has lost home paths and quotes."""
+    return digest(as_public(value))
 
 
 def mark_of(occurrence: Json) -> Mark:

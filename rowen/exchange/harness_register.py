@@ -7,7 +7,7 @@ from rowen.exchange import markdown
 from rowen.exchange.baselines import baseline_of, digest, files_digest, load_baseline, save_baseline
 from rowen.exchange.importing import ACTOR, Import
 from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, unplaced, without
-from rowen.exchange.records import as_record, names_private_token, without_secrets
+from rowen.exchange.records import as_record, names_private_token, text_in, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, archive_of, read_source, read_texts
 from rowen.files import write_atomically
 from rowen.leaks import LeakCheck, without_home_paths
@@ -27,14 +27,16 @@ def take_in(register: Register, repo: Path, project: str, leaks: LeakCheck) -> l
     return take_in_source(register, read_source(repo / HARNESS_REGISTER), project, leaks)
 
 
-def sync(register: Register, repo: Path, project: str, leaks: LeakCheck) -> list[str]:
-    """Take in the repo's edits, then write the project's findings back if they differ."""
+def sync(
+    register: Register, repo: Path, project: str, leaks: LeakCheck, marked: set[str]
+) -> list[str]:
+    """Take in the repo's edits, then write findings back. `marked` holds the managed sessions."""
     path = repo / HARNESS_REGISTER
     warnings = []
     for _ in range(ATTEMPTS):
         source = read_source(path)
         warnings += take_in_source(register, source, project, leaks)
-        payloads = payloads_for(register, source, project, leaks)
+        payloads = payloads_for(register, source, project, leaks, marked)
         private = private_blocks(source, leaks)
         if not private and says_the_same(source, payloads):
             return warnings
@@ -68,10 +70,17 @@ def take_in_source(register: Register, source: Source, project: str, leaks: Leak
     return warnings
 
 
-def payloads_for(register: Register, source: Source, project: str, leaks: LeakCheck) -> list[Json]:
+def payloads_for(
+    register: Register, source: Source, project: str, leaks: LeakCheck, marked: set[str]
+) -> list[Json]:
     """What the files should hold, in the order that they have it, with new findings last."""
+    order = {entry.record.id: number for number, entry in enumerate(source.entries)}
     with register.read() as db:
-        own = load_payloads(db, project)
+        own = [
+            payload
+            for payload in load_payloads(db, project)
+            if payload["id"] in order or is_the_repos_business(payload, marked)
+        ]
         known = by_name(finding for finding in load_findings(db) if finding.project == project)
     # Rowen was told to forget these. That is no reason to take them from the repo.
     forgotten = [
@@ -80,8 +89,17 @@ def payloads_for(register: Register, source: Source, project: str, leaks: LeakCh
         if entry.record.id not in known and not names_private_token(entry.payload, leaks)
     ]
     payloads = for_a_repo([*map(unplaced, own), *map(completed, forgotten)], leaks)
-    order = {entry.record.id: number for number, entry in enumerate(source.entries)}
     return sorted(payloads, key=lambda payload: order.get(payload["id"], len(order)))
+
+
+def is_the_repos_business(payload: Json, marked: set[str]) -> bool:
+    """What was harvested from a person's own sessions stays in their home until they promote it."""
+    is_imported = "cause" not in payload["rowen"]
+    is_managed = any(
+        text_in(one, "goal_id") or text_in(one, "session_id") in marked
+        for one in payload["occurrences"]
+    )
+    return is_imported or is_managed or payload["tier"] == "human-reviewed"
 
 
 def completed(payload: Json) -> Json:
@@ -105,7 +123,7 @@ def private_blocks(source: Source, leaks: LeakCheck) -> list[markdown.Block]:
 def set_aside(register: Register, blocks: list[markdown.Block]) -> str:
     """A private name must leave the repo, but what somebody wrote there must not be lost."""
     text = without_secrets("\n\n".join(map(markdown.as_found, blocks)))
-    copy = register.home.backups / f"private-blocks-{digest(text)}.md"
+    copy = register.home.path / "private-blocks" / f"{digest(text)}.md"
     write_atomically(copy, f"{text}\n")
     return f"Moved {counted(len(blocks), 'block')} with a private token out of the repo, to {copy}."
 

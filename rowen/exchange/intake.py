@@ -2,6 +2,7 @@
 
 A difference between a record and its finding is settled against the baseline: the side that
 changed wins. If both did, or there is no baseline, the file wins unless a person decided in Rowen.
+A record from before a review or a decision, as a checkout of an older commit gives, never wins.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,6 @@ from rowen.exchange.evidence import Evidence, extra_stamp
 from rowen.exchange.grouping import heir_among
 from rowen.exchange.payloads import IMPORTED_CAUSE, by_name, imported_part
 from rowen.register.findings import PERSON, Findings
-from rowen.register.rows import column
 from rowen.schemas.exchange import Imported, ImportSummary, Record
 from rowen.schemas.findings import TIERS, Finding, Wording
 
@@ -42,9 +42,10 @@ class Intake:
         self.summary = summary
         self.named = by_name(one for one in findings.by_id.values() if one.project == project)
         self.evidence = Evidence(findings, project)
-        self.decided = set(
-            column(findings.db, f"SELECT finding_id FROM history WHERE actor = '{PERSON}'")
-        )
+        by_people = f"SELECT finding_id, reason FROM history WHERE actor = '{PERSON}'"
+        self.decisions = set(findings.db.execute(by_people).fetchall())
+        self.decided = {finding_id for finding_id, _ in self.decisions}
+        self.last_seen = dict(findings.db.execute("SELECT id, last_seen FROM findings").fetchall())
 
     def finding_of(self, record: Record) -> Finding | None:
         finding = self.named.get(record.id) or self.findings.by_id.get(record.id)
@@ -106,14 +107,17 @@ class Intake:
     def update(self, finding: Finding, record: Record) -> None:
         before = msgspec.structs.replace(finding)
         is_outranked = TIERS.index(finding.tier) > TIERS.index(record.tier)
-        is_settled = is_outranked or finding.tier == "human-reviewed"
+        is_reviewed = finding.tier == "human-reviewed"
         for name in WORDING_FIELDS:
-            if self.file_wins(record, name, getattr(finding.wording, name), is_settled):
+            if self.file_wins(
+                record, name, getattr(finding.wording, name), is_reviewed, is_outranked
+            ):
                 edit = {name: getattr(record, name)}
                 finding.wording = msgspec.structs.replace(finding.wording, **edit)
-        if self.file_wins(record, "class_", finding.class_, is_settled):
+        if self.file_wins(record, "class_", finding.class_, is_reviewed, is_outranked):
             finding.class_ = record.class_
-        if self.file_wins(record, "status", finding.status, finding.id in self.decided):
+        is_decided, is_behind = finding.id in self.decided, self.has_old_status(record, finding)
+        if self.file_wins(record, "status", finding.status, is_decided, is_behind):
             self.set_status(finding, record)
             finding.reason = record.own.reason or f"{record.status} in {self.file_name}"
         finding.tier = max(finding.tier, record.tier, key=TIERS.index)
@@ -127,23 +131,35 @@ class Intake:
             change = f"set to {' and '.join(changes)}" if changes else "edited"
             self.findings.changed(finding, change, f"in {self.file_name}")
 
-    def file_wins(self, record: Record, name: str, ours: str, is_settled: bool) -> bool:
+    def has_old_status(self, record: Record, finding: Finding) -> bool:
+        """Whether the record knows nothing of a person's decision, or of a later recurrence."""
+        if finding.status in ("closed", "misfiled"):
+            is_by_person = (finding.id, finding.reason) in self.decisions
+            return is_by_person and gist(record.own.reason) != gist(finding.reason)
+        last_seen = self.last_seen.get(finding.id)
+        return record.status == "closed" and bool(last_seen and last_seen > self.closed_at(record))
+
+    def file_wins(
+        self, record: Record, name: str, ours: str, is_settled: bool, is_behind: bool
+    ) -> bool:
         theirs, seen = gist(getattr(record, name)), self.seen(record.id)
         was = seen.fields[name] if seen else None
         if theirs in (gist(ours), was):
             return False
-        if is_settled and gist(ours) != was:
+        if is_behind or (is_settled and gist(ours) != was):
             self.summary.warnings.append(
                 f"{record.id}: {self.file_name} gives another {name.rstrip('_')}. "
-                "Rowen's was reviewed, and stands."
+                "Rowen's is reviewed or newer, and stands."
             )
             return False
         return True
 
+    def closed_at(self, record: Record) -> datetime:
+        """The harness does not say when it closed a finding, so take the latest that it can be."""
+        return clock.as_utc(record.own.closed_at or self.saved_at)
+
     def set_status(self, finding: Finding, record: Record) -> None:
-        # The harness does not say when it closed a finding, so take the latest that it can be.
-        closed_at = clock.as_utc(record.own.closed_at or self.saved_at)
-        finding.closed_at = closed_at if record.status == "closed" else None
+        finding.closed_at = self.closed_at(record) if record.status == "closed" else None
         if record.status in ("closed", "misfiled") and finding.status in ("open", "win"):
             finding.status_before_closing = finding.status
         finding.status = record.status

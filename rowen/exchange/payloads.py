@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from rowen.exchange.records import moment_in, names_private_token, without_homes
+from rowen.exchange.records import as_public, moment_in, names_private_token
 from rowen.leaks import LeakCheck
 from rowen.register.findings import load_findings
 from rowen.register.rows import Row, select
@@ -118,7 +118,7 @@ def for_a_repo(payloads: Iterable[Json], leaks: LeakCheck) -> list[Json]:
         for one in payloads
         if one["class"] != "injection-attempt"
     )
-    return [one for one in map(without_homes, unquoted) if not names_private_token(one, leaks)]
+    return [one for one in map(as_public, unquoted) if not names_private_token(one, leaks)]
 
 
 def unplaced(one: Json) -> Json:

@@ -10,9 +10,11 @@ import msgspec
 from rowen import clock
 from rowen.leaks import LeakCheck, without_home_paths
 from rowen.schemas.exchange import Json, Record
+from rowen.schemas.findings import QUOTE_LEAD
 from rowen.text import clip, one_line
 
 KNOWN_KEYS = frozenset(Record.__struct_encode_fields__) - {"other_fields"}
+QUOTE = re.compile(f"{QUOTE_LEAD}.*”$")
 ID_CHARACTERS, TITLE_CHARACTERS = 80, 120
 DEEPEST_NESTING = 50
 
@@ -103,8 +105,9 @@ def names_private_token(payload: Json, leaks: LeakCheck) -> bool:
     return leaks.finds(*strings_in(said))
 
 
-def without_homes(value: Any) -> Any:
-    return map_strings(value, lambda _, text: without_home_paths(text))
+def as_public(value: Any) -> Any:
+    """Without home paths, and without the quote that ends a detector's `why`."""
+    return map_strings(value, lambda _, text: without_home_paths(QUOTE.sub(".", text)))
 
 
 def without_secrets(value: Any) -> Any:

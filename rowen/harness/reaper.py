@@ -1,6 +1,7 @@
 """Ending earlier firings of the harness's scheduled harvest that never exited."""
 
 import json
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ IDLE_CPU_PERCENT = 1.0
 CPU_SAMPLE_SECONDS = 0.5
 # Start times are derived from the boot time, which is only known to about a second.
 SAME_START_SECONDS = 1.5
+# The command, npm's script, or a version that the native installer keeps.
+CLAUDE_PROGRAM = re.compile(r"(?:^|/)claude(?:\.exe|-code/cli\.js|/versions/[^/]+)?$")
 
 
 def reap(repo: Path, dry_run: bool) -> list[int]:
@@ -66,6 +69,6 @@ def is_leaked(process: psutil.Process) -> bool:
 def is_claude(process: psutil.Process) -> bool:
     """By the program or its script alone: the shells that it starts name `.claude` further on."""
     try:
-        return "claude" in " ".join(process.cmdline()[:2]).lower()
+        return any(map(CLAUDE_PROGRAM.search, process.cmdline()[:2]))
     except psutil.Error:
         return False

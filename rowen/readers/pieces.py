@@ -50,12 +50,12 @@ def read_piece(path: str, agent: str, cursor: Cursor, most_bytes: int = PIECE_BY
         )
 
 
-def first_directory(path: str, agent: str) -> str:
-    """A transcript's first working directory, reading no further than needed."""
+def first_place(path: str, agent: str) -> tuple[str | None, str]:
+    """A transcript's session and first working directory, reading no further than needed."""
     with opened(path) as stream:
         source = Source(Path(path), stream, Cursor(), PIECE_BYTES)
-        next((event for event in events_of(source, agent) if source.directory), None)
-        return source.directory
+        sessions = (event.session_id for event in events_of(source, agent) if source.directory)
+        return next(sessions, None), source.directory
 
 
 def events_of(source: Source, agent: str) -> Iterable[Event]:

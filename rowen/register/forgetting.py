@@ -1,10 +1,12 @@
 """Removing history for good, and keeping it from coming back."""
 
 import hashlib
+from collections import defaultdict
 from datetime import datetime
 
 from msgspec import Struct
 
+from rowen.register import progress
 from rowen.register.candidates import load_candidates
 from rowen.register.findings import Findings
 from rowen.register.rows import column
@@ -78,6 +80,7 @@ def select_doomed(db: Connection, selection: Selection) -> Forgotten:
 
 def remove_doomed(db: Connection, selection: Selection, now: datetime) -> None:
     add_tombstones(db, selection, now)
+    leave_nothing_pending(db)
     weakened = column(db, "SELECT DISTINCT finding_id FROM doomed_occurrences")
     findings = Findings(db, "person")
     gone = set(column(db, "SELECT id FROM doomed_findings"))
@@ -106,10 +109,22 @@ def remove_doomed(db: Connection, selection: Selection, now: datetime) -> None:
     reword_from_what_is_left(db, [finding_id for finding_id in weakened if finding_id not in gone])
 
 
+def leave_nothing_pending(db: Connection) -> None:
+    """No extractor will ever see the doomed events, so their places in the ledger count as done."""
+    ranges: progress.Ranges = defaultdict(list)
+    for transcript_id, position in db.execute(
+        "SELECT transcript_id, position FROM stored_events SEMI JOIN doomed_events USING (entry_id)"
+    ).fetchall():
+        ranges[transcript_id].append((position, position + 1))
+    progress.mark(db, "detector", ranges)
+    progress.mark(db, "model", ranges)
+
+
 def add_tombstones(db: Connection, selection: Selection, now: datetime) -> None:
     """They hold digests, so that they name nothing."""
     if selection.before:
-        db.execute("INSERT INTO tombstones VALUES ('time', '', ?)", [selection.before])
+        # A date in the future must not keep out work that is still to be done.
+        db.execute("INSERT INTO tombstones VALUES ('time', '', ?)", [min(selection.before, now)])
     else:
         db.execute(
             "INSERT INTO tombstones SELECT 'session', md5(session_id), NULL FROM doomed_sessions"

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-import rowen.schemas
 from rowen.errors import RowenError
-
-FOLDER = Path(rowen.schemas.__file__).parent / "migrations"
+from rowen.schemas import MIGRATIONS
 
 
 class RegisterTooNew(RowenError):
@@ -15,7 +13,7 @@ class RegisterTooNew(RowenError):
 
 
 def migrations() -> dict[int, Path]:
-    return {int(path.name.partition("_")[0]): path for path in sorted(FOLDER.glob("*.sql"))}
+    return {int(path.name.partition("_")[0]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
 
 
 def schema_version(db: DuckDBPyConnection, path: Path) -> int:

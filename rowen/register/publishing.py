@@ -4,17 +4,15 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from rowen.files import write_atomically
 from rowen.locks import hold
-from rowen.register.active import choose_active, project_directories, save_selection
+from rowen.register.active import choose_active, save_selection
 from rowen.register.dropped import dropped_decisions
 from rowen.register.effects import delivery_logs, take_in_deliveries
 from rowen.register.findings import Findings
-from rowen.register.rows import Row, column, select
+from rowen.register.rows import Row, select
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
-from rowen.written_rules import rule_files
 
 
 @contextmanager
@@ -42,7 +40,7 @@ def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
 def refresh_active(register: Register) -> None:
     """Choose and export the active issues again, committing only if there is news."""
     with register.read() as db:
-        is_current = choose_active(db) == select(db, "SELECT * FROM selection ORDER BY finding_id")
+        is_current = is_selection_current(db)
     if is_current and register.path.exists() and not delivery_logs(register.home):
         export_active(register)
     else:
@@ -74,10 +72,9 @@ def is_export_stale(db: Connection, register: Register) -> bool:
     home = register.home
     if not (home.active_issues.exists() and register.path.exists()) or delivery_logs(home):
         return True
-    directories = [folder for folders in project_directories(db).values() for folder in folders]
-    cited = column(db, "SELECT DISTINCT written_in FROM selection WHERE written_in IS NOT NULL")
-    exported_ns = home.active_issues.stat().st_mtime_ns
-    return any(
-        not path.exists() or path.stat().st_mtime_ns > exported_ns
-        for path in (register.path, *rule_files(directories), *map(Path, cited))
-    )
+    is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns
+    return is_older or not is_selection_current(db)
+
+
+def is_selection_current(db: Connection) -> bool:
+    return choose_active(db) == select(db, "SELECT * FROM selection ORDER BY finding_id")

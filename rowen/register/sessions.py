@@ -1,12 +1,22 @@
 """Sessions: their projects, and the lineages that they form."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from rowen.projects import aliased
 from rowen.register.findings import Findings
 from rowen.register.store import Connection
 from rowen.settings import Projects
+
+# Evidence that is now another project's is consolidated again, there.
+RELEASE_STRAYS = """
+    DELETE FROM stored_occurrences o USING stored_findings f, sessions s
+    WHERE f.id = o.finding_id AND s.session_id = o.session_id AND s.project != f.project
+    AND o.imported IS NULL;
+    UPDATE stored_candidates c SET outcome = NULL, finding_id = NULL
+    FROM stored_findings f, sessions s
+    WHERE f.id = c.finding_id AND s.session_id = c.session_id AND s.project != f.project
+"""
 
 
 def join_lineages(db: Connection, sharing: Iterable[tuple[str, str]]) -> None:
@@ -36,7 +46,7 @@ def misplaced(db: Connection, config: Projects) -> list[tuple[str, str, str]]:
 
 
 def apply_aliases(db: Connection, findings: Findings, config: Projects) -> None:
-    """Move sessions to their aliased projects, and with them each finding that is wholly theirs."""
+    """Move sessions to their aliased projects. A finding follows most of its evidence."""
     moves = misplaced(db, config)
     if not moves:
         return
@@ -44,21 +54,23 @@ def apply_aliases(db: Connection, findings: Findings, config: Projects) -> None:
     db.executemany("UPDATE sessions SET project = ? WHERE directory = ? AND identity = ?", moves)
     after = dict(db.execute("SELECT session_id, project FROM sessions").fetchall())
 
-    successors = defaultdict(set)
-    for session_id, project in before.items():
-        successors[project].add(after[session_id])
-    seen_in = defaultdict(set)
+    successors: dict[str, Counter[str]] = defaultdict(Counter)
+    for session_id, project in sorted(before.items()):
+        successors[project][after[session_id]] += 1
+    seen_in: dict[str, Counter[str]] = defaultdict(Counter)
     for finding_id, session_id in db.execute(
-        "SELECT DISTINCT finding_id, session_id FROM stored_occurrences"
+        "SELECT finding_id, session_id FROM stored_occurrences ORDER BY occurred_at, key"
     ).fetchall():
         if session_id in after:
-            seen_in[finding_id].add(after[session_id])
+            seen_in[finding_id][after[session_id]] += 1
     for finding in findings.standing():
         homes = seen_in[finding.id] or successors[finding.project]
-        if len(homes) == 1 and finding.project not in homes:
-            [finding.project] = homes
-            findings.changed(finding, "moved", f"an alias puts its sessions in {finding.project}")
+        if homes and finding.project not in homes:
+            [(finding.project, _)] = homes.most_common(1)
+            findings.changed(finding, "moved", f"its sessions are now in {finding.project}")
     findings.merge_equal_causes()
+    findings.save()
+    db.execute(RELEASE_STRAYS)
     # A cause that waited in each of two projects may now show in two sessions of one.
     db.execute(
         """UPDATE stored_candidates SET outcome = NULL

@@ -41,7 +41,10 @@ def find_transcripts(
             elif path in known:
                 found[path] = known[path].agent
             elif reader := reader_for(path):
-                found[path] = reader.AGENT
+                if path.encode(errors="replace").decode() == path:
+                    found[path] = reader.AGENT
+                else:
+                    failures.append(f"Cannot read {path!a}: its name is not UTF-8. Rename it.")
     return found
 
 

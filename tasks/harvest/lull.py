@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from rowen.home import Home
+from rowen.schemas import MIGRATIONS
 from rowen.schemas.harvest import Options, Summary
 from rowen.settings import NO_MODEL, load_settings
 from rowen.tasks.harvest.folders import IDLE_SECONDS, files_under, usual_folders
@@ -59,8 +60,7 @@ class Lull:
         write_atomically(self.path, content)
 
     def digest(self, directories: list[str]) -> str:
-        # This module stands for the release, which may bring a migration.
-        files = (__file__, self.home.register, self.home.active_issues, *rule_files(directories))
+        files = (MIGRATIONS, self.home.register, self.home.active_issues, *rule_files(directories))
         return hashlib.sha256(f"{self.inputs}{states_of(map(str, files))!a}".encode()).hexdigest()
 
 

@@ -104,7 +104,8 @@ class Harness:
 
     def write_back(self, register: Register, summary: Summary, extractor: Extractor) -> None:
         """Bring the harness's files up to what has been committed."""
-        warnings = harness_register.sync(register, self.repo, self.project, self.leaks)
+        marked = {marker.session_id for marker in self.markers}
+        warnings = harness_register.sync(register, self.repo, self.project, self.leaks, marked)
         summary.warnings = list(dict.fromkeys([*summary.warnings, *warnings]))
         with register.read() as db:
             issues = [issue for issue in active_issues(db) if issue["project"] == self.project]

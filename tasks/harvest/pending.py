@@ -31,13 +31,17 @@ class Reach:
     def event_counts(self, db: Connection) -> dict[int, int]:
         """How many events each transcript within reach has."""
         admits = cache(self.admits)
+        rows = db.execute(
+            """SELECT transcript_id, event_count, path, [session_id, parse_filename(path)],
+                      directory, identity
+               FROM transcripts JOIN sessions USING (session_id)"""
+        ).fetchall()
+        # Events stay with the path where they were first read, so a moved file stands for that one.
+        named = {tuple(file) for _, _, path, file, *_ in rows if is_within(path, self.roots)}
         return {
             transcript_id: events
-            for transcript_id, events, path, directory, identity in db.execute(
-                """SELECT transcript_id, event_count, path, directory, identity
-                   FROM transcripts JOIN sessions USING (session_id)"""
-            ).fetchall()
-            if (not self.roots or is_within(path, self.roots)) and admits(directory, identity)
+            for transcript_id, events, _, file, directory, identity in rows
+            if (not self.roots or tuple(file) in named) and admits(directory, identity)
         }
 
 

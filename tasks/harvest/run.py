@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -26,6 +26,7 @@ from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options, Progress, Summary
 from rowen.settings import NO_MODEL, Settings, load_settings
+from rowen.tasks.harvest.admission import within_reach
 from rowen.tasks.harvest.discover import (
     Unread,
     find_transcripts,
@@ -92,7 +93,7 @@ class Run:
         if not (self.harness or self.summary.failures):
             require_transcripts(self.reach.roots, {*found, *known})
         unread = find_unread(found, known, self.summary.failures)
-        return [item for item in unread if is_within_reach(item, self.reach, self.identity_of)]
+        return within_reach(unread, self.reach, self.register, self.identity_of)
 
     def has_work(self) -> bool:
         """Whether there is more to do than refreshing the export."""
@@ -124,20 +125,6 @@ class Run:
         if self.summary.active_issues_refreshed:
             refresh_active(self.register)
         return self.summary
-
-
-def is_within_reach(
-    item: Unread, reach: Reach, identify: Callable[[str], str] = identity_of
-) -> bool:
-    if not (reach.project or reach.config.exclude):
-        return True
-    from rowen.readers.pieces import first_directory
-
-    try:
-        directory = first_directory(item.transcript.path, item.transcript.agent)
-    except OSError:
-        return True  # Reading it will say what is wrong.
-    return reach.admits(directory, identify(directory))
 
 
 @contextmanager

@@ -3,12 +3,18 @@
 from rowen.leaks import LeakCheck
 from rowen.polarity import are_opposed
 from rowen.register.findings import Findings
+from rowen.register.rows import column
 from rowen.schemas.findings import Candidate, Finding, Wording
 from rowen.schemas.replies import Decision, Decisions
 from rowen.tasks.harvest.check import dropped, names_private_token, without_copied_output
+from rowen.tasks.harvest.grouping import findings_by_cause
 from rowen.tasks.harvest.shortlist import Case
 
 SAID_BY_PEOPLE = ("correction", "compact-delta")
+TOOL_OUTPUT = """
+    SELECT text FROM events
+    WHERE kind IN ('tool_result', 'tool_error') AND event_id IN (SELECT unnest(?::VARCHAR[]))
+"""
 
 
 def apply_decisions(
@@ -18,10 +24,12 @@ def apply_decisions(
     first = {decision.candidate: decision for decision in reversed(reply.decisions)}
     decisions = [first[name] for name in case.candidates if name in first]
     decided: dict[str, Candidate] = {}
+    event_ids = [candidate.event_id for candidate in case.candidates.values()]
+    tool_output = "\n".join(column(findings.db, TOOL_OUTPUT, [event_ids]))
     # A candidate may stack on another of its batch, which must have its finding by then.
     for decision in sorted(decisions, key=lambda decision: decision.target in case.candidates):
         candidate = case.candidates[decision.candidate]
-        wording = wording_for(candidate, decision)
+        wording = wording_for(candidate, decision, tool_output)
         if names_private_token(wording, leaks):
             candidate = dropped(candidate, "leak")
         elif decision.action == "noise":
@@ -32,13 +40,12 @@ def apply_decisions(
     return decided
 
 
-def wording_for(candidate: Candidate, decision: Decision) -> Wording:
+def wording_for(candidate: Candidate, decision: Decision, tool_output: str) -> Wording:
     wording = decision.lesson.wording() if decision.lesson else candidate.wording
     if not wording.title:
         return candidate.wording
-    if candidate.class_ in SAID_BY_PEOPLE:
-        return wording
-    return without_copied_output(wording, candidate.quote)
+    quote = "" if candidate.class_ in SAID_BY_PEOPLE else candidate.quote
+    return without_copied_output(wording, f"{tool_output}\n{quote}")
 
 
 def file_candidate(
@@ -50,7 +57,7 @@ def file_candidate(
     if target and not fits(candidate, target):
         target = None
     holder = findings.holder_of(candidate)
-    finding = target or holder
+    finding = target or holder or put_away_twin(case, candidate, findings)
     if not finding:
         finding = findings.open(case.project, candidate, wording, "agent-reviewed")
         findings.add_occurrence(finding, candidate, "win" if is_win else "new")
@@ -67,6 +74,18 @@ def file_candidate(
     findings.add_occurrence(finding, candidate, "stacked")
     if has_grouped and candidate.outcome == "stacked":
         candidate.outcome = "grouped"
+
+
+def put_away_twin(case: Case, candidate: Candidate, findings: Findings) -> Finding | None:
+    """The closed or misfiled finding of the cause that a detector sees in the same event."""
+    causes = column(
+        findings.db,
+        "SELECT cause FROM candidates WHERE origin = 'detector' AND event_id = ? AND class = ?",
+        [candidate.event_id, candidate.class_],
+    )
+    known = findings_by_cause(findings.db, findings) if causes else {}
+    twins = filter(None, (known.get((case.project, candidate.class_, cause)) for cause in causes))
+    return next((twin for twin in twins if twin.status in ("closed", "misfiled")), None)
 
 
 def named_finding(case: Case, name: str | None, findings: Findings) -> Finding | None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import pyarrow.parquet
 import pytest
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 
 from rowen.exchange import markdown
 from rowen.exchange.source import HARNESS_REGISTER, archive_of
+from rowen.register import decisions
 from rowen.register.publishing import publishing
 from tests.support.feeding import add_finding
 from tests.support.harness import Workspace
 from tests.support.skills import SAVED_AS, write
+from tests.support.transcripts import Transcript
 
 FINDINGS = "SELECT * EXCLUDE (created_at) FROM findings ORDER BY id"
 CACHE = {
@@ -176,3 +179,47 @@ def test_findings_grouped_by_the_harness_are_merged_here(rowen, query, tmp_path)
     write(file, block(CACHE | {"occurrences": CACHE["occurrences"] + cold["occurrences"]}))
     assert "1 merged" in rowen("import", file).out
     assert query("SELECT id, tally FROM findings") == [(CACHE["id"], 3)]
+
+
+def test_an_older_checkout_undoes_no_decision(rowen, query, register, user_home):
+    workspace = Workspace(user_home)
+    managed = ("harvest", "--managed", "--project", workspace.repo)
+    for name in ("s1", "s2"):
+        workspace.session(name).missing_program("pnpm").missing_program("jq")
+    rowen(*managed)
+    older = {path: path.read_text() for path in workspace.repo.rglob("*.md")}
+    [(noise,), (real,)] = query("SELECT id FROM findings")
+    rowen("misfile", noise, "--reason", "Noise.")
+    decisions.edit(register, real, "My title", "My cause", "My rule")
+    rowen(*managed)
+    decided = query(FINDINGS)
+    for path, text in older.items():
+        write(path, text)
+    assert "and stands" in rowen(*managed).err
+    assert query(FINDINGS) == decided
+
+
+def test_an_old_copy_does_not_close_what_has_happened_since(rowen, query, tmp_path):
+    rowen("import", write(tmp_path / "new.md", block(CACHE)))
+    old = write(tmp_path / "old.md", block(CACHE | {"status": "closed"}))
+    os.utime(old, (1, 1))
+    rowen("import", old)
+    assert query("SELECT status FROM findings") == [("open",)]
+
+
+def test_a_persons_own_session_reaches_the_repo_only_when_promoted(rowen, query, user_home):
+    workspace = Workspace(user_home)
+    managed = ("harvest", "--managed", "--project", workspace.repo)
+    path = write(workspace.repo / HARNESS_REGISTER, ONE_FILE)
+    own = Transcript(workspace.claude, "own", str(workspace.repo)).prompt("Go.").reply("Done.")
+    own.prompt("No! Never push to main.")
+    rowen("harvest")
+    [(finding_id, why)] = query("SELECT id, why FROM findings")
+    rowen(*managed)
+    assert "push" not in path.read_text()
+    rowen("promote", finding_id)
+    for _ in range(2):
+        assert rowen(*managed).err == ""
+    assert ("push" in path.read_text(), "said:" in path.read_text()) == (True, False)
+    assert "said:" in why
+    assert query("SELECT why FROM findings WHERE id = ?", finding_id) == [(why,)]

@@ -296,6 +296,7 @@ def test_an_idle_run_opens_no_database_until_any_input_changes(
     assert not imports_duckdb()
     [(advice,)] = query("SELECT how_to_apply FROM active_issues")
     (user_home / "AGENTS.md").write_text(advice)
+    os.utime(user_home / "AGENTS.md", (1, 1))
     assert (imports_duckdb(), query("FROM active_issues"), imports_duckdb()) == (True, [], False)
 
     session.compaction("Work.")
@@ -307,3 +308,47 @@ def test_an_idle_run_opens_no_database_until_any_input_changes(
         later.setattr("time.time", lambda now=time.time: now() + 2 * 3600)
         rowen("harvest", tmp_path)
     assert len(model.requests) == calls + 1
+
+
+def test_removing_an_alias_splits_its_findings(rowen, query, configure, tmp_path):
+    two_sessions_without_pnpm(tmp_path, "/srv/shop", "a")
+    two_sessions_without_pnpm(tmp_path, "/opt/shop", "b")
+    Transcript(tmp_path, "a3", "/srv/shop").missing_program("pnpm")
+    configure('[projects.aliases]\nShop = ["/srv/shop", "/opt/shop"]\n')
+    rowen("harvest", tmp_path)
+    [(finding_id,)] = query("SELECT id FROM findings")
+    rowen("promote", finding_id)
+    configure("")
+    rowen("harvest", tmp_path)
+    assert query("SELECT project, tier, tally FROM active_issues") == [
+        ("/opt/shop", "automatic", 2),
+        ("/srv/shop", "human-reviewed", 3),
+    ]
+
+
+def test_a_subagent_is_excluded_with_its_session(rowen, query, configure, tmp_path):
+    Transcript(tmp_path, "b", "/srv/shop").prompt("Public.")
+    session = Transcript(tmp_path, "a", "/srv/clients/acme").prompt("Private.")
+    session.path, session.cwd = session.path.with_name("agent-x.jsonl"), "/srv/build"
+    session.shell("ls").entry("assistant", "Private too.", isSidechain=True, agentId="x")
+    configure('[projects]\nexclude = ["/srv/clients"]\n')
+    rowen("harvest", tmp_path)
+    assert query("SELECT text FROM events") == [("Public.",)]
+
+
+def test_a_repo_with_a_latin_1_configuration_is_a_project(rowen, query, tmp_path, user_home):
+    subprocess.run(["git", "init", "--quiet", user_home], check=True)
+    with (user_home / ".git/config").open("a", encoding="latin-1") as config:
+        config.write("[user]\n\tname = é\n")
+    Transcript(tmp_path, "a", str(user_home)).prompt("Go.")
+    assert rowen("harvest", tmp_path).code == 0
+    assert query("SELECT project FROM sessions") == [(str(user_home),)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_name_that_is_not_utf_8_is_reported_and_the_rest_is_read(rowen, query, tmp_path):
+    odd, _ = two_sessions_without_pnpm(tmp_path)
+    odd.path.rename(odd.path.with_name(os.fsdecode(b"caf\xe9.jsonl")))
+    result = rowen("harvest", tmp_path)
+    assert (result.code, "not UTF-8" in result.err) == (1, True)
+    assert query("SELECT session_id FROM sessions") == [("s2",)]

@@ -85,6 +85,7 @@ def test_a_firing_spares_its_launcher_and_a_later_one_ends_it(repo, start):
     [
         pytest.param("claude", BUSY, 0, id="busy"),
         pytest.param("editor", IDLE, 0, id="not claude"),
+        pytest.param("claude-tools.py", IDLE, 0, id="named after claude"),
         pytest.param("claude", IDLE, -600, id="id used again"),
         pytest.param("claude", IDLE, None, id="start unknown"),
     ],

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rowen.readers import source
 from rowen.readers.agents import reader_for
-from rowen.readers.pieces import first_directory, read_piece
+from rowen.readers.pieces import first_place, read_piece
 from rowen.readers.source import Cursor
 from tests.support.reading import events_of, first_sightings, piece_of, texts
 
@@ -179,7 +179,7 @@ def test_the_directory_is_the_first_one_however_late_reading_resumes(transcript)
     cursor = piece_of(transcript.prompt("Start.").path).cursor
     transcript.entry("user", "Go on.", cwd="/srv/shop/web")
     assert piece_of(transcript.path, cursor).directory == "/srv/shop"
-    assert first_directory(str(transcript.path), "claude") == "/srv/shop"
+    assert first_place(str(transcript.path), "claude") == ("s1", "/srv/shop")
 
 
 def test_long_tool_text_is_clipped_and_peoples_words_are_not(transcript):

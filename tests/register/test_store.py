@@ -22,9 +22,9 @@ def next_release(tmp_path_factory, monkeypatch):
     """Add a migration, as a later release would."""
 
     def add(sql):
-        folder = shutil.copytree(migrations.FOLDER, tmp_path_factory.mktemp("next") / "sql")
+        folder = shutil.copytree(migrations.MIGRATIONS, tmp_path_factory.mktemp("next") / "sql")
         (folder / "999_later.sql").write_text(sql)
-        monkeypatch.setattr(migrations, "FOLDER", folder)
+        monkeypatch.setattr(migrations, "MIGRATIONS", folder)
 
     return add
 

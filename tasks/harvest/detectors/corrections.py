@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rowen.schemas.events import Event
-from rowen.schemas.findings import Candidate, Wording
+from rowen.schemas.findings import QUOTE_LEAD, Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.commands import operation_of, steps_of
 from rowen.tasks.harvest.detectors.lessons import (
@@ -34,7 +34,7 @@ def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
     rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
     lesson = lesson_of(turn) or wordless(turn, rejected)
-    why = f"The user {occasion(turn, rejected, latest)} and said: “{one_line(lesson.quote)}”"
+    why = f"The user {occasion(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
     action = rejected or latest
     return lineage.candidate(
         turn.prompt,
