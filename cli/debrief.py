@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from rowen.cli.options import chosen_project
+from rowen.cli.options import project_to_show
 from rowen.cli.output import say, say_json
 from rowen.home import Home
 from rowen.text import counted
@@ -34,7 +34,7 @@ def run_debrief(arguments: Namespace) -> int:
     from rowen.register.store import Register
 
     register = Register(Home(arguments.home))
-    project = chosen_project(arguments) if arguments.project else None
+    project = project_to_show(arguments)
     with register.read() as db:
         agenda = load_agenda(db, project, arguments.only, arguments.all)
     if arguments.json:

@@ -59,6 +59,8 @@ def run_decision(arguments: Namespace) -> int:
     if arguments.json:
         say_json(finding)
         return 0
+    if arguments.decision == "merge":
+        say(f"Merged {', '.join(arguments.ids)} into {finding['id']}, for good.")
     say(f"{finding['id']} is {finding['status']}, {finding['tier']}: {finding['title']}")
     if finding["selection_reason"]:
         told = "Told to the agent" if finding["rank"] else "Not told to the agent"

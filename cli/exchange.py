@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rowen.cli.options import add_dry_run, add_json, chosen_project
+from rowen.cli.options import add_dry_run, add_json, chosen_project, project_to_show
 from rowen.cli.output import say, say_json, warn
 from rowen.errors import UsageError
 from rowen.home import Home
@@ -96,7 +96,7 @@ def run_export(arguments: Namespace) -> int:
     content = exported(arguments)
     if out:
         write_atomically(out, content)
-        warn(f"Wrote {out}.")
+        warn(f"Wrote {out}, as {arguments.format}.")
     else:
         sys.stdout.buffer.write(content)
     return 0
@@ -113,12 +113,13 @@ def exported(arguments: Namespace) -> bytes:
                 "in it. It takes neither --reviewed nor --out."
             )
         arguments.project = arguments.project or "."
-        return agents_md(home, chosen_project(arguments)).encode()
+        if not (text := agents_md(home, chosen_project(arguments))):
+            warn("This project has no active issues. `rowen active` says why.")
+        return text.encode()
 
     from rowen.exchange.exporting import findings_to_export, rendered
 
-    project = chosen_project(arguments) if arguments.project else None
-    payloads = findings_to_export(home, project, arguments.reviewed)
+    payloads = findings_to_export(home, project_to_show(arguments), arguments.reviewed)
     projects = {one.get("rowen", {}).get("project") for one in payloads}
     if not payloads:
         warn("No finding is promoted yet." if arguments.reviewed else "There are no findings.")

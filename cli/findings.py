@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from rowen.cadence import overdue_warning
-from rowen.cli.options import add_json, chosen_project
+from rowen.cli.options import add_json, project_to_show
 from rowen.cli.output import say, say_json, say_table, warn
 from rowen.home import Home
 from rowen.text import clip_middle, counted, one_line
@@ -60,7 +60,7 @@ def findings_of(home: Home, status: str | None, project: str | None) -> list[Row
 def run_list(arguments: Namespace) -> int:
     home = Home(arguments.home)
     status = None if arguments.status == "all" else arguments.status
-    findings = findings_of(home, status, arguments.project and chosen_project(arguments))
+    findings = findings_of(home, status, project_to_show(arguments))
     if overdue := overdue_warning(home):
         warn(overdue)
     if arguments.json:
@@ -70,7 +70,7 @@ def run_list(arguments: Namespace) -> int:
     elif home.register.exists():
         say(f"No {status} findings." if status else "No findings.")
     else:
-        say("The register is empty. Run `rowen harvest`, or try `rowen demo`.")
+        say(f"The register in {home.path} is empty. Run `rowen harvest`, or try `rowen demo`.")
     return 0
 
 
@@ -107,7 +107,7 @@ def day(moment: Any) -> str:
 
 
 def run_active(arguments: Namespace) -> int:
-    project = chosen_project(arguments)
+    project = project_to_show(arguments) or ""
     findings = findings_of(Home(arguments.home), "open", project)
     if arguments.json:
         say_json([finding for finding in findings if finding["rank"]])

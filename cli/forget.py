@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from rowen.cli.options import add_dry_run, add_json, chosen_project
 from rowen.cli.output import say, say_json, warn
+from rowen.errors import UsageError
 from rowen.home import Home
 from rowen.text import counted
 
@@ -21,7 +22,7 @@ def add_forget(parser: ArgumentParser) -> None:
 
 
 def run_forget(arguments: Namespace) -> int:
-    from rowen.clock import parse_moment
+    from rowen.clock import now, parse_moment
     from rowen.dialogue import Terminal, approves
     from rowen.forget import forget, preview, session_named
     from rowen.register.forgetting import Selection
@@ -32,6 +33,8 @@ def run_forget(arguments: Namespace) -> int:
         selection = Selection(session_id=session_named(register, arguments.session))
     elif arguments.project is not None:
         selection = Selection(project=chosen_project(arguments))
+    elif arguments.before.strip().lower().endswith("m"):
+        raise UsageError(f"{arguments.before} could be minutes or months. Give days or a date.")
     else:
         selection = Selection(before=parse_moment(arguments.before))
     doomed = preview(register, selection)
@@ -39,6 +42,9 @@ def run_forget(arguments: Namespace) -> int:
         f"{counted(doomed.sessions, 'session')}, {counted(doomed.events, 'event')} and "
         f"{counted(doomed.findings, 'finding')}"
     )
+    if selection.before:
+        cut_off = f"{min(selection.before, now()):%Y-%m-%d %H:%M}"
+        warn(f"This takes everything before {cut_off} UTC, even what has not been harvested yet.")
     if not arguments.dry_run:
         should_ask = sys.stdin.isatty() and not arguments.yes
         if should_ask and not approves(Terminal("Pass --yes."), f"Forget {amount} for good?"):

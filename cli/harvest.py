@@ -107,7 +107,9 @@ def model_sentence(summary: Summary) -> str:
         if not summary.model:
             return f"No model is set; one {reading}. Add --model SPEC to see its price."
         cap = f" That passes one run's cap of {estimate.passes_cap}." if estimate.passes_cap else ""
-        return f"{summary.model} {reading} ({price(estimate.cost_usd)}), plus consolidation.{cap}"
+        cost = price(estimate.cost_usd)
+        cost += f", if it means {estimate.priced_as}" if estimate.priced_as else ""
+        return f"{summary.model} {reading} ({cost}), plus consolidation.{cap}"
     if not summary.model:
         return "No model was used: set one with --model SPEC or `rowen init`."
     spent = (

@@ -3,7 +3,10 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from rowen.cli.output import warn
 from rowen.home import Home
+
+MOST_PROJECTS_LISTED = 5
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -23,10 +26,31 @@ def add_model(parser: ArgumentParser) -> None:
 
 def chosen_project(arguments: Namespace) -> str:
     """The project that `--project` means: a folder's, or the one with that name."""
-    from rowen.projects import project_of
+    from rowen.projects import aliased, identity_of, project_of
     from rowen.settings import read_config
 
     config = read_config(Home(arguments.home)).projects
     name: str = arguments.project
-    is_folder = name not in config.aliases and os.path.isdir(os.path.expanduser(name))
-    return project_of(name, config) if is_folder else name
+    if name in config.aliases:
+        return name
+    if os.path.isdir(os.path.expanduser(name)):
+        return project_of(name, config)
+    return aliased(name, identity_of(name), config)
+
+
+def project_to_show(arguments: Namespace) -> str | None:
+    """The chosen project, if any, with a warning if the register does not know it."""
+    if not arguments.project:
+        return None
+    from rowen.register.queries import known_projects
+    from rowen.register.store import Register
+
+    project = chosen_project(arguments)
+    with Register(Home(arguments.home)).read() as db:
+        known = known_projects(db)
+    if known and project not in known:
+        word = os.path.basename(project).lower()
+        alike = [name for name in known if word in name.lower()] or known
+        listed = ", ".join(alike[:MOST_PROJECTS_LISTED])
+        warn(f"The register has no project called {project}. Its projects include: {listed}.")
+    return project

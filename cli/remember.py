@@ -29,7 +29,7 @@ def add_remember(parser: ArgumentParser) -> None:
     add("--resolve", action="store_true", help="settle writes that timed out or were cut short")
     add("--search", metavar="QUERY", help="read back from the embedded store")
 
-    add = parser.add_argument_group("the run's context").add_argument
+    add = parser.add_argument_group("the run's context (a payload's own values win)").add_argument
     add(
         "--trigger",
         type=str.lower,
@@ -38,7 +38,11 @@ def add_remember(parser: ArgumentParser) -> None:
         help=f"the occasion: {', '.join(TRIGGERS)} (default: {DEFAULT_TRIGGER})",
     )
     add("--app-id", metavar="SLUG", help="where the memories are useful (default: the project)")
-    add("--run-id", metavar="ID", help="the run, starting with YYYY-MM-DD (default: made up today)")
+    add(
+        "--run-id",
+        metavar="ID",
+        help="the run, starting with YYYY-MM-DD (for PATH, made up if absent)",
+    )
     add(
         "--worker-vendor",
         type=str.lower,

@@ -20,10 +20,15 @@ def spelling(action):
     return {"?": "[{}]", "*": "[{}...]", "+": "{}..."}.get(action.nargs, "{}").format(value)
 
 
+def meaning(action):
+    is_required = action.required and action.option_strings
+    return (action.help or "") % vars(action) + (" (required)" if is_required else "")
+
+
 def section(name):
     parser = command_parser(name)
     rows = [
-        (f"`{spelling(action)}`", (action.help or "") % vars(action))
+        (f"`{spelling(action)}`", meaning(action))
         for action in parser._actions
         if action.dest not in ("help", "home") and action.help != argparse.SUPPRESS
     ]

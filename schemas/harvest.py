@@ -38,6 +38,8 @@ class Estimate(Struct):
     input_tokens: int
     cost_usd: float | None
     passes_cap: str | None
+    priced_as: str | None = None
+    """The model that an alias such as `haiku` was taken to mean."""
 
 
 class HarnessSummary(Struct):

@@ -114,3 +114,8 @@ def test_forgotten_events_do_not_wait_for_a_model(rowen, harvest, tmp_path):
     rowen("harvest", tmp_path)
     rowen("forget", "--before", "2026-05-01")
     assert json.loads(harvest("--json").out)["events_left"] == 0
+
+
+def test_an_age_that_could_be_months_is_refused(rowen, query, old):
+    assert rowen("forget", "--before", "6m").code == 2
+    assert query("SELECT count(*) FROM sessions") == [(2,)]

@@ -9,7 +9,7 @@ from rowen.exchange.records import moment_in, text_in
 from rowen.home import Home
 from rowen.leaks import LeakCheck
 from rowen.projects import project_of
-from rowen.register.rows import column
+from rowen.register.queries import known_projects
 from rowen.register.store import Register
 from rowen.schemas.exchange import Format, Json
 from rowen.settings import read_config
@@ -34,8 +34,7 @@ def findings_to_export(
     with Register(home).read() as db:
         if reviewed and not project:
             here = project_of(".", settings.projects)
-            known = column(db, "SELECT project FROM sessions UNION SELECT project FROM findings")
-            project = here if here in known else None
+            project = here if here in known_projects(db) else None
         payloads = load_payloads(db, project)
     if not reviewed:
         return payloads

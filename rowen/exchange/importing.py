@@ -10,10 +10,11 @@ from rowen.exchange.intake import Intake
 from rowen.exchange.records import as_record, names_private_token, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
 from rowen.home import Home
-from rowen.leaks import LeakCheck
+from rowen.leaks import LeakCheck, without_home_paths
 from rowen.projects import git_identity, project_of
 from rowen.register.findings import Findings
 from rowen.register.publishing import changing_findings
+from rowen.register.queries import known_projects
 from rowen.register.store import Register
 from rowen.schemas.exchange import ImportSummary, Record
 from rowen.settings import read_config
@@ -73,10 +74,15 @@ class Import:
         self, register: Register, keeps_projects: bool = False, dry_run: bool = False
     ) -> ImportSummary:
         """Commits only if the findings or a baseline would change."""
+        with register.read() as db:
+            # An export for a repo has `~` where a project's name has a home path.
+            known = {without_home_paths(name): name for name in known_projects(db)}
         projects: dict[str, list[Record]] = defaultdict(list)
         for record in self.records:
             own = record.own.project if keeps_projects else None
-            projects[os.path.expanduser(own) if own else self.project].append(record)
+            if own and own.startswith("~"):
+                own = known.get(own) or os.path.expanduser(own)
+            projects[own or self.project].append(record)
         if self.is_managed:
             projects.setdefault(self.project, [])
         with register.read() as db:

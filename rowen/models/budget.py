@@ -75,6 +75,13 @@ def price_of(spec: str, input_tokens: int, output_tokens: int, config: Models) -
         return None
 
 
+def meant_by_alias(spec: str, config: Models) -> str | None:
+    """The model whose price stands in for that of a Claude Code alias."""
+    provider, _, name = spec.partition(":")
+    is_listed = provider == "claude-cli" and spec not in config.prices
+    return newest_of_family(name) if is_listed and newest_of_family(name) != name else None
+
+
 @cache
 def newest_of_family(name: str) -> str:
     """The newest priced model that an alias such as `haiku` could mean; other names unchanged."""

@@ -16,6 +16,8 @@ DROPPED = """
     WHERE c.class = 'compact-delta' AND c.outcome NOT IN ('noise', 'unsupported', 'leak')
           AND (s.session_id = c.session_id OR c.occurred_at <= coalesce(forked_at, s.ended_at))
           AND coalesce(f.status, 'open') = 'open'
+          -- A question means nothing without the turn that it answered.
+          AND NOT ends_with(c.how_to_apply, '?”')
     GROUP BY ALL ORDER BY max(c.confidence) DESC, max(c.occurred_at) DESC, c.how_to_apply
 """
 

@@ -3,7 +3,7 @@
 import duckdb
 
 from rowen.errors import RowenError, UsageError
-from rowen.register.rows import Row, select
+from rowen.register.rows import Row, column, select
 from rowen.register.store import Connection, literal
 
 
@@ -95,3 +95,7 @@ def run_read_only(db: Connection, query: str) -> tuple[list[str], list[tuple[obj
         return [column[0] for column in result.description], result.fetchall()
     except duckdb.Error as error:
         raise RowenError(str(error)) from None
+
+
+def known_projects(db: Connection) -> list[str]:
+    return column(db, "SELECT project FROM sessions UNION SELECT project FROM findings ORDER BY 1")

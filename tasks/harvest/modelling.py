@@ -3,7 +3,7 @@
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.engine.runners import task_runner
-from rowen.models.budget import Spend, price_of
+from rowen.models.budget import Spend, meant_by_alias, price_of
 from rowen.models.request import LimitReached
 from rowen.register.progress import unfinished
 from rowen.register.rows import column
@@ -37,6 +37,7 @@ def estimate_cost(run: Run) -> None:
         sum(sizes),
         None if spend.unpriced_tokens else spend.priced_usd,
         spend.passed_cap(config) if run.has_model else None,
+        meant_by_alias(config.fast, config),
     )
 
 

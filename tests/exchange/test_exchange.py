@@ -223,3 +223,11 @@ def test_a_persons_own_session_reaches_the_repo_only_when_promoted(rowen, query,
     assert ("push" in path.read_text(), "said:" in path.read_text()) == (True, False)
     assert "said:" in why
     assert query("SELECT why FROM findings WHERE id = ?", finding_id) == [(why,)]
+
+
+def test_a_reviewed_export_comes_back_to_a_project_under_a_home(rowen, query, tmp_path):
+    rowen("import", write(tmp_path / "r.md", block(CACHE)), "--project", "/Users/someone/shop")
+    rowen("export", "--reviewed", "--out", tmp_path / "out.md")
+    assert "someone" not in (tmp_path / "out.md").read_text()
+    rowen("import", tmp_path / "out.md")
+    assert query("SELECT project FROM findings") == [("/Users/someone/shop",)]

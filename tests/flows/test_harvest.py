@@ -352,3 +352,11 @@ def test_a_name_that_is_not_utf_8_is_reported_and_the_rest_is_read(rowen, query,
     result = rowen("harvest", tmp_path)
     assert (result.code, "not UTF-8" in result.err) == (1, True)
     assert query("SELECT session_id FROM sessions") == [("s2",)]
+
+
+def test_a_project_is_found_by_a_folder_that_is_gone(rowen, configure, tmp_path):
+    two_sessions_without_pnpm(tmp_path)
+    configure('[projects.aliases]\nShop = ["/srv/shop"]\n')
+    rowen("harvest", tmp_path)
+    assert "pnpm" in rowen("active", "--project", "/srv/shop").out
+    assert "projects include: Shop" in rowen("list", "--project", "shop").err

@@ -35,7 +35,9 @@ def likelihood(signals: Iterable[str], weights: Mapping[str, float] | None = Non
 
 def confidence(turn: Turn, signals: Set[str], weights: Mapping[str, float] | None = None) -> float:
     """The model's likelihood, raised for a turn that leaves no doubt of what it is."""
-    is_plain = turn.is_brief and signals & PLAIN and "asks" not in signals
+    # "Why did you delete it?" is no mere question, if the agent has just changed something.
+    is_inquiry = "asks" in signals and not signals >= {"blames", "after_changes"}
+    is_plain = turn.is_brief and signals & PLAIN and not is_inquiry
     return max(likelihood(signals, weights), THRESHOLD if is_plain or turn.is_standing else 0.0)
 
 
