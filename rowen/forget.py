@@ -21,7 +21,7 @@ def session_named(register: Register, start: str) -> str:
         )
     if start in ids:
         return start
-    if not ids:
+    if start and not ids:
         raise RowenError(f"No session's id starts with {start!r}. The table `sessions` lists them.")
     if len(ids) > 1 or not start:
         raise RowenError(f"{len(ids)} sessions have an id that starts with {start!r}; name one.")

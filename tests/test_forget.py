@@ -89,7 +89,7 @@ def test_a_dry_run_counts_and_keeps(rowen, old, home):
 @pytest.mark.parametrize(
     ("what", "cause"),
     [
-        (("--session", "none"), "0 sessions"),
+        (("--session", "none"), "No session"),
         (("--session", ""), "name one"),
         (("--project", "nowhere"), "nowhere"),
         (("--before", "someday"), "someday"),

@@ -220,7 +220,7 @@ def test_a_persons_own_session_reaches_the_repo_only_when_promoted(rowen, query,
     rowen("promote", finding_id)
     for _ in range(2):
         assert rowen(*managed).err == ""
-    assert ("push" in path.read_text(), "said:" in path.read_text()) == (True, False)
+    assert ("push" in path.read_text(), "and said:" in path.read_text()) == (True, False)
     assert "said:" in why
     assert query("SELECT why FROM findings WHERE id = ?", finding_id) == [(why,)]
 

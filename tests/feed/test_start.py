@@ -235,7 +235,7 @@ def test_harvests_take_in_who_was_told_and_show_what_came_of_it(told, rowen, que
 
 
 @pytest.mark.parametrize(
-    "what", [("--session", "zanzibar-1"), ("--project", "/srv/zanzibar"), ("--before", "0m")]
+    "what", [("--session", "zanzibar-1"), ("--project", "/srv/zanzibar"), ("--before", "0d")]
 )
 def test_forgetting_reaches_the_hooks_files(told, rowen, query, home, tmp_path, what):
     def traces(word=b"zanzibar"):
