@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rowen.cli.options import add_dry_run, add_json, add_model
-from rowen.cli.output import say, say_json, warn
+from rowen.cli.output import exit_code_after, say, say_json
 from rowen.schemas.evolve import EvolveReport, Overlaps
 from rowen.text import counted
 
@@ -31,9 +31,7 @@ def run_evolve(arguments: Namespace) -> int:
         dry_run=arguments.dry_run,
     )
     (say_json if arguments.json else say_report)(report)
-    for problem in report.problems:
-        warn(f"rowen: {problem}")
-    return 1 if report.problems else 0
+    return exit_code_after(report.problems)
 
 
 def say_report(report: EvolveReport) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from rowen.cli.options import add_dry_run, add_json, add_model
-from rowen.cli.output import say, say_json, warn
+from rowen.cli.output import exit_code_after, say, say_json
 from rowen.errors import UsageError
 from rowen.schemas.learnings import DEFAULT_BACKLOG, DEFAULT_TTL_DAYS, LearningsReport
 from rowen.text import counted
@@ -73,9 +73,7 @@ def run_learnings(arguments: Namespace) -> int:
             dry_run=arguments.dry_run,
         )
     (say_json if arguments.json else say_report)(report)
-    for problem in report.problems:
-        warn(f"rowen: {problem}")
-    return 1 if report.problems else 0
+    return exit_code_after(report.problems)
 
 
 def run_add(arguments: Namespace, fields: dict[str, str]) -> int:

@@ -16,6 +16,13 @@ def warn(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def exit_code_after(problems: Sequence[str]) -> int:
+    """Warn of each problem. Any makes the command a partial failure."""
+    for problem in problems:
+        warn(f"rowen: {problem}")
+    return 1 if problems else 0
+
+
 def say_json(value: object) -> None:
     """Print records, rows or plain values as JSON. Times are ISO 8601, in UTC."""
     import json
