@@ -84,8 +84,7 @@ def test_a_harvest_runs_on_a_local_model(rowen, configure, query, tmp_path):
 @pytest.mark.parametrize("spec", ["ollama:narrow", "openai-compatible:narrow"])
 def test_a_prompt_that_ollama_cuts_is_too_long_and_one_that_fits_is_not(spec):
     fits, cut = ask(spec, "What is the capital of France?", "the cat sat " * 105, reply_tokens=60)
-    # So small a model may ramble past its reply tokens, which is another matter.
-    assert isinstance(fits, Verdict) or "reply tokens" in str(fits)
+    assert isinstance(fits, Verdict)
     assert isinstance(cut, RequestTooLong)
     assert "context window" in str(cut)
 
