@@ -37,7 +37,7 @@ class Bench:
         for copies, out in ((1, self.small), (10, self.large)):
             scale = [sys.executable, shared / "tools/scale_corpus.py", str(copies), out]
             subprocess.run(scale, check=True)
-        # The first run on a machine prepares Prefect's database and the scanner's rules.
+        # The first run on a machine compiles the secret scanner's rules.
         first = seconds_of([ROWEN, "demo"], self.environment(self.small))
         print(f"First start on this machine, `rowen demo`: {first:.1f} s")
 

@@ -26,6 +26,10 @@ class Home:
         self.model_cache = self.path / "cache"
         self.backups = self.path / "backups"
 
+    def delivery_logs(self) -> list[Path]:
+        """The files in which the hook has logged its calls since they were last taken in."""
+        return sorted(self.deliveries.glob("*.json"))
+
     def create(self) -> None:
         """Make the folder, readable by its owner alone."""
         if self.path.exists() and not self.path.is_dir():

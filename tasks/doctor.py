@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 
 import tomlkit
@@ -15,6 +16,7 @@ from rowen import cadence, edits, schedule
 from rowen.errors import RowenError
 from rowen.feed import claude_settings
 from rowen.home import Home
+from rowen.projects import identity_of
 from rowen.readers import claude
 from rowen.register.coverage import load_coverage
 from rowen.register.migrations import schema_version
@@ -98,12 +100,13 @@ def check_register(home: Home) -> Results:
 
 
 def check_transcripts(home: Home) -> Results:
-    with Register(home).read() as db:
+    register = Register(home)
+    with register.read() as db:
         known = load_transcripts(db)
     failures: list[str] = []
     found = find_transcripts(usual_folders(), known, failures)
     reach = reach_of(Options(), read_config(home))
-    unread = within_reach(find_unread(found, known, failures), reach, Register(home))
+    unread = within_reach(find_unread(found, known, failures), reach, register, cache(identity_of))
     for failure in failures:
         yield "problem", failure
     if not found:

@@ -75,17 +75,7 @@ class Import:
     ) -> ImportSummary:
         """Commits only if the findings or a baseline would change."""
         with register.read() as db:
-            # An export for a repo has `~` where a project's name has a home path.
-            known = {without_home_paths(name): name for name in known_projects(db)}
-        projects: dict[str, list[Record]] = defaultdict(list)
-        for record in self.records:
-            own = record.own.project if keeps_projects else None
-            if own and own.startswith("~"):
-                own = known.get(own) or os.path.expanduser(own)
-            projects[own or self.project].append(record)
-        if self.is_managed:
-            projects.setdefault(self.project, [])
-        with register.read() as db:
+            projects = self.by_project(known_projects(db), keeps_projects)
             rehearsal = Findings(db, ACTOR)
             summary, baselines = self.apply(rehearsal, projects)
         summary.dry_run = dry_run
@@ -96,6 +86,19 @@ class Import:
             for project, baseline in baselines.items():
                 save_baseline(findings.db, project, self.source.path, baseline)
         return summary
+
+    def by_project(self, known: list[str], keeps_projects: bool) -> dict[str, list[Record]]:
+        # An export for a repo has `~` where a project's name has a home path.
+        full_names = {without_home_paths(name): name for name in known}
+        projects: dict[str, list[Record]] = defaultdict(list)
+        for record in self.records:
+            own = record.own.project if keeps_projects else None
+            if own and own.startswith("~"):
+                own = full_names.get(own) or os.path.expanduser(own)
+            projects[own or self.project].append(record)
+        if self.is_managed:
+            projects.setdefault(self.project, [])
+        return projects
 
     def apply(
         self, findings: Findings, projects: dict[str, list[Record]]

@@ -66,8 +66,7 @@ def price_of(spec: str, input_tokens: int, output_tokens: int, config: Models) -
 
     from genai_prices import Usage, calc_price
 
-    if provider == "claude-cli":
-        name = newest_of_family(name)
+    name = meant_by_alias(spec, config) or name
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     try:
         return float(calc_price(usage, name, provider_id=PRICE_LISTS[provider]).total_price)

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rowen.clock import as_utc
-from rowen.home import Home
 from rowen.register.rows import Row, insert, select
 from rowen.register.store import Connection
 from rowen.text import counted
@@ -39,11 +38,6 @@ def record_deliveries(db: Connection, deliveries: Iterable[Delivery]) -> None:
                SELECT rowid FROM deliveries QUALIFY row_number() OVER (
                    PARTITION BY session_id, finding_id ORDER BY delivered_at, rowid) > 1)"""
     )
-
-
-def delivery_logs(home: Home) -> list[Path]:
-    """The files in which the hook has logged its calls since they were last taken in."""
-    return sorted(home.deliveries.glob("*.json"))
 
 
 def take_in_deliveries(db: Connection, logs: list[Path]) -> None:

@@ -9,7 +9,7 @@ from rowen.files import write_atomically
 from rowen.locks import hold
 from rowen.register.active import choose_active, save_selection
 from rowen.register.dropped import dropped_decisions
-from rowen.register.effects import delivery_logs, take_in_deliveries
+from rowen.register.effects import take_in_deliveries
 from rowen.register.findings import Findings
 from rowen.register.rows import Row, select
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
@@ -20,7 +20,7 @@ def publishing(register: Register, rebuild: bool = False) -> Iterator[Connection
     """One commit that takes in the hook's logs, after which the hook's files are up to date."""
     with register.commit(rebuild) as db:
         yield db
-        logs = delivery_logs(register.home)
+        logs = register.home.delivery_logs()
         take_in_deliveries(db, logs)
         save_selection(db)
     for log in logs:
@@ -41,7 +41,7 @@ def refresh_active(register: Register) -> None:
     """Choose and export the active issues again, committing only if there is news."""
     with register.read() as db:
         is_current = is_selection_current(db)
-    if is_current and register.path.exists() and not delivery_logs(register.home):
+    if is_current and register.path.exists() and not register.home.delivery_logs():
         export_active(register)
     else:
         with publishing(register):
@@ -70,7 +70,7 @@ def as_json(issues: list[Row]) -> str:
 def is_export_stale(db: Connection, register: Register) -> bool:
     """Whether the register, the hook's logs or a project's rule files have news to export."""
     home = register.home
-    if not (home.active_issues.exists() and register.path.exists()) or delivery_logs(home):
+    if not (home.active_issues.exists() and register.path.exists()) or home.delivery_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns
     return is_older or not is_selection_current(db)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rowen.projects import identity_of, is_excluded
+from rowen.projects import is_excluded
 from rowen.register.store import Register
 from rowen.tasks.harvest.discover import Unread
 from rowen.tasks.harvest.pending import Reach
@@ -12,7 +12,7 @@ def within_reach(
     unread: list[Unread],
     reach: Reach,
     register: Register,
-    identify: Callable[[str], str] = identity_of,
+    identify: Callable[[str], str],
 ) -> list[Unread]:
     """A subagent goes with its session, wherever it started. Parents come first in `unread`."""
     if not (unread and (reach.project or reach.config.exclude)):

@@ -17,10 +17,10 @@ def run_detectors(run: Run) -> None:
     """Store the detectors' candidates, with no outcome yet, and mark their events as done."""
     with run.register.read() as db:
         pending = pending_events(db, run.reach, "detector")
+        if not pending:
+            return
         sweep = Sweep(run.register, run.leaks, pending, run.reach.since, inherited_counts(db))
         loads = plan_loads(db, pending)
-    if not pending:
-        return
     candidates: list[Candidate] = []
     results = run.workers.map(sweep.over, loads) if run.workers else map(sweep.over, loads)
     for done, (found, sessions) in enumerate(results, 1):

@@ -6,7 +6,6 @@ shortcut: without it, or on any difference, the register decides.
 
 import hashlib
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -17,7 +16,7 @@ from rowen.home import Home
 from rowen.schemas import MIGRATIONS
 from rowen.schemas.harvest import Options, Summary
 from rowen.settings import NO_MODEL, load_settings
-from rowen.tasks.harvest.folders import IDLE_SECONDS, files_under, usual_folders
+from rowen.tasks.harvest.folders import files_under, idle_before_ns, named_roots, usual_folders
 from rowen.written_rules import rule_files
 
 
@@ -34,13 +33,13 @@ class Lull:
         self.path = self.home.feed / "lull.json"
         settings = load_settings(self.home, options.model, options.budget)
         self.model = None if settings.models.fast == NO_MODEL else settings.models.fast
-        roots = [os.path.realpath(os.path.expanduser(path)) for path in options.paths]
+        roots = named_roots(options.paths)
         failures: list[str] = []
         files = states_of(
             path for root in roots or usual_folders() for path in files_under(root, failures)
         )
         # A compaction is due for the model once its session has been idle for long enough.
-        idle_ns = (time.time() - IDLE_SECONDS) * 1e9
+        idle_ns = idle_before_ns()
         idle = sum(modified_ns < idle_ns for *_, modified_ns in files) if self.model else 0
         self.inputs = ascii((settings, roots, files, failures, idle))
 
@@ -48,8 +47,7 @@ class Lull:
         """That of a run with nothing to do; None if there may be something."""
         with suppress(OSError, msgspec.DecodeError):
             note = msgspec.json.decode(self.path.read_bytes(), type=Note)
-            has_logs = any(self.home.deliveries.glob("*.json"))
-            if note.digest == self.digest(note.directories) and not has_logs:
+            if note.digest == self.digest(note.directories) and not self.home.delivery_logs():
                 return Summary(model=self.model)
         return None
 

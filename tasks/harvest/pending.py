@@ -1,6 +1,5 @@
 """The stored events and candidates that a run still has to work on."""
 
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,7 @@ from rowen.register.progress import Extractor, Ranges, load_ranges, unfinished
 from rowen.register.store import Connection
 from rowen.settings import Projects
 from rowen.tasks.harvest.discover import is_within
-from rowen.tasks.harvest.folders import IDLE_SECONDS
+from rowen.tasks.harvest.folders import idle_before_ns
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def pending_compactions(db: Connection, reach: Reach) -> dict[tuple[int, int], E
     """The compactions that are ready for their own chunk, by transcript id and position."""
     counts = reach.event_counts(db)
     finished = {name: load_ranges(db, name) for name in ("compaction", "summary")}
-    idle_before_ns = (time.time() - IDLE_SECONDS) * 1e9
+    idle_ns = idle_before_ns()
     pending: dict[tuple[int, int], Extractor] = {}
     for transcript_id, position, occurred_at, last_turn, modified_ns in db.execute(
         """SELECT transcript_id, position, occurred_at, last_turn, modified_ns FROM stored_events
@@ -83,7 +82,7 @@ def pending_compactions(db: Connection, reach: Reach) -> dict[tuple[int, int], E
             is_due = occurred_at >= reach.since
         else:
             is_due = not holds(finished[extractor][transcript_id], position)
-        if transcript_id in counts and is_due and (has_later_turn or modified_ns < idle_before_ns):
+        if transcript_id in counts and is_due and (has_later_turn or modified_ns < idle_ns):
             pending[transcript_id, position] = extractor
     return pending
 

@@ -33,7 +33,7 @@ from rowen.tasks.harvest.discover import (
     find_unread,
     require_transcripts,
 )
-from rowen.tasks.harvest.folders import usual_folders
+from rowen.tasks.harvest.folders import named_roots, usual_folders
 from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.pending import Reach, pending_compactions, pending_events, unconsolidated
 
@@ -171,7 +171,7 @@ def reach_of(options: Options, settings: Settings) -> Reach:
             raise RowenError(f"--project {project} is neither a folder nor a configured alias.")
         project = project_of(project, settings.projects)
     return Reach(
-        [os.path.realpath(os.path.expanduser(path)) for path in options.paths],
+        named_roots(options.paths),
         project,
         clock.parse_moment(options.since) if options.since else None,
         settings.projects,
