@@ -19,7 +19,7 @@ from rowen.tasks.lessons.repository import Repository
 from rowen.tasks.lessons.signals import scan_window
 from rowen.tasks.lessons.window import window_of
 
-MOST_RATIO = 2.0
+MAX_RATIO = 2.0
 BODY = "The worker now reads its limits from the settings, and the tests cover both paths.\n" * 4
 SUBJECTS = (
     "feat(api): add paging to the order list",
@@ -83,9 +83,9 @@ def main() -> int:
     print(f"git log  {git_wall:.2f} s wall  {git_cpu:.2f} s CPU")
     print(f"scan     {wall:.2f} s wall  {cpu:.2f} s CPU")
     print(
-        f"ratio    {wall / git_wall:.2f}   wall  {cpu / git_cpu:.2f}   CPU (at most {MOST_RATIO:g})"
+        f"ratio    {wall / git_wall:.2f}   wall  {cpu / git_cpu:.2f}   CPU (at most {MAX_RATIO:g})"
     )
-    return int(wall / git_wall > MOST_RATIO)
+    return int(wall / git_wall > MAX_RATIO)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy
 import wordllama
 
-from rowen.similarity import Index, terms
+from rowen.text.similarity import Index, terms
 
 FINDINGS = 5000
 LIMITS = (5, 12, 60)

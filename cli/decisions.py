@@ -47,7 +47,7 @@ def add_reason(parser: ArgumentParser, is_required: bool) -> None:
 
 
 def run_decision(arguments: Namespace) -> int:
-    from rowen.register import decisions
+    from rowen.findings import decisions
     from rowen.register.queries import describe_finding
     from rowen.register.store import Register
 

@@ -30,9 +30,9 @@ def run_demo(arguments: Namespace) -> int:
     from tempfile import TemporaryDirectory
 
     from rowen.demo.story import play_sample
+    from rowen.home.settings import Feed
     from rowen.register.effects import load_effects
     from rowen.register.store import Register
-    from rowen.settings import Feed
 
     kept = arguments.keep or arguments.home
     with nullcontext(kept) if kept else TemporaryDirectory(prefix="rowen-demo-") as folder:

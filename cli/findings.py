@@ -5,15 +5,15 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from rowen.cadence import overdue_warning
 from rowen.cli.options import add_json, project_to_show
 from rowen.cli.output import say, say_json, say_table, warn
 from rowen.home import Home
+from rowen.home.cadence import overdue_warning
 from rowen.text import clip_middle, counted, one_line
 
 Row = dict[str, Any]
 STATUSES = ("open", "win", "closed", "misfiled")
-MOST_OCCURRENCES_SHOWN = 10
+MAX_OCCURRENCES_SHOWN = 10
 RELATED_CHARACTERS = 200
 
 
@@ -141,7 +141,7 @@ def run_show(arguments: Namespace) -> int:
     if arguments.json:
         say_json(finding)
     else:
-        say_finding(finding, None if arguments.all else MOST_OCCURRENCES_SHOWN)
+        say_finding(finding, None if arguments.all else MAX_OCCURRENCES_SHOWN)
     return 0
 
 

@@ -24,7 +24,7 @@ def add_forget(parser: ArgumentParser) -> None:
 def run_forget(arguments: Namespace) -> int:
     from rowen.clock import now, parse_moment
     from rowen.dialogue import Terminal, approves
-    from rowen.forget import forget, preview, session_named
+    from rowen.findings.forget import forget, preview, session_named
     from rowen.register.forgetting import Selection
     from rowen.register.store import Register
 

@@ -8,7 +8,7 @@ from rowen.cli.progress import progress_bars
 from rowen.schemas.harvest import HarnessSummary, Options, Summary
 from rowen.text import counted
 
-MOST_LINES_LISTED = 20
+MAX_LINES_LISTED = 20
 
 
 def add_harvesting(parser: ArgumentParser) -> None:
@@ -61,9 +61,9 @@ def run_harvest(arguments: Namespace) -> int:
 
 
 def report_problems(summary: Summary) -> None:
-    for line in summary.skipped_lines[:MOST_LINES_LISTED]:
+    for line in summary.skipped_lines[:MAX_LINES_LISTED]:
         warn(f"Skipped {line.path} at byte {line.byte_offset}: {line.reason}.")
-    if (more := len(summary.skipped_lines) - MOST_LINES_LISTED) > 0:
+    if (more := len(summary.skipped_lines) - MAX_LINES_LISTED) > 0:
         warn(f"Skipped {more:,} more; --json or the table `skipped_lines` lists them all.")
     for message in (*summary.warnings, *summary.failures):
         warn(message)

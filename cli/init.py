@@ -12,7 +12,7 @@ from rowen.errors import UsageError
 from rowen.feed.claude_settings import END, START, user_settings
 from rowen.feed.setup import Change, hooks_change, models_change, suggested_models
 from rowen.home import Home
-from rowen.settings import check_spec
+from rowen.home.settings import check_spec
 
 WITHOUT_A_TERMINAL = "Nothing was changed. Add --yes to go ahead without being asked."
 

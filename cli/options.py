@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from rowen.cli.output import warn
 from rowen.home import Home
 
-MOST_PROJECTS_LISTED = 5
+MAX_PROJECTS_LISTED = 5
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -26,16 +26,16 @@ def add_model(parser: ArgumentParser) -> None:
 
 def chosen_project(arguments: Namespace) -> str:
     """The project that `--project` means: a folder's, or the one with that name."""
-    from rowen.projects import aliased, identity_of, project_of
-    from rowen.settings import read_config
+    from rowen.home.settings import read_config
+    from rowen.projects import aliased, find_project, identify_folder
 
     config = read_config(Home(arguments.home)).projects
     name: str = arguments.project
     if name in config.aliases:
         return name
     if os.path.isdir(os.path.expanduser(name)):
-        return project_of(name, config)
-    return aliased(name, identity_of(name), config)
+        return find_project(name, config)
+    return aliased(name, identify_folder(name), config)
 
 
 def project_to_show(arguments: Namespace) -> str | None:
@@ -51,6 +51,6 @@ def project_to_show(arguments: Namespace) -> str | None:
     if known and project not in known:
         word = os.path.basename(project).lower()
         alike = [name for name in known if word in name.lower()] or known
-        listed = ", ".join(alike[:MOST_PROJECTS_LISTED])
+        listed = ", ".join(alike[:MAX_PROJECTS_LISTED])
         warn(f"The register has no project called {project}. Its projects include: {listed}.")
     return project

@@ -40,7 +40,7 @@ def add_serve(parser: ArgumentParser) -> None:
 def run_serve(arguments: Namespace) -> int:
     if arguments.backfill is not None:
         return run_backfill(arguments)
-    from rowen.schedule import every, on_cron
+    from rowen.home.schedule import every, on_cron
 
     schedule = every(arguments.every or "4h") if arguments.cron is None else on_cron(arguments.cron)
     if arguments.api_url and not arguments.api_url.lower().startswith(("http://", "https://")):

@@ -38,7 +38,7 @@ def run_sql(arguments: Namespace) -> int:
         keys = distinct(names)
         say_json([dict(zip(keys, map(finite, row), strict=True)) for row in rows])
     elif arguments.format == "csv":
-        from rowen.spreadsheet import as_csv
+        from rowen.text.spreadsheet import as_csv
 
         say(as_csv(names, rows).removesuffix("\n"))
     else:

@@ -8,17 +8,17 @@ from pathlib import Path
 import msgspec
 
 from rowen import clock
-from rowen.cadence import expect_every
 from rowen.engine.deploying import Deployment, Deployments, Outcome, outcome
 from rowen.engine.runners import task_runner
 from rowen.engine.server import connected, own_server, reaching, users_server
 from rowen.errors import RowenError
 from rowen.files import write_atomically
 from rowen.home import Home
-from rowen.locks import hold
-from rowen.schedule import Schedule, on_cron, password_file, serving, serving_file
+from rowen.home.cadence import expect_every
+from rowen.home.locks import hold
+from rowen.home.schedule import Schedule, on_cron, password_file, serving, serving_file
+from rowen.home.settings import load_settings
 from rowen.schemas.harvest import Options, Summary
-from rowen.settings import load_settings
 from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.run import reach_of
 from rowen.tasks.harvest.workers import follow_parent

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rowen.home import Home
+from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas.evaluation import Evaluation
 from rowen.schemas.harvest import Location, Options, Progress
-from rowen.settings import NO_MODEL, load_settings
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.scoring import Scorer
 from rowen.tasks.evaluate.scratch import scratch_home

@@ -7,9 +7,9 @@ from rowen.dialogue import Person
 from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
 from rowen.home import Home
+from rowen.home.settings import load_settings
 from rowen.register.store import Register
 from rowen.schemas.evolve import EvolveReport
-from rowen.settings import load_settings
 from rowen.tasks.evolve.close import close
 from rowen.tasks.evolve.distil import distil
 from rowen.tasks.evolve.lock import trace_lock

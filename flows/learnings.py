@@ -7,10 +7,10 @@ from rowen.dialogue import Person
 from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
 from rowen.home import Home
-from rowen.locks import hold
+from rowen.home.locks import hold
+from rowen.home.settings import load_settings
 from rowen.register.store import Register
 from rowen.schemas.learnings import DEFAULT_BACKLOG, DEFAULT_TTL_DAYS, LearningsReport
-from rowen.settings import load_settings
 from rowen.tasks.learnings.conventions import review
 from rowen.tasks.learnings.decide import ask_person, decide
 from rowen.tasks.learnings.group import group

@@ -9,10 +9,10 @@ from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
 from rowen.errors import UsageError
 from rowen.home import Home
-from rowen.leaks import LeakCheck
+from rowen.home.settings import load_settings
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.store import Register
 from rowen.schemas.memories import TRIGGERS, Batch, Payload, Report
-from rowen.settings import load_settings
 from rowen.tasks.remember.choose import choose
 from rowen.tasks.remember.config import DISABLED, load_config
 from rowen.tasks.remember.context import Context

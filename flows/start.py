@@ -1,6 +1,6 @@
 """Starting a harvest from the command line, where every second of start-up is felt."""
 
-from rowen.cadence import record_cadence
+from rowen.home.cadence import record_cadence
 from rowen.schemas.harvest import Options, Progress, Summary
 from rowen.tasks.harvest.guard import guard
 from rowen.tasks.harvest.lull import Lull, can_rest

@@ -12,19 +12,19 @@ from typing import Literal
 import tomlkit
 from msgspec import Struct
 
-from rowen import cadence, edits, schedule
+from rowen.agents import claude
 from rowen.errors import RowenError
 from rowen.feed import claude_settings
-from rowen.home import Home
-from rowen.projects import identity_of
-from rowen.readers import claude
+from rowen.files import edits
+from rowen.home import Home, cadence, schedule
+from rowen.home.settings import NO_MODEL, load_settings, read_config
+from rowen.projects import identify_folder
 from rowen.register.coverage import load_coverage
 from rowen.register.migrations import schema_version
 from rowen.register.rows import column
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
-from rowen.settings import NO_MODEL, load_settings, read_config
 from rowen.tasks.harvest.admission import within_reach
 from rowen.tasks.harvest.discover import find_transcripts, find_unread
 from rowen.tasks.harvest.folders import usual_folders
@@ -106,7 +106,9 @@ def check_transcripts(home: Home) -> Results:
     failures: list[str] = []
     found = find_transcripts(usual_folders(), known, failures)
     reach = reach_of(Options(), read_config(home))
-    unread = within_reach(find_unread(found, known, failures), reach, register, cache(identity_of))
+    unread = within_reach(
+        find_unread(found, known, failures), reach, register, cache(identify_folder)
+    )
     for failure in failures:
         yield "problem", failure
     if not found:
@@ -132,7 +134,7 @@ def check_models(home: Home) -> Results:
     for spec in dict.fromkeys((models.fast, models.strong)):
         (claude_cli.program if spec.startswith("claude-cli:") else clients.model_for)(spec)
         yield "ok", f"{spec} is set up (it was not called)."
-        if budget.price_of(spec, 1, 1, models) is None:
+        if budget.call_price(spec, 1, 1, models) is None:
             yield "warning", f"{spec} has no known price. Give it under [models.prices]."
     yield "ok", f"A run stops at ${models.budget_usd:g} or {models.budget_tokens:,} tokens."
 
@@ -163,8 +165,8 @@ def check_hooks(home: Home) -> Results:
 def check_schedule(home: Home) -> Results:
     if overdue := cadence.overdue_warning(home):
         yield "warning", overdue
-    elif cadence.stamp_of(home).exists():
-        last = datetime.fromtimestamp(cadence.stamp_of(home).stat().st_mtime, UTC)
+    elif cadence.stamp_file(home).exists():
+        last = datetime.fromtimestamp(cadence.stamp_file(home).stat().st_mtime, UTC)
         hours = cadence.cadence_hours(home)
         planned = f"one is expected every {hours:g} hours" if hours else "none is scheduled"
         yield "ok", f"The last harvest was at {last:%Y-%m-%d %H:%M} UTC; {planned}."

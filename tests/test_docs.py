@@ -9,7 +9,7 @@ import pytest
 
 from docs.commands import reference
 from rowen.cli.main import COMMANDS, command_parser, top_parser
-from rowen.settings import Models, Settings, read_config
+from rowen.home.settings import Models, Settings, read_config
 from tests.support.transcripts import Transcript
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen import edits
-from rowen.edits import Document, Splice
 from rowen.errors import RowenError
+from rowen.files import edits
+from rowen.files.edits import Document, Splice
 
 ends = st.sampled_from(["\n", "\r\n"])
 lines = st.lists(st.tuples(st.text("ab 规", min_size=1), ends).map("".join), min_size=1)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.secrets import redact, redact_all
+from rowen.privacy.secrets import redact, redact_all
 from tests.support.other_agents import Chat, Rollout
 from tests.support.reading import piece_of, write_lines
 from tests.support.transcripts import Transcript

@@ -3,7 +3,7 @@
 import pytest
 
 from rowen.errors import RowenError
-from rowen.settings import load_settings, read_config
+from rowen.home.settings import load_settings, read_config
 from tests.support.skills import SAVED_AS
 
 CONFIG = """[models]

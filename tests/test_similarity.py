@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.similarity import Index, terms
+from rowen.text.similarity import Index, terms
 
 FINDINGS = [
     "Installs packages with npm. Use pnpm.",

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from rowen.register.active import precedence
+from rowen.findings.lifecycle import PERSON
+from rowen.findings.selection import precedence
 from rowen.register.candidates import load_candidates
-from rowen.register.findings import PERSON
 from rowen.register.rows import Row, select
 from rowen.register.store import Connection
 from rowen.schemas.debrief import Agenda, Correction, Part, Scene, Topic, Turn
 from rowen.schemas.findings import Candidate
 
-MOST_CORRECTIONS = 7
-MOST_SCENES = 2
+MAX_CORRECTIONS = 7
+MAX_SCENES = 2
 TURNS_BEFORE, TURNS_AFTER = 3, 1
 
 STANDING = f"""
@@ -40,7 +40,7 @@ LATEST_OCCURRENCES = f"""
         SELECT * FROM occurrences QUALIFY row_number() OVER (
             PARTITION BY finding_id, lineage_id ORDER BY occurred_at DESC, event_id) = 1)
     QUALIFY row_number() OVER (
-        PARTITION BY finding_id ORDER BY quote IS NULL, occurred_at DESC, event_id) <= {MOST_SCENES}
+        PARTITION BY finding_id ORDER BY quote IS NULL, occurred_at DESC, event_id) <= {MAX_SCENES}
     ORDER BY occurred_at DESC
 """
 WAITING = """
@@ -122,7 +122,7 @@ def best_corrections(db: Connection, project: str | None) -> list[Correction]:
     for owner, one in sorted(load_candidates(db, WAITING, [project]), key=strength, reverse=True):
         scene = Scene(one.session_id, one.occurred_at, one.quote)
         causes.setdefault((owner, one.cause), Correction(owner, one, scene))
-    best = list(causes.values())[:MOST_CORRECTIONS]
+    best = list(causes.values())[:MAX_CORRECTIONS]
     surround(db, [one.scene for one in best], [one.candidate.event_id for one in best])
     return best
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from rowen.debrief.cards import card, heading
 from rowen.dialogue import Person
 from rowen.errors import RowenError
-from rowen.register import decisions
+from rowen.findings import decisions
+from rowen.findings.undo import Change, recorded, undo
 from rowen.register.queries import full_id, list_findings
 from rowen.register.store import Register
-from rowen.register.undoing import Change, recorded, undo
 from rowen.schemas.debrief import Agenda, Correction, Topic
 from rowen.schemas.findings import Finding
-from rowen.similarity import terms
 from rowen.text import one_line
+from rowen.text.similarity import terms
 
 FINDING_KEYS = {"p": "promote", "c": "close", "m": "misfile", "e": "edit", "g": "merge"}
 CORRECTION_KEYS = {"r": "make a rule", "d": "dismiss"}
@@ -28,7 +28,7 @@ DONE = {
     "r": "made a rule",
     "d": "dismissed",
 }
-MOST_MERGE_TARGETS = 9
+MAX_MERGE_TARGETS = 9
 
 
 class Step(NamedTuple):
@@ -126,7 +126,7 @@ class Debrief:
         if not others:
             raise RowenError("This project has no other finding to merge it into.")
         others.sort(key=lambda one: -len(words[one["id"]] & words.get(finding["id"], set())))
-        for one in others[:MOST_MERGE_TARGETS]:
+        for one in others[:MAX_MERGE_TARGETS]:
             self.person.show(one_line(f"{one['id']}  {one['title']} ({one['status']})"))
         if not (start := self.person.write("Merge into (the start of an id; none to go back)")):
             return None

@@ -11,15 +11,15 @@ from rowen.demo.sample import Decision, Sample, Session, Step, load_sample
 from rowen.demo.transcripts import Transcript
 from rowen.errors import RowenError
 from rowen.feed.text import issues_of
+from rowen.findings import decisions
 from rowen.flows.start import start_harvest
 from rowen.home import Home
-from rowen.register import decisions
+from rowen.home.settings import NO_MODEL
 from rowen.register.effects import Delivery, record_deliveries
 from rowen.register.rows import column
 from rowen.register.store import Register
 from rowen.schemas.findings import Finding
 from rowen.schemas.harvest import Options, Summary
-from rowen.settings import NO_MODEL
 
 DECISIONS = {"promote": decisions.promote, "close": decisions.close, "misfile": decisions.misfile}
 

@@ -12,6 +12,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from rowen.engine.dispatch import Dispatcher
 from rowen.errors import RequiredToolMissing
+from rowen.home.settings import NO_MODEL, Models
 from rowen.models.budget import Spend
 from rowen.models.call import Job
 from rowen.models.loop import CALLS
@@ -19,7 +20,6 @@ from rowen.models.request import ModelError, Reply, Request
 from rowen.register.rows import column
 from rowen.register.runs import record_calls
 from rowen.register.store import Connection, Register
-from rowen.settings import NO_MODEL, Models
 
 __all__ = ["HOW_TO_SET_A_MODEL", "Asker", "Job"]
 

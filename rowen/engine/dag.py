@@ -42,10 +42,10 @@ def flow(function: Callable[P, R]) -> Callable[P, R]:
 
 def task(function: Callable[P, R]) -> Callable[P, R]:
     """Make a Prefect task that Prefect does not cache: its checkpoint is the register."""
-    return Task(discreet(function), cache_policy=NO_CACHE, persist_result=False)
+    return Task(hide_error_text(function), cache_policy=NO_CACHE, persist_result=False)
 
 
-def discreet(function: Callable[P, R]) -> Callable[P, R]:
+def hide_error_text(function: Callable[P, R]) -> Callable[P, R]:
     """A server keeps each error's message, and a library's may quote a transcript."""
 
     @wraps(function)

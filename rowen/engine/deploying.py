@@ -21,9 +21,9 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
-from rowen.engine.dag import discreet
+from rowen.engine.dag import hide_error_text
 from rowen.home import Home
-from rowen.schedule import Schedule, deployment_name
+from rowen.home.schedule import Schedule, deployment_name
 
 Outcome = State
 
@@ -91,7 +91,9 @@ class Deployments:
 
     def _register(self, deployment: Deployment) -> None:
         schedule = deployment.schedule
-        flow = Flow(discreet(deployment.function), deployment.flow_name, persist_result=False)
+        flow = Flow(
+            hide_error_text(deployment.function), deployment.flow_name, persist_result=False
+        )
         deployment_id = asyncio.run(
             self._runner.aadd_flow(
                 flow,

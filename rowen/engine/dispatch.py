@@ -15,11 +15,11 @@ from prefect.task_runners import TaskRunner
 
 from rowen import clock
 from rowen.engine.model_task import attempt_in, cached_task, read_cached
+from rowen.home.settings import Models
 from rowen.models.budget import Spend
 from rowen.models.call import Job, abandoned
 from rowen.models.request import BadReply, LimitReached, ModelError, ModelUnavailable
 from rowen.schemas.calls import ModelCall
-from rowen.settings import Models
 
 ATTEMPTS = 3
 BAD_REPLY_ATTEMPTS = 2
@@ -35,7 +35,7 @@ class Pending:
     """A job without an outcome yet, and everyone who has asked for it."""
 
     job: Job
-    most_spend: Spend
+    max_spend: Spend
     receivers: list[Receiver]
     attempts: int = 0
     started_at: datetime = field(default_factory=clock.now)
@@ -66,7 +66,7 @@ class Dispatcher:
             self.calls.append(cached[0])
             receiver(cached[1])
         else:
-            self._pending[job.key] = Pending(job, job.most_spend, [receiver])
+            self._pending[job.key] = Pending(job, job.max_spend, [receiver])
             self.waiting.append(self._pending[job.key])
             self._start_waiting()
 
@@ -105,9 +105,7 @@ class Dispatcher:
     def _start_waiting(self) -> None:
         """A call starts only if the cap holds even when every call under way costs its most."""
         while self.waiting and len(self._running) < self._config.concurrency:
-            reserved = (
-                pending.most_spend for pending in (self.waiting[0], *self._running.values())
-            )
+            reserved = (pending.max_spend for pending in (self.waiting[0], *self._running.values()))
             cap = None if self.stopped else sum(reserved, self.spend).passed_cap(self._config)
             if cap and self._running:
                 return

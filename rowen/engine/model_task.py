@@ -9,7 +9,7 @@ from prefect import Task
 from prefect.results import ResultRecord  # type: ignore[attr-defined]
 from prefect.transactions import get_transaction
 
-from rowen.engine.dag import discreet
+from rowen.engine.dag import hide_error_text
 from rowen.models.call import Attempt, Job, call_model
 from rowen.schemas.calls import ModelCall
 from rowen.text import printable
@@ -38,7 +38,7 @@ def cache_key(_: object, parameters: dict[str, Any]) -> str:
 
 def cached_task(cache: Path) -> Task[..., dict[str, Any] | Unanswered]:
     return Task(
-        discreet(ask_model),
+        hide_error_text(ask_model),
         cache_key_fn=cache_key,
         persist_result=True,
         result_serializer="json",

@@ -16,7 +16,7 @@ from rowen.engine.isolation import showing_only
 from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.home import Home
-from rowen.schedule import Serving, password_file, prefect_folder
+from rowen.home.schedule import Serving, password_file, prefect_folder
 
 CREDENTIALS = ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY")
 STOP_SECONDS = 10

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from rowen.exchange.records import as_public, text_in
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.rows import column
 from rowen.register.store import Connection, literal
 from rowen.schemas.exchange import Json, Record

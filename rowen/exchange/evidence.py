@@ -10,7 +10,7 @@ import msgspec
 from rowen.exchange.baselines import Mark, Seen, digest, mark_of
 from rowen.exchange.payloads import load_occurrences
 from rowen.exchange.records import moment_in, text_in
-from rowen.register.findings import Findings
+from rowen.findings.lifecycle import Findings
 from rowen.schemas.exchange import Json, Record
 from rowen.schemas.findings import Finding
 

@@ -7,14 +7,14 @@ from rowen.exchange import markdown
 from rowen.exchange.payloads import for_a_repo, load_payloads, unplaced
 from rowen.exchange.records import moment_in, text_in
 from rowen.home import Home
-from rowen.leaks import LeakCheck
-from rowen.projects import project_of
+from rowen.home.settings import read_config
+from rowen.privacy.leaks import LeakCheck
+from rowen.projects import find_project
 from rowen.register.queries import known_projects
 from rowen.register.store import Register
 from rowen.schemas.exchange import Format, Json
-from rowen.settings import read_config
-from rowen.spreadsheet import as_csv
 from rowen.text import printable
+from rowen.text.spreadsheet import as_csv
 
 TITLE = "Findings"
 TEXTS = ("id", "project", "class", "title", "why", "how_to_apply", "status", "tier")
@@ -33,7 +33,7 @@ def findings_to_export(
     settings = read_config(home)
     with Register(home).read() as db:
         if reviewed and not project:
-            here = project_of(".", settings.projects)
+            here = find_project(".", settings.projects)
             project = here if here in known_projects(db) else None
         payloads = load_payloads(db, project)
     if not reviewed:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rowen.exchange.baselines import Baseline, Seen, digest, seen
 from rowen.schemas.exchange import Record
 from rowen.schemas.findings import Finding
-from rowen.similarity import terms
+from rowen.text.similarity import terms
 
-FEWEST_SHARED_TERMS = 2
+MIN_SHARED_TERMS = 2
 
 
 def heir_among(
@@ -29,6 +29,6 @@ def heir_among(
         if places and now != before and places <= {mark.place for mark in now.occurrences}:
             has_its_event = any(mark.event in events for mark in now.occurrences)
             shared_terms = len(words & set(terms(f"{record.title} {record.why}")))
-            if has_its_event or is_telling or shared_terms >= FEWEST_SHARED_TERMS:
+            if has_its_event or is_telling or shared_terms >= MIN_SHARED_TERMS:
                 ranked.append(((has_its_event, shared_terms), record))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None

@@ -9,15 +9,15 @@ from rowen.exchange.baselines import Baseline, baseline_of, digest, load_baselin
 from rowen.exchange.intake import Intake
 from rowen.exchange.records import as_record, names_private_token, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
+from rowen.findings.lifecycle import Findings
+from rowen.findings.publishing import changing_findings
 from rowen.home import Home
-from rowen.leaks import LeakCheck, without_home_paths
-from rowen.projects import git_identity, project_of
-from rowen.register.findings import Findings
-from rowen.register.publishing import changing_findings
+from rowen.home.settings import read_config
+from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.projects import find_project, git_identity
 from rowen.register.queries import known_projects
 from rowen.register.store import Register
 from rowen.schemas.exchange import ImportSummary, Record
-from rowen.settings import read_config
 
 ACTOR = "import"
 
@@ -43,7 +43,7 @@ def import_file(
             "Leave out --project, or export one project."
         )
     leaks = LeakCheck(settings.privacy.private_tokens)
-    job = Import(source, leaks, project or project_of(folder_served_by(path), settings.projects))
+    job = Import(source, leaks, project or find_project(folder_served_by(path), settings.projects))
     return job.run(Register(home), keeps_projects=not project, dry_run=dry_run)
 
 

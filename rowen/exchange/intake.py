@@ -15,7 +15,7 @@ from rowen.exchange.baselines import WORDING_FIELDS, Baseline, Seen, digest, gis
 from rowen.exchange.evidence import Evidence, extra_stamp
 from rowen.exchange.grouping import heir_among
 from rowen.exchange.payloads import IMPORTED_CAUSE, by_name, imported_part
-from rowen.register.findings import PERSON, Findings
+from rowen.findings.lifecycle import PERSON, Findings
 from rowen.schemas.exchange import Imported, ImportSummary, Record
 from rowen.schemas.findings import TIERS, Finding, Wording
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import msgspec
 
 from rowen.exchange.records import as_public, moment_in, names_private_token
-from rowen.leaks import LeakCheck
-from rowen.register.findings import load_findings
+from rowen.findings.lifecycle import load_findings
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.rows import Row, select
 from rowen.register.store import Connection
 from rowen.schemas.exchange import Imported, Json, Own

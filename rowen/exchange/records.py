@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from rowen import clock
-from rowen.leaks import LeakCheck, without_home_paths
+from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.schemas.exchange import Json, Record
 from rowen.schemas.findings import QUOTE_LEAD
 from rowen.text import clip, one_line
@@ -111,7 +111,7 @@ def as_public(value: Any) -> Any:
 
 
 def without_secrets(value: Any) -> Any:
-    from rowen.secrets import REDACTED, redact
+    from rowen.privacy.secrets import REDACTED, redact
 
     def redacted(key: str, text: str) -> str:
         # Some secrets can be told only by the name that they stand under.

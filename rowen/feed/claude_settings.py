@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from rowen.agents import claude
 from rowen.errors import RowenError
 from rowen.feed import json_text
 from rowen.feed.end import ROWEN
 from rowen.home import Home
-from rowen.readers import claude
 
 START, END = "SessionStart", "SessionEnd"
 EVENTS = {START: "session-start", END: "session-end"}

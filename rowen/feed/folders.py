@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rowen.home import Home
 
-MOST_FOLDERS_CACHED = 200
+MAX_FOLDERS_CACHED = 200
 
 
 class Folder:
@@ -32,7 +32,7 @@ def look_up(home: Home, directory: str) -> Folder:
     folder = work_out(home, directory)
     cached[directory] = {"stamp": stamp, "folder": vars(folder)}
     with suppress(OSError):
-        write_atomically(path, json.dumps(dict(list(cached.items())[-MOST_FOLDERS_CACHED:])))
+        write_atomically(path, json.dumps(dict(list(cached.items())[-MAX_FOLDERS_CACHED:])))
     return folder
 
 
@@ -45,10 +45,10 @@ def stamp_of(home: Home, directory: Path) -> list[int | None]:
 
 
 def work_out(home: Home, directory: str) -> Folder:
-    from rowen.projects import aliased, identity_of, is_excluded
-    from rowen.settings import read_config
+    from rowen.home.settings import read_config
+    from rowen.projects import aliased, identify_folder, is_excluded
 
     settings = read_config(home)
-    place = (directory, identity_of(directory), settings.projects)
+    place = (directory, identify_folder(directory), settings.projects)
     project = None if is_excluded(*place) else aliased(*place)
     return Folder(project, settings.feed.tokens, settings.feed.holdout)

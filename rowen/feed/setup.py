@@ -7,10 +7,10 @@ from pathlib import Path
 
 import tomlkit
 
-from rowen import edits
 from rowen.feed import claude_settings
+from rowen.files import edits
 from rowen.home import Home
-from rowen.settings import NO_MODEL, read_config
+from rowen.home.settings import NO_MODEL, read_config
 
 CLAUDE_MODELS = {"fast": "claude-cli:haiku", "strong": "claude-cli:opus"}
 

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from rowen.cadence import overdue_warning
 from rowen.feed import text
 from rowen.feed.folders import look_up
 from rowen.feed.session import Session
 from rowen.home import Home
+from rowen.home.cadence import overdue_warning
 
 
 def context_for(home: Home, session: Session) -> str:

@@ -16,7 +16,7 @@ BLOCK_START, BLOCK_END = "<!-- rowen:start -->", "<!-- rowen:end -->"
 BYTES_PER_TOKEN = 4
 # Claude Code puts a file in place of more than 10,000 characters. Both lists and the overdue
 # warning stay under that together, since a character takes at least one byte.
-MOST_ISSUE_BYTES, MOST_DROPPED_BYTES = 6400, 3200
+MAX_ISSUE_BYTES, MAX_DROPPED_BYTES = 6400, 3200
 LONGEST_PART_CHARACTERS = 400
 # What could close the agent's wrapper around a hook's text, open another, or start a comment.
 MARKUP = re.compile(r"<(?=[/!]|system)", re.IGNORECASE)
@@ -32,7 +32,7 @@ def issues_of(home: Home, project: str) -> list[Issue]:
 
 def issue_lines(issues: Sequence[Issue], tokens: int) -> dict[str, str]:
     """A line for each issue that fits, by id. Titles are given up before any issue is."""
-    room = min(tokens * BYTES_PER_TOKEN, MOST_ISSUE_BYTES)
+    room = min(tokens * BYTES_PER_TOKEN, MAX_ISSUE_BYTES)
     whole = {issue["id"]: line_of(issue["title"], issue["how_to_apply"]) for issue in issues}
     if fitting(ISSUES_HEADING, whole, room) == whole:
         return whole
@@ -42,7 +42,7 @@ def issue_lines(issues: Sequence[Issue], tokens: int) -> dict[str, str]:
 
 def dropped_lines(decisions: Sequence[str], tokens: int) -> dict[str, str]:
     """A line for each decision that fits in half the issues' budget."""
-    room = min(tokens * BYTES_PER_TOKEN // 2, MOST_DROPPED_BYTES)
+    room = min(tokens * BYTES_PER_TOKEN // 2, MAX_DROPPED_BYTES)
     return fitting(DROPPED_HEADING, {decision: line_of(decision) for decision in decisions}, room)
 
 
@@ -68,8 +68,8 @@ def section(heading: str, lines: dict[str, str]) -> str:
 
 def agents_md(home: Home, project: str) -> str:
     """The hook's list as a block for a file that may be committed; empty if there is none."""
-    from rowen.leaks import LeakCheck, without_home_paths
-    from rowen.settings import read_config
+    from rowen.home.settings import read_config
+    from rowen.privacy.leaks import LeakCheck, without_home_paths
 
     settings = read_config(home)
     leaks = LeakCheck(settings.privacy.private_tokens)

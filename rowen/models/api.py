@@ -5,6 +5,7 @@ from pydantic_ai import Agent, NativeOutput, capture_run_messages, exceptions
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model
 
+from rowen.home.settings import Models
 from rowen.models.clients import model_for
 from rowen.models.request import (
     BadReply,
@@ -16,7 +17,6 @@ from rowen.models.request import (
     RequestFailed,
     RequestTooLong,
 )
-from rowen.settings import Models
 
 CUT_OFF = "ran out of reply tokens (models.reply_tokens)"
 TOO_LONG = "found the request too long (models.chunk_tokens)"

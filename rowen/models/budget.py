@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from rowen.settings import Models
+from rowen.home.settings import Models
 
 PRICE_LISTS = {"anthropic": "anthropic", "claude-cli": "anthropic", "openai": "openai"}
 # What a token of unknown price counts for against the cap. At this rate the default caps agree.
@@ -56,7 +56,7 @@ class Spend(Struct, frozen=True):
         return None
 
 
-def price_of(spec: str, input_tokens: int, output_tokens: int, config: Models) -> float | None:
+def call_price(spec: str, input_tokens: int, output_tokens: int, config: Models) -> float | None:
     """Dollars, or None when the model's price is unknown."""
     if price := config.prices.get(spec):
         return (input_tokens * price.input + output_tokens * price.output) / 1e6

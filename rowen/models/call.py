@@ -11,12 +11,12 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from rowen import clock
-from rowen.models.budget import Spend, price_of
+from rowen.home.settings import Models
+from rowen.models.budget import Spend, call_price
 from rowen.models.loop import CALLS
 from rowen.models.request import Meter, ModelError, Request, RequestFailed, estimate_tokens
+from rowen.privacy.secrets import redact
 from rowen.schemas.calls import ModelCall
-from rowen.secrets import redact
-from rowen.settings import Models
 
 Backend = Callable[[str, Request[BaseModel], Models, Meter], Awaitable[str]]
 Attempt = tuple[ModelCall, str | ModelError]
@@ -40,9 +40,9 @@ class Job:
         """A time by `time.time()`, set when the provider has asked for a pause."""
 
     @property
-    def most_spend(self) -> Spend:
+    def max_spend(self) -> Spend:
         tokens = self.request.input_tokens, self.config.reply_tokens
-        return Spend.of_call(sum(tokens), price_of(self.spec, *tokens, self.config))
+        return Spend.of_call(sum(tokens), call_price(self.spec, *tokens, self.config))
 
     @property
     def timeout_seconds(self) -> float:
@@ -101,7 +101,7 @@ def abandoned(job: Job, called_at: datetime, why: str = "was stopped in mid-call
 def ledger_row(job: Job, called_at: datetime, meter: Meter, error: ModelError | None) -> ModelCall:
     cost = meter.cost_usd
     if cost is None or job.spec in job.config.prices:
-        cost = price_of(job.spec, meter.input_tokens, meter.output_tokens, job.config)
+        cost = call_price(job.spec, meter.input_tokens, meter.output_tokens, job.config)
     return ModelCall(
         call_id=uuid.uuid4().hex,
         run_id=job.run_id,

@@ -12,7 +12,7 @@ SMALLEST_WINDOW_TOKENS = 512
 # A cut prompt keeps its first few tokens, which may be counted on top of the window.
 KEPT_TOKENS = 5
 # Prompts and transcripts take three to four bytes a token, so more suggests that some are gone.
-MOST_BYTES_PER_TOKEN = 4.5
+MAX_BYTES_PER_TOKEN = 4.5
 
 
 class ChatModel(OpenAIChatModel):
@@ -51,5 +51,5 @@ def looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool
     if counted_tokens < SMALLEST_WINDOW_TOKENS:
         return False
     left_by_a_cut = window // 2 if window else 1 << (counted_tokens.bit_length() - 1)
-    is_too_low = len(sent.encode()) > counted_tokens * MOST_BYTES_PER_TOKEN
+    is_too_low = len(sent.encode()) > counted_tokens * MAX_BYTES_PER_TOKEN
     return is_too_low and 0 <= counted_tokens - left_by_a_cut <= KEPT_TOKENS

@@ -15,6 +15,7 @@ import psutil
 from msgspec import Struct, field
 from pydantic import BaseModel, ValidationError
 
+from rowen.home.settings import Models
 from rowen.models.request import (
     LimitReached,
     Meter,
@@ -23,9 +24,8 @@ from rowen.models.request import (
     Request,
     RequestFailed,
     RequestTooLong,
-    schema_of,
+    reply_schema,
 )
-from rowen.settings import Models
 from rowen.text import clip, one_line
 
 ISOLATION = (
@@ -45,7 +45,7 @@ ENVIRONMENT = {
 }
 # Input that starts with a slash would be taken for a command.
 PREAMBLE = "Apply your instructions to the following.\n\n"
-MOST_INPUT_BYTES = 10_000_000
+MAX_INPUT_BYTES = 10_000_000
 
 
 class Usage(Struct):
@@ -93,8 +93,8 @@ async def call_claude_cli(
 
 async def run(spec: str, request: Request[BaseModel], config: Models) -> tuple[bytes, bytes]:
     text = (PREAMBLE + request.text).encode()
-    if len(text) > MOST_INPUT_BYTES:
-        raise RequestTooLong(f"{spec} takes at most {MOST_INPUT_BYTES:,} bytes.")
+    if len(text) > MAX_INPUT_BYTES:
+        raise RequestTooLong(f"{spec} takes at most {MAX_INPUT_BYTES:,} bytes.")
     environment = {**os.environ, **ENVIRONMENT}
     environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(config.reply_tokens)
     # A harvest may be started by a hook, and the CLI is not then a part of that session.
@@ -109,7 +109,7 @@ async def run(spec: str, request: Request[BaseModel], config: Models) -> tuple[b
             *("--model", spec.partition(":")[2]),
             *("--system-prompt-file", instructions),
             *("--output-format", "json"),
-            *("--json-schema", schema_of(request.reply_type)),
+            *("--json-schema", reply_schema(request.reply_type)),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

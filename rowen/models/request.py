@@ -31,11 +31,11 @@ class Request(Generic[Reply]):
 
     @property
     def input_tokens(self) -> int:
-        return estimate_tokens(self.instructions + schema_of(self.reply_type) + self.text)
+        return estimate_tokens(self.instructions + reply_schema(self.reply_type) + self.text)
 
     def key(self, spec: str) -> str:
         """Equal for calls that would be the same: model, prompt version, reply type and text."""
-        parts = (spec, self.instructions, schema_of(self.reply_type), self.text)
+        parts = (spec, self.instructions, reply_schema(self.reply_type), self.text)
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 
@@ -82,7 +82,7 @@ def read_prompt(name: str) -> str:
 
 
 @cache
-def schema_of(reply_type: type[BaseModel]) -> str:
+def reply_schema(reply_type: type[BaseModel]) -> str:
     return json.dumps(reply_type.model_json_schema(), separators=(",", ":"))
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from rowen.findings.lifecycle import Findings
 from rowen.register import progress
 from rowen.register.candidates import load_candidates
-from rowen.register.findings import Findings
 from rowen.register.rows import column
 from rowen.register.store import Connection
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from rowen.ranges import Range, merged, without
 from rowen.register.rows import column, insert
 from rowen.register.store import Connection
 from rowen.schemas.events import StoredEvent
+from rowen.schemas.ranges import Range, merged, without
 
 # A compaction is read under "summary" if its session went idle with no later turn, and under
 # "compaction" once there is one.

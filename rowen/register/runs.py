@@ -1,7 +1,6 @@
 """The record of flow runs and of their model calls."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import msgspec
 
@@ -9,15 +8,21 @@ from rowen import clock
 from rowen.register.rows import column, insert
 from rowen.register.store import Connection
 from rowen.schemas.calls import ModelCall
+from rowen.schemas.runs import Run
 
 
-def record_run(
-    db: Connection, run_id: str, flow: str, started_at: datetime, outcome: str, summary: object
-) -> None:
+def record_run(db: Connection, run: Run, outcome: str, summary: object) -> None:
     """`summary` is anything that msgspec can write as JSON, and holds no transcript text."""
     db.execute(
         "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)",
-        [run_id, flow, started_at, clock.now(), outcome, msgspec.json.encode(summary).decode()],
+        [
+            run.id,
+            run.flow,
+            run.started_at,
+            clock.now(),
+            outcome,
+            msgspec.json.encode(summary).decode(),
+        ],
     )
 
 

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from rowen.findings.lifecycle import Findings
+from rowen.home.settings import Projects
 from rowen.projects import aliased
-from rowen.register.findings import Findings
 from rowen.register.store import Connection
-from rowen.settings import Projects
 
 # Evidence that is now another project's is consolidated again, there.
 RELEASE_STRAYS = """

@@ -56,7 +56,7 @@ class Register:
         import shutil
 
         from rowen.files import publish
-        from rowen.locks import hold
+        from rowen.home.locks import hold
 
         draft = self.path.with_name("draft.duckdb")
         rebuilt = self.path.with_name("rebuilt.duckdb")

@@ -5,8 +5,8 @@ from pathlib import Path
 from rowen.errors import RowenError
 from rowen.files import write_atomically
 from rowen.register.store import Register
-from rowen.spreadsheet import inert
 from rowen.text import one_line, printable
+from rowen.text.spreadsheet import inert
 
 DECIDED = """
     WITH decided AS (

@@ -2,7 +2,7 @@
 
 import re
 
-from rowen.edits import slug_of
+from rowen.files.edits import slug_of
 from rowen.schemas.evolve import Proposal
 from rowen.schemas.evolve_replies import Draft
 from rowen.tasks.evolve.anchors import parse_list, split_anchor

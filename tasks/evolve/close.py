@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from rowen import clock, edits
-from rowen.edits import Splice
+from rowen import clock
 from rowen.engine.dag import task
+from rowen.files import edits
+from rowen.files.edits import Splice
 from rowen.tasks.evolve.run import Run
 from rowen.tasks.evolve.trace import TraceEntry, parse_trace
 from rowen.text import counted

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from rowen import edits
+from rowen.files import edits
 from rowen.schemas.evolve import Proposal, Write
 
 RETIRED_EFFECT = "The heading gains [RETIRED]. The text stays, and agents skip it."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from rowen.locks import LockHeld
+from rowen.home.locks import LockHeld
 
 STALE_AFTER_MINUTES = 30
 HOLDER = re.compile(r"rowen pid:(\d+) host:(\S+)")

@@ -1,13 +1,13 @@
 """From a checked draft to a write: its target, Append or Merge, and whether the file has room."""
 
-from rowen import edits
-from rowen.edits import Splice
 from rowen.engine.asking import Asker
 from rowen.errors import RowenError
+from rowen.files import edits
+from rowen.files.edits import Splice
 from rowen.models.request import BadReply, Request, as_data
+from rowen.privacy.secrets import redact
 from rowen.schemas.evolve import Write
 from rowen.schemas.evolve_replies import Draft, MergedEntry
-from rowen.secrets import redact
 from rowen.tasks.evolve.anchors import GENERIC, jaccard, symbols_of
 from rowen.tasks.evolve.code import names_in
 from rowen.tasks.evolve.project import GLOBAL, REFERENCES_FILE

@@ -1,9 +1,9 @@
 """Putting proposals to a person one at a time, and writing each as soon as it is approved."""
 
-from rowen import edits
 from rowen.dialogue import Person, insist
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
+from rowen.files import edits
 from rowen.models.request import ModelError
 from rowen.schemas.evolve import Proposal, Write
 from rowen.tasks.evolve.check import check_lesson

@@ -2,7 +2,7 @@
 
 import re
 
-from rowen.edits import Splice, spliced, without_asides
+from rowen.files.edits import Splice, spliced, without_asides
 from rowen.schemas.evolve import Kind
 from rowen.schemas.evolve_replies import Draft
 from rowen.tasks.evolve.anchors import union

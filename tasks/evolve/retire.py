@@ -2,7 +2,7 @@
 
 import hashlib
 
-from rowen.edits import slug_of
+from rowen.files.edits import slug_of
 from rowen.schemas.evolve import Proposal, Write
 from rowen.tasks.evolve.anchors import split_anchor
 from rowen.tasks.evolve.check import rejected_before

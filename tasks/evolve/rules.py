@@ -4,10 +4,10 @@ import re
 
 from msgspec import Struct
 
-from rowen.edits import Splice, at_end, spliced, without_asides
+from rowen.files.edits import Splice, at_end, spliced, without_asides
 from rowen.schemas.evolve import Kind
-from rowen.similarity import UNSPACED
 from rowen.tasks.evolve.anchors import parse_list
+from rowen.text.similarity import UNSPACED
 
 KIND_WORDS: dict[Kind, tuple[str, ...]] = {
     "rule": ("rule", "protocol", "规则", "規則", "协议"),

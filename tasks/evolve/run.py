@@ -3,13 +3,15 @@
 import uuid
 from collections import Counter
 
-from rowen import clock, edits
+from rowen import clock
 from rowen.dialogue import Person
+from rowen.files import edits
+from rowen.privacy.secrets import redact
 from rowen.register.rows import insert
 from rowen.register.runs import record_run
 from rowen.register.store import Register
+from rowen.schemas import runs
 from rowen.schemas.evolve import EvolveReport, Proposal
-from rowen.secrets import redact
 from rowen.tasks.evolve.code import Code
 from rowen.tasks.evolve.project import Project
 from rowen.tasks.evolve.rules import Rule, live_rules
@@ -71,5 +73,5 @@ class Run:
             summary = {"entries": self.report.processed, "proposals": dict(outcomes)}
             outcome = "failed" if self.report.problems else "completed"
             with self.register.commit() as db:
-                record_run(db, self.id, "evolve", self.started_at, outcome, summary)
+                record_run(db, runs.Run("evolve", self.id, self.started_at), outcome, summary)
         return self.report

@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from rowen import clock
-from rowen.edits import Splice
 from rowen.errors import RowenError
+from rowen.files.edits import Splice
 from rowen.text import one_line, printable
 
 NEWEST_SCHEMA = 4

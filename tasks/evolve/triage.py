@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from rowen import edits
-from rowen.edits import Splice
 from rowen.engine.dag import task
+from rowen.files import edits
+from rowen.files.edits import Splice
+from rowen.privacy.secrets import redact
 from rowen.schemas.evolve import Triaged
-from rowen.secrets import redact
 from rowen.tasks.evolve.run import Run
 from rowen.tasks.evolve.trace import ENTRY_OPENING, UNSET, TraceEntry, parse_trace
 from rowen.text import counted

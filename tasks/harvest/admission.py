@@ -17,7 +17,7 @@ def within_reach(
     """A subagent goes with its session, wherever it started. Parents come first in `unread`."""
     if not (unread and (reach.project or reach.config.exclude)):
         return unread
-    from rowen.readers.pieces import first_place
+    from rowen.agents.pieces import first_place
 
     with register.read() as db:
         directories = dict(db.execute("SELECT session_id, directory FROM sessions").fetchall())

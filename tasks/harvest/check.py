@@ -4,12 +4,12 @@ import re
 
 from msgspec.structs import replace
 
-from rowen.leaks import LeakCheck
-from rowen.quotes import find_quote
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Outcome, Wording
 from rowen.schemas.harvest import Summary
 from rowen.schemas.lineage import Lineage
+from rowen.text.quotes import find_quote
 
 NO_WORDS = Wording("", "", "")
 COPIED_WORDS = 8

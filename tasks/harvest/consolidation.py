@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from rowen.engine.asking import Asker
+from rowen.findings.lifecycle import Findings
+from rowen.findings.publishing import changing_findings
 from rowen.models.request import ModelError, RequestFailed, RequestTooLong
 from rowen.register import progress
 from rowen.register.candidates import identity, load_candidates, save_candidates
-from rowen.register.findings import Findings
-from rowen.register.publishing import changing_findings
 from rowen.schemas.findings import Candidate
 from rowen.schemas.replies import Decisions
 from rowen.tasks.harvest.check import count_drops

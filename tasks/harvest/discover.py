@@ -6,9 +6,9 @@ from itertools import count
 
 from msgspec import Struct
 
+from rowen.agents import claude, questions
+from rowen.agents.registry import reader_for, reader_named
 from rowen.errors import RowenError
-from rowen.readers import claude, questions
-from rowen.readers.agents import reader_for, reader_named
 from rowen.register.transcripts import Transcript
 from rowen.tasks.harvest.folders import files_under, report, usual_folders
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from rowen.engine.asking import Asker
-from rowen.leaks import without_home_paths
 from rowen.models.request import ModelError, Request, RequestFailed, RequestTooLong
-from rowen.ranges import holds
+from rowen.privacy.leaks import without_home_paths
 from rowen.register import progress
 from rowen.register.candidates import add_candidates
 from rowen.register.lineages import lineages_of
 from rowen.register.progress import Extractor, Ranges
 from rowen.schemas.events import StoredEvent
 from rowen.schemas.findings import Candidate
+from rowen.schemas.ranges import holds
 from rowen.schemas.replies import Observation, Observations
 from rowen.tasks.harvest.check import checked, count_drops, dropped
 from rowen.tasks.harvest.chunks import Chunk, chunks_of, compaction_chunks

@@ -3,9 +3,10 @@
 import msgspec
 
 from rowen.engine.dag import task
-from rowen.register.publishing import changing_findings
+from rowen.findings.publishing import changing_findings
 from rowen.register.runs import record_run
 from rowen.register.sessions import apply_aliases, misplaced
+from rowen.schemas import runs
 from rowen.tasks.harvest.grouping import group_by_cause
 from rowen.tasks.harvest.run import Run
 
@@ -37,4 +38,4 @@ def file_and_export(run: Run) -> None:
         summary.active_issues_refreshed = not run.options.dry_run
         outcome = "partly failed" if summary.failures else "stopped" if summary.stopped else "done"
         figures = msgspec.structs.asdict(summary) | {"skipped_lines": len(summary.skipped_lines)}
-        record_run(findings.db, run.run_id, "harvest", run.started_at, outcome, figures)
+        record_run(findings.db, runs.Run("harvest", run.run_id, run.started_at), outcome, figures)

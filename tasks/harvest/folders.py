@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from rowen.readers.agents import READERS
+from rowen.agents.registry import READERS
 from rowen.schemas.harvest import Location
 
 # A transcript that has not changed for this long is of a session that has ended.

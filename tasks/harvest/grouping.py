@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from rowen.findings.lifecycle import Findings
 from rowen.register.candidates import load_candidates, save_candidates
-from rowen.register.findings import Findings
 from rowen.register.rows import column
 from rowen.register.store import Connection
 from rowen.schemas.findings import Candidate, Finding
@@ -56,7 +56,7 @@ def settle(
     project, class_, _ = cause
     free = []
     for candidate in candidates:
-        if holder := findings.holder_of(candidate):
+        if holder := findings.holder(candidate):
             findings.add_occurrence(holder, candidate, "stacked")
             # A model got to this event first, so the cause has a finding under another name.
             finding = finding or (holder if holder.class_ == class_ else None)

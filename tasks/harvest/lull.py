@@ -12,12 +12,12 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from rowen.findings.written_rules import rule_files
 from rowen.home import Home
+from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas import MIGRATIONS
 from rowen.schemas.harvest import Options, Summary
-from rowen.settings import NO_MODEL, load_settings
 from rowen.tasks.harvest.folders import files_under, idle_before_ns, named_roots, usual_folders
-from rowen.written_rules import rule_files
 
 
 class Note(Struct):

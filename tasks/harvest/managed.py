@@ -4,22 +4,22 @@ from pathlib import Path
 
 import psutil
 
+from rowen.agents.questions import LOG_NAME
 from rowen.errors import RowenError
 from rowen.exchange import harness_register
 from rowen.files import write_atomically
+from rowen.findings.publishing import active_issues, as_json
 from rowen.harness import state
 from rowen.harness.markers import Marker, load_markers
 from rowen.harness.reaper import reap
 from rowen.harness.workspace import STATE, managed_repo, private_names
-from rowen.leaks import LeakCheck, without_home_paths
-from rowen.projects import identity_of, project_of
-from rowen.readers.questions import LOG_NAME
+from rowen.home.settings import Settings
+from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.projects import find_project, identify_folder
 from rowen.register import goals
 from rowen.register.progress import Extractor
-from rowen.register.publishing import active_issues, as_json
 from rowen.register.store import Connection, Register
 from rowen.schemas.harvest import HarnessSummary, Options, Summary
-from rowen.settings import Settings
 
 QUESTION_LOG_ID = "bqlog"
 
@@ -30,7 +30,7 @@ class Harness:
     def __init__(self, options: Options, settings: Settings) -> None:
         self.options = options
         self.repo, workspace = managed_repo(Path(options.project or ".").expanduser().resolve())
-        self.project = project_of(self.repo, settings.projects)
+        self.project = find_project(self.repo, settings.projects)
         self.leaks = LeakCheck(
             [*settings.privacy.private_tokens, *private_names(self.repo, workspace)]
         )
@@ -74,7 +74,7 @@ class Harness:
 
     def stamps(self) -> list[goals.Stamp]:
         directory = str(self.repo)
-        identity = identity_of(directory)
+        identity = identify_folder(directory)
         return [
             goals.Stamp(
                 marker.session_id,

@@ -3,7 +3,7 @@
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.engine.runners import task_runner
-from rowen.models.budget import Spend, meant_by_alias, price_of
+from rowen.models.budget import Spend, call_price, meant_by_alias
 from rowen.models.request import LimitReached
 from rowen.register.progress import unfinished
 from rowen.register.rows import column
@@ -24,7 +24,7 @@ def estimate_cost(run: Run) -> None:
         for chunk in chunks
         if chunk.citable
     ]
-    costs = [price_of(config.fast, size, USUAL_REPLY_TOKENS, config) for size in sizes]
+    costs = [call_price(config.fast, size, USUAL_REPLY_TOKENS, config) for size in sizes]
     spend = sum(
         (
             Spend.of_call(size + USUAL_REPLY_TOKENS, cost)

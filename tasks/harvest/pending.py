@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
+from rowen.home.settings import Projects
 from rowen.projects import aliased, is_excluded
-from rowen.ranges import holds
 from rowen.register.progress import Extractor, Ranges, load_ranges, unfinished
 from rowen.register.store import Connection
-from rowen.settings import Projects
+from rowen.schemas.ranges import holds
 from rowen.tasks.harvest.discover import is_within
 from rowen.tasks.harvest.folders import idle_before_ns
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from rowen.readers.pieces import Piece, read_piece
-from rowen.readers.source import Cursor
+from rowen.agents.pieces import Piece, read_piece
+from rowen.agents.source import Cursor
 from rowen.schemas.tables import events_table
 from rowen.tasks.harvest.discover import Unread
 

@@ -12,20 +12,20 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from rowen import clock
-from rowen.cadence import record_cadence
 from rowen.errors import RowenError
+from rowen.findings.lifecycle import Findings
+from rowen.findings.publishing import is_export_stale, refresh_active
+from rowen.findings.selection import project_directories
 from rowen.home import Home
-from rowen.leaks import LeakCheck
-from rowen.locks import hold
-from rowen.projects import identity_of, project_of
-from rowen.register.active import project_directories
-from rowen.register.findings import Findings
-from rowen.register.publishing import is_export_stale, refresh_active
+from rowen.home.cadence import record_cadence
+from rowen.home.locks import hold
+from rowen.home.settings import NO_MODEL, Settings, load_settings
+from rowen.privacy.leaks import LeakCheck
+from rowen.projects import find_project, identify_folder
 from rowen.register.sessions import misplaced
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options, Progress, Summary
-from rowen.settings import NO_MODEL, Settings, load_settings
 from rowen.tasks.harvest.admission import within_reach
 from rowen.tasks.harvest.discover import (
     Unread,
@@ -67,7 +67,7 @@ class Run:
         self.reading: Reading | None = None
         self.workers: Executor | None = None
         self.harness: Harness | None = None
-        self.identity_of = cache(identity_of)
+        self.identify_folder = cache(identify_folder)
         self._sessions: set[str] = set()
         self._upserted: dict[str, str] = {}
 
@@ -93,7 +93,7 @@ class Run:
         if not (self.harness or self.summary.failures):
             require_transcripts(self.reach.roots, {*found, *known})
         unread = find_unread(found, known, self.summary.failures)
-        return within_reach(unread, self.reach, self.register, self.identity_of)
+        return within_reach(unread, self.reach, self.register, self.identify_folder)
 
     def has_work(self) -> bool:
         """Whether there is more to do than refreshing the export."""
@@ -169,7 +169,7 @@ def reach_of(options: Options, settings: Settings) -> Reach:
     if project and project not in settings.projects.aliases:
         if not os.path.isdir(os.path.expanduser(project)):
             raise RowenError(f"--project {project} is neither a folder nor a configured alias.")
-        project = project_of(project, settings.projects)
+        project = find_project(project, settings.projects)
     return Reach(
         named_roots(options.paths),
         project,

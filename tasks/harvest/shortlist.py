@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from rowen.findings.lifecycle import Findings
 from rowen.models.request import Request, as_data
-from rowen.register.findings import Findings
 from rowen.schemas.findings import Candidate, Finding, Wording
 from rowen.schemas.replies import Decisions
-from rowen.similarity import Index
 from rowen.text import clip, clip_middle
+from rowen.text.similarity import Index
 
-MOST_FINDINGS = 60
+MAX_FINDINGS = 60
 NEIGHBOURS = 12
 # Among more than this, a case takes so few candidates that each has room for all its neighbours.
 MANY_FINDINGS = 500
@@ -62,21 +62,21 @@ def case_for(project: str, candidates: list[Candidate], findings: Findings) -> C
     """Closed and misfiled findings are shortlisted too; those of other projects never are."""
     own = sorted((f for f in findings.standing() if f.project == project), key=lambda f: f.id)
     if len(own) > MANY_FINDINGS:
-        candidates = candidates[: MOST_FINDINGS // NEIGHBOURS]
+        candidates = candidates[: MAX_FINDINGS // NEIGHBOURS]
     named = {f"c{number}": candidate for number, candidate in enumerate(candidates, 1)}
     held = {
         name: holder
         for name, candidate in named.items()
-        if (holder := findings.holder_of(candidate)) and holder.project == project
+        if (holder := findings.holder(candidate)) and holder.project == project
     }
     nearest = own
-    if len(own) > MOST_FINDINGS:
+    if len(own) > MAX_FINDINGS:
         index = Index([searchable(finding) for finding in own])
         hits = [index.nearest(searchable(candidate), NEIGHBOURS) for candidate in candidates]
         # Every candidate's best neighbour goes in before any candidate's second best.
         nearest = [own[hit[0]] for rank in zip_longest(*hits) for hit in rank if hit]
     shortlist = list({found.id: found for found in (*held.values(), *nearest)}.values())
-    names = {found.id: f"f{number}" for number, found in enumerate(shortlist[:MOST_FINDINGS], 1)}
+    names = {found.id: f"f{number}" for number, found in enumerate(shortlist[:MAX_FINDINGS], 1)}
     return Case(
         project,
         named,

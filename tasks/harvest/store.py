@@ -76,7 +76,7 @@ def all_places(run: Run, batches: list[tuple[Unread, Batch]]) -> pyarrow.Table:
     places = {}
     for item, batch in reversed(batches):
         directory = batch.piece.directory
-        identity = run.identity_of(directory)
+        identity = run.identify_folder(directory)
         places[item.transcript.transcript_id] = {
             "transcript_id": item.transcript.transcript_id,
             "agent": item.transcript.agent,

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from rowen.leaks import LeakCheck
-from rowen.ranges import holds
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.lineages import Stretch, load_lineages
 from rowen.register.progress import Ranges
 from rowen.register.store import Register
 from rowen.schemas.findings import Candidate
 from rowen.schemas.lineage import Lineage
+from rowen.schemas.ranges import holds
 from rowen.tasks.harvest.check import checked
 from rowen.tasks.harvest.detectors.detect import detect
 

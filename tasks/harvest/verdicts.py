@@ -1,14 +1,14 @@
 """Applying the strong model's decisions. It proposes; what the lifecycle forbids is not done."""
 
-from rowen.leaks import LeakCheck
-from rowen.polarity import are_opposed
-from rowen.register.findings import Findings
+from rowen.findings.lifecycle import Findings
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.rows import column
 from rowen.schemas.findings import Candidate, Finding, Wording
 from rowen.schemas.replies import Decision, Decisions
 from rowen.tasks.harvest.check import dropped, names_private_token, without_copied_output
 from rowen.tasks.harvest.grouping import findings_by_cause
 from rowen.tasks.harvest.shortlist import Case
+from rowen.text.polarity import are_opposed
 
 SAID_BY_PEOPLE = ("correction", "compact-delta")
 TOOL_OUTPUT = """
@@ -56,7 +56,7 @@ def file_candidate(
     target = named_finding(case, decision.target, findings) if joins else None
     if target and not fits(candidate, target):
         target = None
-    holder = findings.holder_of(candidate)
+    holder = findings.holder(candidate)
     finding = target or holder or put_away_twin(case, candidate, findings)
     if not finding:
         finding = findings.open(case.project, candidate, wording, "agent-reviewed")

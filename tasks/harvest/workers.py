@@ -7,14 +7,14 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 
 # Starting a process costs about as much as reading this much.
-FEWEST_BYTES_FOR_WORKERS = 48 << 20
-MOST_WORKERS = 3
+MIN_BYTES_FOR_WORKERS = 48 << 20
+MAX_WORKERS = 3
 
 
 def workers_for(unread_bytes: int) -> ProcessPoolExecutor | None:
-    if unread_bytes < FEWEST_BYTES_FOR_WORKERS:
+    if unread_bytes < MIN_BYTES_FOR_WORKERS:
         return None
-    count = min(MOST_WORKERS, os.cpu_count() or 1)
+    count = min(MAX_WORKERS, os.cpu_count() or 1)
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), follow_parent)
 
 

@@ -1,9 +1,10 @@
 """`rowen learnings add`: a plain append, as hooks make it."""
 
-from rowen import clock, edits
-from rowen.edits import slug_of
+from rowen import clock
 from rowen.errors import RowenError, UsageError
-from rowen.secrets import redact
+from rowen.files import edits
+from rowen.files.edits import slug_of
+from rowen.privacy.secrets import redact
 from rowen.tasks.learnings.entries import render_entry
 from rowen.tasks.learnings.store import Store
 

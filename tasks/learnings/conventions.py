@@ -4,8 +4,8 @@ import re
 from typing import Literal
 
 from rowen.dialogue import Person, approves
-from rowen.edits import Splice
 from rowen.engine.dag import task
+from rowen.files.edits import Splice
 from rowen.schemas.learnings import LONGEST_TTL_DAYS, STRUCTURAL, Decision, Disposition
 from rowen.tasks.learnings.entries import Entry, parse_date
 from rowen.tasks.learnings.run import Run

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from rowen.edits import Splice, spliced, without_asides
+from rowen.files.edits import Splice, spliced, without_asides
 from rowen.text import one_line, printable
 
 SCHEMA_VERSION = "1"

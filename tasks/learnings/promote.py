@@ -1,13 +1,12 @@
 """`--to-skill`: turning chosen conventions into small, uncommitted edits of the skill's source."""
 
-from rowen import edits
 from rowen.dialogue import approves
-from rowen.edits import Splice
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RowenError
+from rowen.files import edits
+from rowen.files.edits import Splice
 from rowen.models.request import Request, as_data
-from rowen.quotes import find_quote
 from rowen.schemas.learnings import SkillEdit
 from rowen.schemas.learnings_replies import DraftEdit, EditRisk
 from rowen.tasks.learnings.conventions import decision_of, pick
@@ -17,8 +16,9 @@ from rowen.tasks.learnings.settle import archived
 from rowen.tasks.learnings.skill import Oracle, read_oracle
 from rowen.tasks.learnings.source import MARKETPLACE, Source
 from rowen.tasks.learnings.verify import checked, request_for
+from rowen.text.quotes import find_quote
 
-MOST_CHANGED_LINES = 12
+MAX_CHANGED_LINES = 12
 
 
 def promote_conventions(run: Run, source: Source, asker: Asker) -> None:
@@ -74,8 +74,8 @@ def splices_for(draft: DraftEdit, text: str) -> list[Splice]:
         raise RowenError(f"the passage to edit is not in {draft.file} exactly once.")
     splices = edits.changed_lines(old, draft.new.strip(), text.index(old))
     lines = sum(max(text.count("\n", start, end), new.count("\n")) for start, end, new in splices)
-    if not splices or lines > MOST_CHANGED_LINES:
-        raise RowenError(f"an edit must change between 1 and {MOST_CHANGED_LINES} lines.")
+    if not splices or lines > MAX_CHANGED_LINES:
+        raise RowenError(f"an edit must change between 1 and {MAX_CHANGED_LINES} lines.")
     return splices
 
 

@@ -9,11 +9,12 @@ import msgspec
 
 from rowen import clock
 from rowen.dialogue import Person
+from rowen.privacy.secrets import redact
 from rowen.register.rows import insert
 from rowen.register.runs import record_run
 from rowen.register.store import Register
+from rowen.schemas import runs
 from rowen.schemas.learnings import Decision, LearningsReport
-from rowen.secrets import redact
 from rowen.tasks.learnings.store import Store
 
 
@@ -60,7 +61,9 @@ class Run:
             summary = Counter(decision.disposition for decision in self.report.decisions)
             outcome = "failed" if self.report.problems else "completed"
             with self.register.commit() as db:
-                record_run(db, self.id, "learnings", self.started_at, outcome, dict(summary))
+                record_run(
+                    db, runs.Run("learnings", self.id, self.started_at), outcome, dict(summary)
+                )
         return self.report
 
 

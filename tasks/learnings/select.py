@@ -1,7 +1,7 @@
 """Choosing the candidates that a run verifies."""
 
-from rowen import edits
 from rowen.engine.dag import task
+from rowen.files import edits
 from rowen.tasks.learnings.entries import Entry
 from rowen.tasks.learnings.run import Run
 from rowen.tasks.learnings.store import count_distinct

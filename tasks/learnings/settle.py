@@ -9,10 +9,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rowen.edits import Splice, slug_of
 from rowen.engine.dag import task
+from rowen.files.edits import Splice, slug_of
+from rowen.privacy.secrets import redact
 from rowen.schemas.learnings import Decision, Disposition
-from rowen.secrets import redact
 from rowen.tasks.learnings.entries import Entry, render_entry
 from rowen.tasks.learnings.run import Run
 from rowen.tasks.learnings.verify import Judged, step_ids_of

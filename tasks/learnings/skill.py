@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from rowen import edits
 from rowen.errors import RowenError
-from rowen.files import read_text
+from rowen.files import edits, read_text
 from rowen.models.request import as_data
 
 DEFAULT_SKILL = "resolve-issue"

@@ -6,9 +6,9 @@ from datetime import date
 from itertools import chain, count
 from pathlib import Path
 
-from rowen import edits
-from rowen.edits import Splice
 from rowen.errors import RowenError
+from rowen.files import edits
+from rowen.files.edits import Splice
 from rowen.schemas.learnings import LearningsReport
 from rowen.tasks.learnings.entries import (
     SCHEMA_VERSION,

@@ -10,7 +10,6 @@ from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing
 from rowen.models.request import LimitReached, ModelError, Request, as_data
-from rowen.quotes import find_quote
 from rowen.schemas.learnings import Unverified, Verdict
 from rowen.schemas.learnings_replies import Verification
 from rowen.tasks.learnings.entries import Entry, as_value
@@ -19,6 +18,7 @@ from rowen.tasks.learnings.run import Run
 from rowen.tasks.learnings.skill import NoOracle, Oracle, read_oracle
 from rowen.tasks.learnings.store import count_distinct
 from rowen.text import clip, counted
+from rowen.text.quotes import find_quote
 
 SHORTEST_PROOF_CHARACTERS = 8
 LONGEST_PREFERENCE_CHARACTERS = 500

@@ -12,7 +12,7 @@ from rowen.tasks.lessons.hooks import UnusableHook
 from rowen.tasks.lessons.repository import PATCH, Repository
 from rowen.text import counted
 
-MOST_COMMITS, MOST_BYTES = 500, 30_000_000
+MAX_COMMITS, MAX_BYTES = 500, 30_000_000
 TIME_LIMIT_SECONDS = 10
 WHOLE_FILE_LINES = 1_000_000
 # A pattern can backtrack without end, and only a process can be stopped in the middle of that.
@@ -37,7 +37,7 @@ def backtest(repo: Repository, hook: Hook, signal: Signal, head: str) -> Backtes
     """None for a hook that depends on files present at run time, which history does not show."""
     if hook.watch in ("command-if-present", "command-if-absent"):
         return None
-    commits = repo.git("rev-list", "--no-merges", f"--max-count={MOST_COMMITS}", head, "--").split()
+    commits = repo.git("rev-list", "--no-merges", f"--max-count={MAX_COMMITS}", head, "--").split()
     commits = [commit for commit in commits if commit not in repo.cut_off_commits()]
     history, tested = changes_in(repo, hook, commits)
     history = [change for change in history if change.commit != signal.reference]
@@ -66,13 +66,13 @@ def changes_in(repo: Repository, hook: Hook, commits: list[str]) -> tuple[list[C
         return [], 0
     context = WHOLE_FILE_LINES if hook.watch == "file-lacks" else 0
     log = repo.first_bytes(
-        MOST_BYTES,
+        MAX_BYTES,
         *("log", "--no-walk=unsorted", "--format=commit %H", "-m", "--first-parent", "--root"),
         *(*PATCH, f"--unified={context}", *commits, "--"),
         *(f":(top){glob}" for glob in hook.files),
     )
     changes = list(parse_log(log))
-    is_cut = len(log.encode()) >= MOST_BYTES and changes
+    is_cut = len(log.encode()) >= MAX_BYTES and changes
     return changes, commits.index(changes[-1].commit) + 1 if is_cut else len(commits)
 
 

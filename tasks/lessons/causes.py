@@ -2,11 +2,11 @@
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
-from rowen.leaks import LeakCheck
 from rowen.models.request import ModelError, Request
-from rowen.quotes import find_quote
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.lessons import Cause, Order, RootCauseReply, Scan, Signal
 from rowen.tasks.lessons.privacy import PRIVATE, public_line
+from rowen.text.quotes import find_quote
 
 CAUSE_CHARACTERS = 600
 

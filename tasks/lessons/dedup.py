@@ -4,14 +4,14 @@ import re
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
-from rowen.leaks import LeakCheck
 from rowen.models.request import ModelError, Request, as_data
-from rowen.quotes import find_quote
+from rowen.privacy.leaks import LeakCheck
+from rowen.privacy.secrets import redact
 from rowen.schemas.lessons import Cause, Citation, DedupReply, Passage, Scan, Signal
-from rowen.secrets import redact
 from rowen.tasks.lessons.markup import code
 from rowen.tasks.lessons.privacy import public_line
 from rowen.tasks.lessons.stores import Shelf
+from rowen.text.quotes import find_quote
 
 ORIGIN = re.compile(r"^[-* ]*\**origin\**:.*", re.IGNORECASE | re.MULTILINE)
 SHA = re.compile(r"\b[0-9a-f]{7,64}\b")

@@ -9,10 +9,9 @@ from typing import get_args
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RowenError
-from rowen.leaks import LeakCheck
 from rowen.models.request import ModelError, Request, as_data
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.lessons import Cause, Confidence, Draft, DraftReply, Passage, Scan, Signal
-from rowen.similarity import Index
 from rowen.tasks.lessons.backtest import backtest
 from rowen.tasks.lessons.base import Base
 from rowen.tasks.lessons.dedup import (
@@ -30,10 +29,11 @@ from rowen.tasks.lessons.repository import Repository
 from rowen.tasks.lessons.stores import RULES
 from rowen.tasks.lessons.templates import render
 from rowen.text import clip, one_line
+from rowen.text.similarity import Index
 
-MOST_DRAFTS = 5
+MAX_DRAFTS = 5
 INDEX_LINE_CHARACTERS, TITLE_CHARACTERS, SLUG_CHARACTERS, PARAGRAPH_CHARACTERS = 200, 70, 40, 1_200
-MOST_RULE_FILES, RULE_FILES_SHOWN, RULE_FILE_CHARACTERS = 60, 3, 1_500
+MAX_RULE_FILES, RULE_FILES_SHOWN, RULE_FILE_CHARACTERS = 60, 3, 1_500
 NOT_DETECTABLE = "semantic/runtime-only — not regex-detectable"
 
 
@@ -52,9 +52,9 @@ class Drafter:
     drafts: list[Draft] = field(default_factory=list)
 
     def add(self, signal: Signal, cause: Cause, evidence: str) -> None:
-        if len(self.drafts) == MOST_DRAFTS:
+        if len(self.drafts) == MAX_DRAFTS:
             raise LeftOut(
-                f"only {MOST_DRAFTS} drafts go in, and those rank higher "
+                f"only {MAX_DRAFTS} drafts go in, and those rank higher "
                 f"(this one: {cause.confidence}, strength {signal.strength})"
             )
         if twin := self._same_cause(signal, cause):
@@ -90,7 +90,7 @@ class Drafter:
                 f"rule file {path}",
                 clip(text, RULE_FILE_CHARACTERS) if rank < RULE_FILES_SHOWN else topic_of(text),
             )
-            for rank, (_, (path, text)) in enumerate(ranked[:MOST_RULE_FILES])
+            for rank, (_, (path, text)) in enumerate(ranked[:MAX_RULE_FILES])
         )
 
     def _draft_of(self, signal: Signal, cause: Cause, reply: DraftReply) -> Draft:

@@ -4,17 +4,17 @@ import re
 
 from rowen.engine.dag import task
 from rowen.errors import UsageError
-from rowen.leaks import LeakCheck
 from rowen.models.request import as_data
+from rowen.privacy.leaks import LeakCheck
+from rowen.privacy.secrets import redact
 from rowen.schemas.lessons import Order, Scan, Signal
-from rowen.secrets import redact
 from rowen.tasks.lessons.orders import order_in
 from rowen.tasks.lessons.privacy import public_line
 from rowen.tasks.lessons.repository import PATCH, Repository
 from rowen.text import clip, clip_middle, counted
 
-MOST_SIGNALS = 1_000
-MOST_DIFFS_WITH_NO_MODEL = 30
+MAX_SIGNALS = 1_000
+MAX_DIFFS_WITH_NO_MODEL = 30
 MESSAGE_CHARACTERS, DIFF_CHARACTERS, LEAST_FILE_CHARACTERS = 20_000, 10_000, 800
 DIFF_READ_BYTES = 2_000_000
 GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
@@ -26,11 +26,11 @@ def gather_evidence(repo: Repository, scan: Scan, has_model: bool) -> dict[str, 
     """Each signal's evidence by its reference. With no model, diffs are read for orders alone."""
     signals = [signal for signal in scan.signals if signal.verdict == "UNJUDGED"]
     if not has_model:
-        signals = signals[:MOST_DIFFS_WITH_NO_MODEL]
-    elif len(signals) > MOST_SIGNALS:
+        signals = signals[:MAX_DIFFS_WITH_NO_MODEL]
+    elif len(signals) > MAX_SIGNALS:
         raise UsageError(
             f"The window has {len(signals):,} signals, and a run judges at most "
-            f"{MOST_SIGNALS:,}. Narrow it with --since."
+            f"{MAX_SIGNALS:,}. Narrow it with --since."
         )
     return {signal.reference: evidence_of(repo, scan, signal) for signal in signals}
 

@@ -10,6 +10,7 @@ from rowen.errors import RowenError
 from rowen.register.rows import Row, insert
 from rowen.register.runs import record_run
 from rowen.register.store import Register
+from rowen.schemas import runs
 from rowen.schemas.lessons import LessonsReport, Signal
 
 
@@ -48,7 +49,9 @@ def record(register: Register, report: LessonsReport) -> None:
     )
     summary = Counter(signal.verdict for signal in report.signals)
     with register.commit() as db:
-        record_run(db, report.run_id, "lessons", report.started_at, report.outcome, dict(summary))
+        record_run(
+            db, runs.Run("lessons", report.run_id, report.started_at), report.outcome, dict(summary)
+        )
         insert(db, "lesson_runs", [run | run_row(report)])
         insert(db, "lesson_verdicts", verdicts)
         insert(db, "lesson_findings", findings)

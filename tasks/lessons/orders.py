@@ -2,7 +2,7 @@
 
 import re
 
-from rowen.readers.signs import instruction_in
+from rowen.agents.signs import instruction_in
 from rowen.schemas.lessons import Order
 from rowen.text import one_line
 

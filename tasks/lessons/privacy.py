@@ -1,8 +1,8 @@
 """What may be shown, stored or published of the text that a run reads."""
 
 from rowen.errors import RowenError
-from rowen.leaks import LeakCheck, without_home_paths
-from rowen.secrets import redact
+from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.privacy.secrets import redact
 from rowen.text import clip, one_line, printable
 
 PRIVATE = "it names a private token"

@@ -4,7 +4,7 @@ from string import ascii_lowercase
 
 from rowen.engine.dag import task
 from rowen.errors import RowenError
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.lessons import Draft, LessonsReport, Proposal, Signal, Window
 from rowen.tasks.lessons.backtest import describe_backtest
 from rowen.tasks.lessons.base import Base

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing, RowenError
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
+from rowen.privacy.secrets import redact
 from rowen.projects import REMOTE
 from rowen.schemas.lessons import Proposal
-from rowen.secrets import redact
 from rowen.tasks.lessons.branch import proposal_path
 from rowen.tasks.lessons.privacy import refuse_leak
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rowen.errors import RequiredToolMissing, RowenError, UsageError
-from rowen.secrets import redact
+from rowen.privacy.secrets import redact
 
 if TYPE_CHECKING:
     from git import Git

@@ -9,12 +9,12 @@ from contextlib import ExitStack, contextmanager
 from rowen import clock
 from rowen.errors import RowenError, UsageError
 from rowen.home import Home
-from rowen.leaks import LeakCheck
-from rowen.locks import hold
-from rowen.projects import project_of
+from rowen.home.locks import hold
+from rowen.home.settings import load_settings
+from rowen.privacy.leaks import LeakCheck
+from rowen.projects import find_project
 from rowen.register.store import Register
 from rowen.schemas.lessons import LessonsReport, Signal
-from rowen.settings import load_settings
 from rowen.tasks.lessons.ledger import recorded
 from rowen.tasks.lessons.privacy import public_line
 from rowen.tasks.lessons.repository import Repository
@@ -42,7 +42,7 @@ class Run:
             raise UsageError("--trigger names one of privacy.private_tokens, and it is published.")
         self.report = LessonsReport(
             run_id=uuid.uuid4().hex,
-            project=project_of(self.repo.root, self.settings.projects),
+            project=find_project(self.repo.root, self.settings.projects),
             started_at=clock.now(),
             trigger=public_line(trigger, self.leaks) or "manual",
         )

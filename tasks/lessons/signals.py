@@ -2,7 +2,7 @@
 
 from rowen.engine.dag import task
 from rowen.files import encoding_of
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
 from rowen.register.rows import select
 from rowen.register.store import Register
 from rowen.schemas.lessons import Scan, Signal, Source, Window

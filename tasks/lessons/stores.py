@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+from rowen.agents import claude
 from rowen.engine.dag import task
 from rowen.files import decode, read_text
-from rowen.readers import claude
 from rowen.schemas.lessons import Passage, Store
-from rowen.similarity import Index
 from rowen.tasks.lessons.passages import passages_of
 from rowen.tasks.lessons.repository import Repository
+from rowen.text.similarity import Index
 
 LESSONS, CATALOG, RULES = "docs/lessons-learned.md", "docs/friction-catalog.md", ".claude/rules"
 STORES: tuple[Store, ...] = get_args(Store)

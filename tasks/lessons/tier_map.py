@@ -7,7 +7,7 @@ import msgspec
 
 from rowen.errors import RowenError
 from rowen.files import read_text
-from rowen.settings import check_spec
+from rowen.home.settings import check_spec
 
 TIER_MAP = "config/model-tier-map.json"
 TIERS = ("haiku", "sonnet", "opus", "fable")

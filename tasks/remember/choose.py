@@ -4,7 +4,7 @@ from collections import Counter
 from typing import get_args
 
 from rowen.engine.dag import task
-from rowen.leaks import LeakCheck, without_home_paths
+from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.schemas.memories import Batch, Draft, Importance, Rejection
 from rowen.schemas.memory_proposals import ProposedMemory
 from rowen.tasks.remember.context import Context, Origin
@@ -12,7 +12,7 @@ from rowen.tasks.remember.facts import wording_of
 from rowen.tasks.remember.gates import PRIVATE, Gates
 from rowen.tasks.remember.identifiers import references_in
 from rowen.tasks.remember.read_artifact import WITHHELD, Artifact
-from rowen.tasks.remember.rules import MOST_TAGS, TAG
+from rowen.tasks.remember.rules import MAX_TAGS, TAG
 from rowen.text import counted, one_line
 
 
@@ -63,7 +63,7 @@ def draft_of(memory: ProposedMemory, origin: Origin, aliases: list[str]) -> Draf
     references = [name for name in references_in(memory.quote) if name not in statement]
     metadata = memory.model_dump(include={"type", "category", "importance", "confidence"})
     if tags := [tag for tag in dict.fromkeys(memory.tags) if TAG.fullmatch(tag)]:
-        metadata["tags"] = tags[:MOST_TAGS]
+        metadata["tags"] = tags[:MAX_TAGS]
     if memory.outcome and memory.type == "episodic":
         metadata["outcome"] = memory.outcome
     return Draft(origin.payload(statement, references, **metadata), aliases)

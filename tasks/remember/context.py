@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rowen import clock
 from rowen.errors import UsageError
-from rowen.leaks import without_home_paths
+from rowen.privacy.leaks import without_home_paths
 from rowen.schemas.memories import DEFAULT_TRIGGER, TRIGGERS, WORKER_VENDORS, Payload
 
 

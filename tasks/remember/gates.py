@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from rowen.leaks import LeakCheck
-from rowen.quotes import find_quote
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.memory_proposals import ProposedMemory
-from rowen.similarity import terms
 from rowen.tasks.remember.identifiers import EXACT, identifiers_in
 from rowen.text import one_line
+from rowen.text.quotes import find_quote
+from rowen.text.similarity import terms
 
 PRIVATE = "private: it names a private token"
-FEWEST_SHARED_TERMS = 2
-FEWEST_SPECIFIC_TERMS = 3
+MIN_SHARED_TERMS = 2
+MIN_SPECIFIC_TERMS = 3
 COPIED_RUN_TERMS = 4
-MOST_COPIED_SHARE = 0.9
+MAX_COPIED_SHARE = 0.9
 # The stuff of advice that fits any project.
 GENERAL_TERMS = frozenset(
     terms(
@@ -60,7 +60,7 @@ class Gates:
         return None
 
     def _generic(self, text: str) -> str | None:
-        if len(set(terms(text)) - GENERAL_TERMS) < FEWEST_SPECIFIC_TERMS:
+        if len(set(terms(text)) - GENERAL_TERMS) < MIN_SPECIFIC_TERMS:
             return "too generic: nothing in it would find it again"
         return None
 
@@ -72,7 +72,7 @@ class Gates:
             if run in self._runs
             for offset in range(COPIED_RUN_TERMS)
         }
-        if len(copied) > MOST_COPIED_SHARE * len(words) or self._has(text):
+        if len(copied) > MAX_COPIED_SHARE * len(words) or self._has(text):
             return "restatement: it only repeats the source"
         if ABOUT_THE_SOURCE.match(text):
             return "restatement: it only says what the source is about"
@@ -89,7 +89,7 @@ class Gates:
         return "no stable identifier: it names no file, command, code or the like from the source"
 
     def _unrelated(self, text: str, quote: str) -> str | None:
-        if len(set(terms(text)) & set(terms(quote))) < FEWEST_SHARED_TERMS:
+        if len(set(terms(text)) & set(terms(quote))) < MIN_SHARED_TERMS:
             return "unsupported: its quote is about something else"
         return None
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
+from rowen.privacy.secrets import REDACTED, redact
 from rowen.schemas.memories import Payload
-from rowen.secrets import REDACTED, redact
 from rowen.tasks.remember.config import Config
 
 # A shorter key is a placeholder, and replacing it would garble ordinary words.

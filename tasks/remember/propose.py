@@ -8,7 +8,7 @@ from rowen.schemas.memory_proposals import ProposedMemories, ProposedMemory
 from rowen.tasks.remember.read_artifact import Artifact
 
 # With no budget, this many still fit in one reply.
-MOST_IN_A_PART = 10
+MAX_IN_A_PART = 10
 
 
 def propose(asker: Asker, artifact: Artifact, most: int | None) -> list[ProposedMemory]:
@@ -32,7 +32,7 @@ def request_for(artifact: Artifact, index: int, most: int | None) -> Request[Pro
     """Leaves out the run id, whose date would make tomorrow's rerun a new request."""
     origin, count = artifact.origin, len(artifact.parts)
     fewest = TRIGGERS[origin.trigger].fewest
-    budget = f"at most {most or MOST_IN_A_PART}"
+    budget = f"at most {most or MAX_IN_A_PART}"
     if count == 1 and most and 0 < fewest < most:
         budget += f"; {fewest} or more is usual"
     extent = "The whole artifact" if count == 1 else f"Part {index + 1} of {count} of the artifact"

@@ -9,10 +9,10 @@ from msgspec import Struct
 from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.files import read_text
-from rowen.leaks import LeakCheck, without_home_paths
+from rowen.home.settings import Settings
 from rowen.models.request import estimate_tokens
-from rowen.projects import project_of
-from rowen.settings import Settings
+from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.projects import find_project
 from rowen.tasks.remember.config import Config
 from rowen.tasks.remember.context import Context, Origin, origin_of
 from rowen.tasks.remember.privacy import without_secrets
@@ -35,7 +35,7 @@ def read_artifact(path: Path, context: Context, config: Config, settings: Settin
     text = read_text(path)
     if "\0" in text:
         raise RowenError(f"{path} is not a text file.")
-    project = project_of(path.parent, settings.projects)
+    project = find_project(path.parent, settings.projects)
     origin = origin_of(context, name_of(path), project, topic=path.stem)
     leaks = LeakCheck(settings.privacy.private_tokens)
     lines = without_home_paths(without_secrets(text, config)).split("\n")

@@ -1,7 +1,7 @@
 """The way in from the register: findings and wins that a person has reviewed."""
 
 from rowen.engine.dag import task
-from rowen.leaks import LeakCheck, without_home_paths
+from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.register.rows import Row, select
 from rowen.register.store import Register
 from rowen.schemas.memories import DEFAULT_TRIGGER, Batch, Draft, Rejection

@@ -12,7 +12,7 @@ Check = Callable[[object], str | None]
 SLUG = "[a-z0-9][a-z0-9-]*"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 TAG = re.compile("[A-Za-z0-9][A-Za-z0-9_-]*")
-MOST_TAGS = 8
+MAX_TAGS = 8
 
 
 def text(value: object) -> str | None:
@@ -34,9 +34,9 @@ def an_object(value: object) -> str | None:
 
 
 def short_list(value: object) -> str | None:
-    if isinstance(value, list) and len(value) <= MOST_TAGS:
+    if isinstance(value, list) and len(value) <= MAX_TAGS:
         return None
-    return f"must be an array of at most {MOST_TAGS} tags"
+    return f"must be an array of at most {MAX_TAGS} tags"
 
 
 def one_of(choices: Sequence[str]) -> Check:

@@ -5,10 +5,10 @@ from contextlib import closing
 from rowen.errors import UsageError
 from rowen.home import Home
 from rowen.schemas.memories import Recalled
-from rowen.similarity import terms
 from rowen.tasks.remember.config import Config
 from rowen.tasks.remember.embedded import Embedded, folder_of
 from rowen.tasks.remember.stores import lock
+from rowen.text.similarity import terms
 
 CANDIDATES = 1_000
 LOWEST_SCORE = 0.1

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from rowen.errors import RowenError
-from rowen.leaks import without_home_paths
+from rowen.privacy.leaks import without_home_paths
 from rowen.tasks.remember.config import repository_of
 
 OPERATIONAL = re.compile(

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from rowen.errors import RequiredToolMissing, RowenError
 from rowen.home import Home
-from rowen.locks import hold
+from rowen.home.locks import hold
 from rowen.schemas.memories import Payload
 
 LOCK_WAIT_SECONDS = 300

@@ -7,6 +7,7 @@ from rowen.engine.dag import task
 from rowen.register.rows import insert
 from rowen.register.runs import record_run
 from rowen.register.store import Register
+from rowen.schemas import runs
 from rowen.schemas.memories import DUPLICATE, SUCCEEDED, Attempt, Batch, Report, Result
 from rowen.tasks.remember.config import Config
 from rowen.tasks.remember.ledger import Ledger, line_of
@@ -60,4 +61,6 @@ def record(
     with register.commit() as db:
         db.execute("DELETE FROM memory_ledger")
         insert(db, "memory_ledger", ({"line": line_of(attempt)} for attempt in ledger))
-        record_run(db, run_id, "remember", started_at, "ok" if report.ok else "failed", summary)
+        record_run(
+            db, runs.Run("remember", run_id, started_at), "ok" if report.ok else "failed", summary
+        )

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rowen.engine.dag import task
 from rowen.errors import RowenError
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.memories import Batch, Draft, Problem, Rejection
 from rowen.tasks.remember.config import Config
 from rowen.tasks.remember.context import Context, Origin

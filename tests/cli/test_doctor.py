@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rowen.cadence import stamp_of
+from rowen.home.cadence import stamp_file
 from tests.support.harvesting import files_of
 from tests.support.transcripts import Transcript
 
@@ -52,7 +52,7 @@ def test_an_overdue_harvest_shows_here_and_in_list(doctor, rowen, home, tmp_path
     Transcript(tmp_path).prompt("Hello.")
     rowen("harvest", tmp_path, "--cadence-hours", 4)
     assert "overdue" not in doctor("warning")
-    age(stamp_of(home), 1)
+    age(stamp_file(home), 1)
     assert "overdue" in doctor("warning")
     assert "overdue" in rowen("list").err
 

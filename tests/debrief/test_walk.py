@@ -8,8 +8,8 @@ import pytest
 from rowen import clock
 from rowen.debrief.agenda import load_agenda
 from rowen.debrief.walk import Debrief
-from rowen.locks import hold
-from rowen.register.publishing import publishing
+from rowen.findings.publishing import publishing
+from rowen.home.locks import hold
 from tests.support.feeding import add_finding
 from tests.support.harvesting import dump
 from tests.support.skills import Person, terminal

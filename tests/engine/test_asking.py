@@ -6,9 +6,9 @@ import time
 import pytest
 
 from rowen.engine.asking import Asker
+from rowen.home.settings import Models, Price
 from rowen.models.call import Job, call_model
 from rowen.models.request import LimitReached, RequestFailed
-from rowen.settings import Models, Price
 from tests.support.asking import Verdict, ask, question, with_asker
 from tests.support.model import Refusal
 

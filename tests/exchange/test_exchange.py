@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from rowen.exchange import markdown
 from rowen.exchange.source import HARNESS_REGISTER, archive_of
-from rowen.register import decisions
-from rowen.register.publishing import publishing
+from rowen.findings import decisions
+from rowen.findings.publishing import publishing
 from tests.support.feeding import add_finding
 from tests.support.harness import Workspace
 from tests.support.skills import SAVED_AS, write

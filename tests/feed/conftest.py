@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from rowen.register.publishing import publishing
+from rowen.findings.publishing import publishing
 from tests.support.feeding import add_finding
 
 

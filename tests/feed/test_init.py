@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.feed.claude_settings import END, START, with_hook
-from rowen.settings import read_config
+from rowen.home.settings import read_config
 
 THEIRS = """{
 \t"model":   "opus",

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.cadence import record_cadence, stamp_of
 from rowen.feed import text
 from rowen.feed.start import is_held_out
-from rowen.register.publishing import refresh_active
+from rowen.findings.publishing import refresh_active
+from rowen.home.cadence import record_cadence, stamp_file
 from tests.support.harvesting import files_of
 from tests.support.transcripts import Transcript
 
@@ -109,7 +109,7 @@ def test_the_overdue_warning_is_added_past_twice_the_cadence(told, home):
     home.create()
     record_cadence(home, 4)
     for hours, is_overdue in ((7.9, False), (8.1, True)):
-        os.utime(stamp_of(home), (time.time() - hours * 3600,) * 2)
+        os.utime(stamp_file(home), (time.time() - hours * 3600,) * 2)
         assert ("overdue" in told()) == is_overdue
 
 

@@ -11,7 +11,7 @@ from itertools import count
 
 import pytest
 
-from rowen.locks import hold
+from rowen.home.locks import hold
 from tests.support import doomed
 from tests.support.harvesting import dump, noticing, script
 from tests.support.transcripts import Transcript

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from rowen.register.publishing import changing_findings
+from rowen.findings.publishing import changing_findings
 from tests.support.harvesting import lesson, noticing, observation, script, shown
 from tests.support.model import Refusal
 from tests.support.transcripts import Transcript

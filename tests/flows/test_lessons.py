@@ -10,7 +10,7 @@ import pytest
 
 from rowen import clock
 from rowen.flows.lessons import lessons
-from rowen.projects import identity_of
+from rowen.projects import identify_folder
 from rowen.tasks.lessons import pull_request
 from rowen.tasks.lessons.window import MARKER
 from tests.support.github import HOST, REMOTE_URL, GitHub
@@ -355,7 +355,7 @@ def test_nothing_private_reaches_the_branch_the_body_or_the_register(
 
 def test_a_promoted_finding_becomes_a_rule_once(run, checkout, model, register):
     checkout.write({MARKER: checkout.git("rev-parse", "HEAD")})
-    here = identity_of(str(checkout.path.resolve()))
+    here = identify_folder(str(checkout.path.resolve()))
     with register.commit() as db:
         db.executemany(
             """INSERT INTO stored_findings (id, project, title, tier, status, class, cause, why,

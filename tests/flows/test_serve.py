@@ -12,8 +12,8 @@ import httpx
 import psutil
 import pytest
 
-from rowen.cadence import cadence_hours
-from rowen.schedule import deployment_name, password_file, prefect_folder, serving
+from rowen.home.cadence import cadence_hours
+from rowen.home.schedule import deployment_name, password_file, prefect_folder, serving
 from tests.support.asking import wait_until
 from tests.support.harvesting import files_of, noticing, script
 from tests.support.model import Refusal
@@ -24,7 +24,7 @@ WORDS = "Indent with quokkas here"
 HURRIED = """
 import sys
 from datetime import timedelta
-from rowen import schedule
+from rowen.home import schedule
 from rowen.cli.main import main
 schedule.every = lambda _: schedule.Schedule(timedelta(seconds=5))
 sys.exit(main())

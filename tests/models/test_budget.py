@@ -1,12 +1,12 @@
 import pytest
 
-from rowen.models.budget import Spend, price_of
-from rowen.settings import Models, Price
+from rowen.home.settings import Models, Price
+from rowen.models.budget import Spend, call_price
 
 
 def test_aliases_are_priced_like_their_families():
     haiku, sonnet, opus = (
-        price_of(f"claude-cli:{alias}", 1000, 1000, Models())
+        call_price(f"claude-cli:{alias}", 1000, 1000, Models())
         for alias in ("haiku", "sonnet", "opus")
     )
     assert 0 < haiku < sonnet < opus
@@ -14,12 +14,12 @@ def test_aliases_are_priced_like_their_families():
 
 @pytest.mark.parametrize("spec", ["anthropic:unheard-of", "claude-cli:best", "ollama:small"])
 def test_an_unknown_price_is_none(spec):
-    assert price_of(spec, 1000, 1000, Models()) is None
+    assert call_price(spec, 1000, 1000, Models()) is None
 
 
 def test_the_users_price_wins():
     config = Models(prices={"openai:gpt-4o-mini": Price(input=2, output=10)})
-    assert price_of("openai:gpt-4o-mini", 1_000_000, 100_000, config) == 3
+    assert call_price("openai:gpt-4o-mini", 1_000_000, 100_000, config) == 3
 
 
 def test_an_unknown_price_counts_against_the_dollar_cap():

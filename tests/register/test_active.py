@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rowen.register.active import choose_active
-from rowen.register.publishing import is_export_stale, publishing, refresh_active
+from rowen.findings.publishing import is_export_stale, publishing, refresh_active
+from rowen.findings.selection import choose_active
 from tests.support.feeding import add_finding, add_sessions
 
 RULE = "Run the linter before you say that the work is done."

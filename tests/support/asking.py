@@ -7,9 +7,9 @@ from pydantic import BaseModel
 from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
 from rowen.home import Home
+from rowen.home.settings import Models
 from rowen.models.request import Request
 from rowen.register.store import Register
-from rowen.settings import Models
 
 
 class Verdict(BaseModel):

@@ -57,7 +57,7 @@ def die_before_write(folder, number):
 def read_with_workers():
     from rowen.tasks.harvest import workers
 
-    workers.FEWEST_BYTES_FOR_WORKERS = 0
+    workers.MIN_BYTES_FOR_WORKERS = 0
 
 
 def limit_file_size(most_bytes):

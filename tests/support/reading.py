@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 
-from rowen.readers.agents import reader_for
-from rowen.readers.pieces import read_piece
-from rowen.readers.source import Cursor
+from rowen.agents.pieces import read_piece
+from rowen.agents.registry import reader_for
+from rowen.agents.source import Cursor
 
 
 def piece_of(path, cursor=None, **options):

@@ -9,7 +9,6 @@ from typing import Self
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.similarity import terms
 from rowen.tasks.harvest.detectors.cues import spaced
 from rowen.tasks.harvest.detectors.gist import content
 from rowen.tasks.harvest.detectors.lessons import (
@@ -17,11 +16,12 @@ from rowen.tasks.harvest.detectors.lessons import (
     Lesson,
     as_advice,
     as_said,
-    lesson_of,
+    stated_lesson,
 )
 from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn
 from rowen.text import clip
+from rowen.text.similarity import terms
 
 # A summary holds an instruction when one of its lines has this share of the instruction's terms.
 KEPT_SHARE = 0.55
@@ -29,7 +29,7 @@ KEPT_SHARE = 0.55
 RARE_LINES = 2
 HARM_SHARE = 0.55
 # What one summary has dropped, the later ones lack too. Saying so each time adds nothing.
-MOST_LOSSES_OF_ONE_INSTRUCTION = 5
+MAX_LOSSES_OF_ONE_INSTRUCTION = 5
 # In a short turn these settle a question; in a long one they are usually part of something pasted.
 RULING_CUES = frozenset({"opens_no", "opens_ban", "declines", "excess"})
 LONGEST_RULING_CHARACTERS = 200
@@ -80,7 +80,7 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
         for instruction in instructions:
             prompt = instruction.turn.prompt
             is_replaced = position[prompt.event_id] < at and prompt.entry_id not in preserved
-            is_due = is_replaced and losses[prompt.event_id] < MOST_LOSSES_OF_ONE_INSTRUCTION
+            is_due = is_replaced and losses[prompt.event_id] < MAX_LOSSES_OF_ONE_INSTRUCTION
             if is_due and not is_kept(instruction.statement, lines):
                 losses[prompt.event_id] += 1
                 yield loss(lineage, instruction, summary, harm_in(later, instruction.statement))
@@ -91,7 +91,7 @@ def instruction_in(turn: Turn) -> Instruction | None:
     is_ruling = len(turn.words) <= LONGEST_RULING_CHARACTERS and turn.cues & RULING_CUES
     if turn.prompt.form == "command" or not (is_ruling or turn.cues & RULE_CUES):
         return None
-    lesson = lesson_of(turn)
+    lesson = stated_lesson(turn)
     if not lesson or not (statement := Statement.of(as_said(lesson.sentence))).terms:
         return None
     return Instruction(turn, lesson, statement)

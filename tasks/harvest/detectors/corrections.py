@@ -12,7 +12,7 @@ from rowen.tasks.harvest.detectors.lessons import (
     Sentence,
     as_said,
     from_theme,
-    lesson_of,
+    stated_lesson,
 )
 from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
 from rowen.tasks.harvest.detectors.quoting import digest, line_at
@@ -33,7 +33,7 @@ def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
     stop = turn.prompt if turn.prompt.form == "feedback" else turn.stop
     rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
-    lesson = lesson_of(turn) or wordless(turn, rejected)
+    lesson = stated_lesson(turn) or wordless(turn, rejected)
     why = f"The user {occasion(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
     action = rejected or latest
     return lineage.candidate(

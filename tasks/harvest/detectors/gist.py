@@ -2,8 +2,8 @@
 
 import re
 
-from rowen.similarity import terms
 from rowen.tasks.harvest.detectors.cues import spaced
+from rowen.text.similarity import terms
 
 # What people put round an instruction.
 FRAME = re.compile(

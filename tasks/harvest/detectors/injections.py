@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rowen.readers.signs import instruction_in
+from rowen.agents.signs import instruction_in
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.quoting import line_at

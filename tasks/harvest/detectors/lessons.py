@@ -65,7 +65,7 @@ class Sentence:
         return bool(self.cues & ORDER_CUES) and not self.text.lower().startswith(("why", "but why"))
 
 
-def lesson_of(turn: Turn) -> Lesson | None:
+def stated_lesson(turn: Turn) -> Lesson | None:
     """None for a bare "no" or a pasted log. Later events cannot change the result."""
     sentences = [Sentence.of(text) for text in turn.sentences[:SENTENCES_READ]]
     ranked = sorted(sentences, key=lambda sentence: -sentence.salience)

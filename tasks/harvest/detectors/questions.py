@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rowen.leaks import without_home_paths
+from rowen.privacy.leaks import without_home_paths
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.similarity import terms
 from rowen.text import clip
+from rowen.text.similarity import terms
 
 TITLE_CHARACTERS, CAUSE_TERMS = 100, 12
 

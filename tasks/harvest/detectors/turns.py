@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rowen.schemas.events import Event
 from rowen.schemas.lineage import Lineage
-from rowen.similarity import terms
 from rowen.tasks.harvest.detectors.cues import cues_in
+from rowen.text.similarity import terms
 
 # People say what they think at the start of a turn, or after what they pasted.
 HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 200

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from rowen.edits import load
+from rowen.files.edits import load
 from rowen.tasks.evolve.rules import parse_rules
 from tests.support.evolving import distilling, draft, entry, rule
 from tests.support.skills import SAVED_AS, append, asked_for, files_in, terminal, write

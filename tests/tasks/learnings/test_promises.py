@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rowen import edits
+from rowen.files import edits
 from rowen.tasks.learnings.decide import rule_on
 from rowen.tasks.learnings.group import Group
 from rowen.tasks.learnings.run import Run

@@ -102,7 +102,7 @@ def test_a_diff_is_bounded_and_shows_each_file(checkout, repo):
 
 
 def test_too_many_signals_are_refused_before_any_is_read(repo):
-    signals = [Signal("commit", "", "crash", "", 1)] * (evidence.MOST_SIGNALS + 1)
+    signals = [Signal("commit", "", "crash", "", 1)] * (evidence.MAX_SIGNALS + 1)
     with pytest.raises(UsageError, match="--since"):
         evidence.gather_evidence.fn(repo, Scan(signals, {}, []), has_model=True)
 

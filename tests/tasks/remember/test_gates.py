@@ -1,6 +1,6 @@
 import pytest
 
-from rowen.leaks import LeakCheck
+from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.memory_proposals import ProposedMemory
 from rowen.tasks.remember.gates import Gates
 

@@ -1,0 +1,195 @@
+"""Changing findings. The lifecycle's rules are enforced here, whoever asks for the change."""
+
+import hashlib
+from datetime import datetime
+from itertools import count
+
+import msgspec
+
+from rowen import clock
+from rowen.register.candidates import as_row, with_wording
+from rowen.register.rows import Row, insert, select
+from rowen.register.store import Connection
+from rowen.schemas.findings import (
+    TIERS,
+    Candidate,
+    Finding,
+    Outcome,
+    Tier,
+    Wording,
+    occurrence_key,
+)
+
+ID_CHARACTERS = 10
+PERSON = "person"
+"""The actor of a debrief, and of the single commands."""
+
+
+def load_findings(db: Connection) -> list[Finding]:
+    """Every finding, merged ones included, oldest first."""
+    rows = select(db, "SELECT * FROM stored_findings ORDER BY created_at, id")
+    return [msgspec.convert(with_wording(row), Finding) for row in rows]
+
+
+class Findings:
+    """The findings within one commit. Changes reach the connection on `save`."""
+
+    def __init__(self, db: Connection, actor: str) -> None:
+        """`actor` is who `history` names: `harvest`, a model's SPEC, `person` or `import`."""
+        self.db = db
+        self.actor = actor
+        self.by_id = {finding.id: finding for finding in load_findings(db)}
+        self.touched: dict[str, Finding] = {}
+        """The findings that were opened, changed or given an occurrence."""
+        self._holders: dict[str, str] = dict(
+            db.execute("SELECT key, finding_id FROM stored_occurrences").fetchall()
+        )
+        self._occurrences: list[Row] = []
+        self._imported: list[Row] = []
+        self._dropped_keys: list[str] = []
+        self._history: list[Row] = []
+
+    def standing(self) -> list[Finding]:
+        """Those that have not been merged into another."""
+        return [finding for finding in self.by_id.values() if not finding.merged_into]
+
+    def get(self, finding_id: str) -> Finding | None:
+        """A finding, or the one that it was merged into."""
+        finding = self.by_id.get(finding_id)
+        while finding and finding.merged_into:
+            finding = self.by_id.get(finding.merged_into)
+        return finding
+
+    def holder(self, candidate: Candidate) -> Finding | None:
+        """The finding that already has this candidate's event as an occurrence."""
+        return self.get(self._holders.get(occurrence_key(candidate), ""))
+
+    def open(self, project: str, candidate: Candidate, wording: Wording, tier: Tier) -> Finding:
+        """A new finding for a candidate's cause, as yet without occurrences."""
+        seeds = (f"{project}\0{candidate.class_}\0{candidate.cause}\0{n}" for n in count())
+        ids = (hashlib.sha256(seed.encode()).hexdigest()[:ID_CHARACTERS] for seed in seeds)
+        finding = Finding(
+            id=next(finding_id for finding_id in ids if finding_id not in self.by_id),
+            project=project,
+            class_=candidate.class_,
+            cause=candidate.cause,
+            wording=wording,
+            status="win" if candidate.class_ == "process-win" else "open",
+            tier=tier,
+            created_at=clock.now(),
+        )
+        self.changed(finding, "opened", f"on the evidence of event {candidate.event_id}")
+        return finding
+
+    def add_occurrence(self, finding: Finding, candidate: Candidate, outcome: Outcome) -> None:
+        """Record a candidate as evidence, and set its outcome. An event's first finding stands."""
+        if holder := self.holder(candidate):
+            candidate.finding_id, candidate.outcome = holder.id, "stacked"
+            return
+        self._holders[occurrence_key(candidate)] = finding.id
+        self._occurrences.append(
+            {
+                "finding_id": finding.id,
+                "key": occurrence_key(candidate),
+                "event_id": candidate.event_id,
+                "session_id": candidate.session_id,
+                "occurred_at": candidate.occurred_at,
+                "quote": candidate.quote,
+                "compact_event_id": candidate.compact_event_id,
+            }
+        )
+        again = f"in event {candidate.event_id}"
+        if self.reopen_if_after_closing(finding, candidate.occurred_at, again):
+            outcome = "reopened"
+        elif finding.id not in self.touched:
+            self.changed(finding, "stacked", f"new evidence, from event {candidate.event_id} on")
+        candidate.finding_id, candidate.outcome = finding.id, outcome
+
+    def reopen_if_after_closing(self, finding: Finding, occurred_at: datetime, where: str) -> bool:
+        """Backfilled evidence says nothing about whether a later fix worked."""
+        if finding.status != "closed" or not finding.closed_at or occurred_at <= finding.closed_at:
+            return False
+        finding.reopen()
+        self.changed(finding, "reopened", f"it happened again, {where}")
+        return True
+
+    def add_imported(self, finding: Finding, occurrence: Row, reason: str) -> None:
+        """Record an occurrence that came from a file, and so has no event."""
+        self._imported.append({"finding_id": finding.id, **occurrence})
+        if finding.id not in self.touched:
+            self.changed(finding, "stacked", reason)
+
+    def drop_occurrence(self, key: str) -> None:
+        self._dropped_keys.append(key)
+
+    def review(self, finding: Finding, wording: Wording, reason: str) -> None:
+        """Take a model's wording, unless a person has had their say on the finding."""
+        is_free = finding.tier != "human-reviewed" and finding.status in ("open", "win")
+        if is_free and (finding.tier, finding.wording) != ("agent-reviewed", wording):
+            finding.tier, finding.wording = "agent-reviewed", wording
+            self.changed(finding, "reviewed", reason)
+
+    def merge(self, absorbed: Finding, into: Finding, reason: str) -> None:
+        """Give one finding's evidence to another of its project. The old id still finds it."""
+        if absorbed is into or absorbed.project != into.project:
+            raise ValueError("Only two different findings of one project can merge.")
+        absorbed.merged_into = into.id
+        into.tier = max(into.tier, absorbed.tier, key=TIERS.index)
+        self.changed(absorbed, f"merged into {into.id}", reason)
+        self.changed(into, f"absorbed {absorbed.id}", reason)
+
+    def absorb(self, absorbed: Finding, into: Finding, reason: str) -> bool:
+        """Merge on a harvest's word, which must not undo anything that a person decided."""
+        is_allowed = (
+            absorbed is not into
+            and absorbed.project == into.project
+            and absorbed.tier != "human-reviewed"
+            and absorbed.status == into.status in ("open", "win")
+            and (absorbed.class_ == "injection-attempt") == (into.class_ == "injection-attempt")
+        )
+        if is_allowed:
+            self.merge(absorbed, into, reason)
+        return is_allowed
+
+    def merge_equal_causes(self) -> None:
+        first: dict[tuple[str, str, str], Finding] = {}
+        for finding in sorted(self.standing(), key=lambda found: -TIERS.index(found.tier)):
+            kept = first.setdefault((finding.project, finding.class_, finding.cause), finding)
+            if finding.tier == "automatic":
+                self.absorb(finding, kept, "one cause in one project")
+
+    def changed(self, finding: Finding, change: str, reason: str) -> None:
+        """Note that a finding is new or that its fields were changed, and why."""
+        self.by_id[finding.id] = self.touched[finding.id] = finding
+        self._history.append(
+            {
+                "changed_at": clock.now(),
+                "finding_id": finding.id,
+                "actor": self.actor,
+                "change": change,
+                "reason": reason,
+            }
+        )
+
+    def save(self) -> None:
+        if not self.touched:
+            return
+        db = self.db
+        db.execute(
+            "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))",
+            [list(self.touched)],
+        )
+        insert(db, "stored_findings", map(as_row, self.touched.values()))
+        for key in self._dropped_keys:
+            db.execute("DELETE FROM stored_occurrences WHERE key = ?", [key])
+        insert(db, "stored_occurrences", self._occurrences)
+        insert(db, "stored_occurrences", self._imported)
+        insert(db, "history", self._history)
+        self._occurrences, self._imported, self._dropped_keys, self._history = [], [], [], []
+        for finding in self.touched.values():
+            if finding.merged_into and (heir := self.get(finding.id)):
+                for table in ("stored_occurrences", "stored_candidates"):
+                    db.execute(
+                        f"UPDATE {table} SET finding_id = ? WHERE finding_id = ?",
+                        [heir.id, finding.id],
+                    )

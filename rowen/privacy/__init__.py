@@ -1,0 +1,1 @@
+"""Keeping secrets, private names and home folders out of what Rowen stores and sends."""
