@@ -2,12 +2,13 @@
 
 import json
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from rowen.readers import agents
+from rowen.readers.agents import READERS
 from rowen.readers.calls import Call, describe_call, forget_oldest, shell_failure
 from rowen.readers.source import Memory
 from rowen.schemas.events import Event
@@ -77,7 +78,7 @@ class Quill:
 @pytest.fixture
 def quill(monkeypatch):
     reader = Quill()
-    monkeypatch.setattr(agents, "READERS", (reader, *agents.READERS))
+    monkeypatch.setattr(import_module("rowen.readers.agents"), "READERS", (reader, *READERS))
     return reader
 
 

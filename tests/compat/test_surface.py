@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -62,6 +64,14 @@ def test_a_module_keeps_its_names_and_their_parameters(path):
         found = breaks(getattr(module, name), recorded) if hasattr(module, name) else ["is gone"]
         problems += [f"{name}: {why}" for why in found]
     assert problems == []
+
+
+@pytest.mark.xfail(strict=True, reason="Python looks for rowen.agents.agents, which MOVED lacks")
+def test_the_readers_can_be_imported_from_their_package():
+    """In a new process, since an earlier import by the full path would hide a failure."""
+    statement = "from rowen.readers import agents, calls, gemini, source"
+    done = subprocess.run([sys.executable, "-c", statement], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(
