@@ -9,10 +9,10 @@ MOVED = {
     "rowen.edits": "rowen.files.edits",
     "rowen.leaks": "rowen.privacy.leaks",
     "rowen.quotes": "rowen.text.quotes",
-    "rowen.readers": "rowen.agents",
+    "rowen.readers": None,  # Only a parent for the four below.
     "rowen.readers.agents": "rowen.agents.registry",
     "rowen.readers.calls": "rowen.agents.calls",
-    "rowen.readers.gemini": "rowen.agents.gemini",
+    "rowen.readers.gemini": "rowen.agents.gemini.reader",
     "rowen.readers.source": "rowen.agents.source",
     "rowen.secrets": "rowen.privacy.secrets",
     "rowen.similarity": "rowen.text.similarity",
@@ -23,10 +23,13 @@ class MovedImporter:
     """A finder and loader for `sys.meta_path`."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
+        if name not in MOVED:
+            return None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
+        if new_name := MOVED[module.__name__]:
+            sys.modules[module.__name__] = import_module(new_name)

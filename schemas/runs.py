@@ -1,4 +1,4 @@
-"""A run of any flow."""
+"""A run of any flow, and what its tasks pass to one another."""
 
 import uuid
 from datetime import datetime
@@ -9,6 +9,10 @@ from msgspec import Struct, field
 from rowen import clock
 
 FlowName = Literal["harvest", "lessons", "remember", "learnings", "evolve"]
+
+
+class Value(Struct, frozen=True, weakref=True):
+    """What a task returns. Prefect draws an edge to each task that is given this very object."""
 
 
 class Run(Struct, frozen=True):

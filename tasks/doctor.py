@@ -12,7 +12,7 @@ from typing import Literal
 import tomlkit
 from msgspec import Struct
 
-from rowen.agents import claude
+from rowen.agents.claude import reader as claude
 from rowen.errors import RowenError
 from rowen.feed import claude_settings
 from rowen.files import edits

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from rowen.agents import claude, codex, gemini
+from rowen.agents.claude import reader as claude
+from rowen.agents.codex import reader as codex
+from rowen.agents.gemini import reader as gemini
 from rowen.agents.source import Source
 from rowen.agents.streams import opened
 from rowen.schemas.events import Event

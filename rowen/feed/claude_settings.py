@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from rowen.agents import claude
+from rowen.agents.claude import reader as claude
 from rowen.errors import RowenError
 from rowen.feed import json_text
 from rowen.feed.end import ROWEN

@@ -27,7 +27,7 @@ class Marker:
         return self.path.stem
 
     def transcript(self) -> Path | None:
-        from rowen.agents import claude
+        from rowen.agents.claude import reader as claude
 
         if self.transcript_path and os.path.isfile(self.transcript_path):
             return Path(self.transcript_path).resolve()

@@ -6,7 +6,8 @@ from itertools import count
 
 from msgspec import Struct
 
-from rowen.agents import claude, questions
+from rowen.agents import questions
+from rowen.agents.claude import reader as claude
 from rowen.agents.registry import reader_for, reader_named
 from rowen.errors import RowenError
 from rowen.register.transcripts import Transcript

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
-from rowen.agents import claude
+from rowen.agents.claude import reader as claude
 from rowen.engine.dag import task
 from rowen.files import decode, read_text
 from rowen.schemas.lessons import Passage, Store

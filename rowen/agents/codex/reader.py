@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from rowen.agents import codex_tools as tools
 from rowen.agents.calls import Call, forget_oldest, nested, text_of
-from rowen.agents.codex_records import Item, Payload, Record
+from rowen.agents.codex import tools
+from rowen.agents.codex.records import Item, Payload, Record
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
 from rowen.clock import as_utc

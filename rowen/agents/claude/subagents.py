@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from rowen.agents.calls import forget_oldest, text_of
-from rowen.agents.claude_entries import Content, Entry, Message
+from rowen.agents.claude.entries import Content, Entry, Message
 from rowen.agents.ids import digest
 
 # Subagents that Claude Code runs for itself: the compaction's summariser and input suggestions.

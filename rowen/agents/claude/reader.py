@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from rowen.agents import claude_text as words
 from rowen.agents.calls import Call, describe_call, forget_oldest, text_of
-from rowen.agents.claude_entries import Attachment, Block, Entry, Message, is_human
-from rowen.agents.claude_queue import Queue
-from rowen.agents.claude_subagents import Subagents
+from rowen.agents.claude import text as words
+from rowen.agents.claude.entries import Attachment, Block, Entry, Message, is_human
+from rowen.agents.claude.queue import Queue
+from rowen.agents.claude.subagents import Subagents
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
 from rowen.clock import as_utc

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from rowen.agents.calls import Call, describe_call, nested, shell_failure, text_of
-from rowen.agents.gemini_project import project_folder
+from rowen.agents.gemini.project import project_folder
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
 from rowen.clock import as_utc
