@@ -66,7 +66,6 @@ def test_a_module_keeps_its_names_and_their_parameters(path):
     assert problems == []
 
 
-@pytest.mark.xfail(strict=True, reason="Python looks for rowen.agents.agents, which MOVED lacks")
 def test_the_readers_can_be_imported_from_their_package():
     """In a new process, since an earlier import by the full path would hide a failure."""
     statement = "from rowen.readers import agents, calls, gemini, source"
