@@ -1,11 +1,10 @@
 """`rowen hook`."""
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
 
+from rowen.agents.claude.hook import Session, start_answer
 from rowen.cli.output import warn
-from rowen.feed.session import Session
 from rowen.home import Home
 
 
@@ -32,14 +31,16 @@ def answer_start(home: Home, session: Session) -> None:
     from rowen.feed.start import context_for
 
     if context := context_for(home, session):
-        answer = {"hookEventName": "SessionStart", "additionalContext": context}
-        print(json.dumps({"hookSpecificOutput": answer}))
+        print(start_answer(context))
 
 
 def answer_end(home: Home, session: Session) -> None:
     from rowen.feed.end import harvest_in_background
+    from rowen.harness.markers import is_managed
 
-    harvest_in_background(home, session)
+    # The goal harness harvests its own sessions.
+    if not any(is_managed(session.id, folder) for folder in (session.cwd, session.first_directory)):
+        harvest_in_background(home, session.transcript)
 
 
 ANSWERS = {"session-start": answer_start, "session-end": answer_end}

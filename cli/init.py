@@ -5,11 +5,11 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from rowen.agents.claude.settings import END, START, user_settings
 from rowen.cli.options import add_dry_run, add_json
 from rowen.cli.output import say, say_json, warn
 from rowen.dialogue import Terminal, approves
 from rowen.errors import UsageError
-from rowen.feed.claude_settings import END, START, user_settings
 from rowen.feed.setup import Change, hooks_change, models_change, suggested_models
 from rowen.home import Home
 from rowen.home.settings import check_spec

@@ -13,8 +13,8 @@ import tomlkit
 from msgspec import Struct
 
 from rowen.agents.claude import reader as claude
+from rowen.agents.claude import settings as claude_settings
 from rowen.errors import RowenError
-from rowen.feed import claude_settings
 from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config

@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rowen.feed.session import Session
-from rowen.harness.markers import is_managed
 from rowen.home import Home
 
 # Without -P, a folder called `rowen` in the working directory would be run instead.
@@ -13,12 +11,10 @@ ROWEN = (sys.executable, "-P", "-m", "rowen")
 NO_CONSOLE = getattr(subprocess, "DETACHED_PROCESS", 0)
 
 
-def harvest_in_background(home: Home, session: Session) -> None:
-    transcript = Path(session.transcript).expanduser().absolute()
+def harvest_in_background(home: Home, transcript_path: str) -> None:
+    transcript = Path(transcript_path).expanduser().absolute()
     if not transcript.is_file():
         return  # The session ended before its first turn.
-    if any(is_managed(session.id, folder) for folder in (session.cwd, session.first_directory)):
-        return
     # The project's folder also holds the subagents, and sessions that died without this hook.
     is_in_usual_place = transcript.parent.parent.name == "projects"
     source = transcript.parent if is_in_usual_place else transcript

@@ -1,5 +1,6 @@
 """What `rowen init` changes, as a plan that can be shown before it is carried out."""
 
+import shlex
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import tomlkit
 
-from rowen.feed import claude_settings
+from rowen.agents.claude.settings import with_hooks
+from rowen.feed.end import ROWEN
 from rowen.files import edits
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, read_config
@@ -56,16 +58,10 @@ def spelling(table: Mapping[str, object], key: str) -> str:
 
 
 def hooks_change(home: Home, path: Path, wanted: Mapping[str, bool | None]) -> Change:
-    """Install or remove each event's hook. With None it stays as it is, but for its paths."""
+    def command_for(hook: str) -> str:
+        """Full paths, since an agent started from an editor has neither the PATH nor ROWEN_HOME."""
+        python, *module = ROWEN
+        words = [Path(python).as_posix(), *module, "hook", hook, "--home", home.path.as_posix()]
+        return shlex.join(words)
 
-    def rewrite(text: str) -> str:
-        for event, choice in wanted.items():
-            settings = claude_settings.parse(text, path)
-            is_wanted = bool(settings.own_hooks(event)) if choice is None else choice
-            # Beside the plugin's, a hook would tell the agent everything twice.
-            is_needed = is_wanted and not settings.has_plugin_for(event)
-            command = claude_settings.command_for(event, home) if is_needed else None
-            text = claude_settings.with_hook(text, path, event, command)
-        return text
-
-    return Change(path, rewrite)
+    return Change(path, lambda text: with_hooks(text, path, wanted, command_for))

@@ -5,19 +5,21 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from rowen.agents.claude.hook import Session
 from rowen.feed import text
-from rowen.feed.folders import look_up
-from rowen.feed.session import Session
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
+
+MAX_FOLDERS_CACHED = 200
 
 
 def context_for(home: Home, session: Session) -> str:
     """What the agent is told; empty if there is nothing to tell."""
     sections = [overdue_warning(home)]
     if home.active_issues.exists():
-        folder = look_up(home, session.first_directory)
+        folder = cached_folder(home, session.first_directory)
         if folder.project is None:
             return ""
         issues = text.issues_of(home, folder.project)
@@ -26,7 +28,9 @@ def context_for(home: Home, session: Session) -> str:
         if lines and session.id:
             log_delivery(home, session, lines, is_told, folder.holdout)
         told = {issue["how_to_apply"] for issue in issues if is_told and issue["id"] in lines}
-        dropped = [one for one in dropped_from(home, session, folder.project) if one not in told]
+        dropped = [
+            one for one in dropped_decisions(home, session, folder.project) if one not in told
+        ]
         sections[:0] = [
             text.section(text.ISSUES_HEADING, lines if is_told else {}),
             text.section(text.DROPPED_HEADING, text.dropped_lines(dropped, folder.tokens)),
@@ -35,7 +39,7 @@ def context_for(home: Home, session: Session) -> str:
 
 
 def is_held_out(session_id: str, holdout: float) -> bool:
-    """The lot is drawn from the id, so that a compaction or a resumption draws the same one."""
+    """Decided by the id's hash, so a compacted or resumed session gets the same answer."""
     if not (holdout and session_id):
         return False
     import hashlib
@@ -43,7 +47,7 @@ def is_held_out(session_id: str, holdout: float) -> bool:
     return int.from_bytes(hashlib.sha256(session_id.encode()).digest()[:4]) < holdout * 2**32
 
 
-def dropped_from(home: Home, session: Session, project: str) -> list[str]:
+def dropped_decisions(home: Home, session: Session, project: str) -> list[str]:
     if session.source != "compact" or not home.dropped_decisions.exists():
         return []
     return list(
@@ -54,7 +58,7 @@ def dropped_from(home: Home, session: Session, project: str) -> list[str]:
 def log_delivery(
     home: Home, session: Session, finding_ids: Iterable[str], told: bool, holdout: float
 ) -> None:
-    """A file for each call needs no lock against other hooks, or the harvest that takes it in."""
+    """One file per delivery, so that hooks and harvests need no lock."""
     record = {
         "session_id": session.id,
         "finding_ids": list(finding_ids),
@@ -69,3 +73,49 @@ def log_delivery(
         home.deliveries.mkdir(exist_ok=True)
         draft.write_text(json.dumps(record), encoding="ascii")
         draft.replace(draft.with_suffix(".json"))
+
+
+class Folder:
+    """Not a dataclass, whose import alone would take a quarter of the hook's time."""
+
+    def __init__(self, project: str | None, tokens: int, holdout: float) -> None:
+        self.project = project
+        """None if the folder is excluded."""
+        self.tokens = tokens
+        self.holdout = holdout
+
+
+def cached_folder(home: Home, directory: str) -> Folder:
+    """A folder's project and settings, cached because finding them is slower than the hook."""
+    path, stamp = home.feed / "folders.json", folder_stamp(home, Path(directory))
+    cached = {}
+    with suppress(OSError, ValueError):
+        cached = json.loads(path.read_bytes())
+    if (entry := cached.pop(directory, None)) and entry["stamp"] == stamp:
+        return Folder(**entry["folder"])
+
+    from rowen.files import write_atomically
+
+    folder = inspect_folder(home, directory)
+    cached[directory] = {"stamp": stamp, "folder": vars(folder)}
+    with suppress(OSError):
+        write_atomically(path, json.dumps(dict(list(cached.items())[-MAX_FOLDERS_CACHED:])))
+    return folder
+
+
+def folder_stamp(home: Home, directory: Path) -> list[int | None]:
+    """Changes with the settings, with the remote, and when another checkout takes the folder."""
+    marks = (folder / ".git" for folder in (directory, *directory.parents))
+    git = next((mark for mark in marks if mark.exists()), directory / ".git")
+    files = (home.config, git / "config" if git.is_dir() else git)
+    return [file.stat().st_mtime_ns if file.exists() else None for file in files]
+
+
+def inspect_folder(home: Home, directory: str) -> Folder:
+    from rowen.home.settings import read_config
+    from rowen.projects import aliased, identify_folder, is_excluded
+
+    settings = read_config(home)
+    place = (directory, identify_folder(directory), settings.projects)
+    project = None if is_excluded(*place) else aliased(*place)
+    return Folder(project, settings.feed.tokens, settings.feed.holdout)

@@ -14,10 +14,10 @@ ISSUES_HEADING = "Lessons from earlier sessions in this project (kept by Rowen):
 DROPPED_HEADING = "The user said this earlier in this session, and a summary left it out:"
 BLOCK_START, BLOCK_END = "<!-- rowen:start -->", "<!-- rowen:end -->"
 BYTES_PER_TOKEN = 4
-# Claude Code puts a file in place of more than 10,000 characters. Both lists and the overdue
-# warning stay under that together, since a character takes at least one byte.
+# Claude Code replaces a hook's text of over 10,000 characters with a file. Both lists and the
+# overdue warning stay under that together, since a character takes at least one byte.
 MAX_ISSUE_BYTES, MAX_DROPPED_BYTES = 6400, 3200
-LONGEST_PART_CHARACTERS = 400
+MAX_PART_CHARACTERS = 400
 # What could close the agent's wrapper around a hook's text, open another, or start a comment.
 MARKUP = re.compile(r"<(?=[/!]|system)", re.IGNORECASE)
 
@@ -31,34 +31,36 @@ def issues_of(home: Home, project: str) -> list[Issue]:
 
 
 def issue_lines(issues: Sequence[Issue], tokens: int) -> dict[str, str]:
-    """A line for each issue that fits, by id. Titles are given up before any issue is."""
-    room = min(tokens * BYTES_PER_TOKEN, MAX_ISSUE_BYTES)
-    whole = {issue["id"]: line_of(issue["title"], issue["how_to_apply"]) for issue in issues}
-    if fitting(ISSUES_HEADING, whole, room) == whole:
+    """A line for each issue that fits, by id. When space is short, titles are dropped first."""
+    max_bytes = min(tokens * BYTES_PER_TOKEN, MAX_ISSUE_BYTES)
+    whole = {issue["id"]: bullet(issue["title"], issue["how_to_apply"]) for issue in issues}
+    if lines_that_fit(ISSUES_HEADING, whole, max_bytes) == whole:
         return whole
-    brief = {issue["id"]: line_of(issue["how_to_apply"] or issue["title"]) for issue in issues}
-    return fitting(ISSUES_HEADING, brief, room)
+    brief = {issue["id"]: bullet(issue["how_to_apply"] or issue["title"]) for issue in issues}
+    return lines_that_fit(ISSUES_HEADING, brief, max_bytes)
 
 
 def dropped_lines(decisions: Sequence[str], tokens: int) -> dict[str, str]:
     """A line for each decision that fits in half the issues' budget."""
-    room = min(tokens * BYTES_PER_TOKEN // 2, MAX_DROPPED_BYTES)
-    return fitting(DROPPED_HEADING, {decision: line_of(decision) for decision in decisions}, room)
+    max_bytes = min(tokens * BYTES_PER_TOKEN // 2, MAX_DROPPED_BYTES)
+    return lines_that_fit(
+        DROPPED_HEADING, {decision: bullet(decision) for decision in decisions}, max_bytes
+    )
 
 
-def line_of(*parts: str) -> str:
-    plain = (clip(printable(one_line(part)), LONGEST_PART_CHARACTERS) for part in parts if part)
+def bullet(*parts: str) -> str:
+    plain = (clip(printable(one_line(part)), MAX_PART_CHARACTERS) for part in parts if part)
     return MARKUP.sub("‹", f"- {' → '.join(plain)}")
 
 
-def fitting(heading: str, lines: dict[str, str], room_bytes: int) -> dict[str, str]:
+def lines_that_fit(heading: str, lines: dict[str, str], free_bytes: int) -> dict[str, str]:
     """One long line does not keep out the shorter ones after it."""
     kept = {}
-    room_bytes -= len(heading)
+    free_bytes -= len(heading)
     for key, line in lines.items():
-        if (size := len(line.encode()) + 1) <= room_bytes:
+        if (size := len(line.encode()) + 1) <= free_bytes:
             kept[key] = line
-            room_bytes -= size
+            free_bytes -= size
     return kept
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.feed.claude_settings import END, START, with_hook
+from rowen.agents.claude.settings import END, START, with_hook
 from rowen.home.settings import read_config
 
 THEIRS = """{

@@ -2,7 +2,7 @@
 
 import json
 import re
-import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,9 +10,7 @@ from msgspec import Struct, field
 
 from rowen.agents.claude import reader as claude
 from rowen.errors import RowenError
-from rowen.feed import json_text
-from rowen.feed.end import ROWEN
-from rowen.home import Home
+from rowen.files import json_text
 
 START, END = "SessionStart", "SessionEnd"
 EVENTS = {START: "session-start", END: "session-end"}
@@ -76,11 +74,17 @@ def parse(text: str, path: Path) -> Settings:
         ) from None
 
 
-def command_for(event: str, home: Home) -> str:
-    """Whole paths, since an agent started from an editor has neither the PATH nor ROWEN_HOME."""
-    python, *module = ROWEN
-    words = [Path(python).as_posix(), *module, "hook", EVENTS[event]]
-    return shlex.join([*words, "--home", home.path.as_posix()])
+def with_hooks(
+    text: str, path: Path, wanted: Mapping[str, bool | None], command_for: Callable[[str], str]
+) -> str:
+    """Install or remove each event's hook. With None, an installed one is only updated."""
+    for event, choice in wanted.items():
+        settings = parse(text, path)
+        is_wanted = bool(settings.own_hooks(event)) if choice is None else choice
+        # If the plugin has this hook too, the agent would be told everything twice.
+        is_needed = is_wanted and not settings.has_plugin_for(event)
+        text = with_hook(text, path, event, command_for(EVENTS[event]) if is_needed else None)
+    return text
 
 
 def with_hook(text: str, path: Path, event: str, command: str | None) -> str:
@@ -93,10 +97,9 @@ def with_hook(text: str, path: Path, event: str, command: str | None) -> str:
         # A group that keeps only its matcher is of no use.
         is_alone = len(json_text.container(text, keys[:-1])[1]) == 1
         text = json_text.without(text, keys[:-2] if is_alone else keys)
-    return added(text if text.strip() else "{}\n", path, event, command) if command else text
-
-
-def added(text: str, path: Path, event: str, command: str) -> str:
+    if not command:
+        return text
+    text = text if text.strip() else "{}\n"
     settings = parse(text, path)
     group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
     if settings.hooks is None:

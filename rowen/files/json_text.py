@@ -10,7 +10,7 @@ PUNCTUATION = re.compile(r"[\s,:]*")
 INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
 
 Keys = Sequence[str | int]
-"""The way from the top of a document to one of its values."""
+"""The path from the top of a document to one of its values."""
 
 
 class Member(NamedTuple):
@@ -33,7 +33,7 @@ def with_added(text: str, keys: Keys, value: object) -> str:
         start = end = members[-1].end
         before, after = ",", ""
     else:
-        start, end = opening + 1, past(SPACE, text, opening + 1)
+        start, end = opening + 1, skip(SPACE, text, opening + 1)
         before, after = "", "\n" + unit * (len(keys) - 1)
         lead = after + unit
     written = json.dumps(value, indent=unit if "\n" in lead else None, ensure_ascii=False)
@@ -44,22 +44,22 @@ def with_added(text: str, keys: Keys, value: object) -> str:
 def without(text: str, keys: Keys) -> str:
     """`text` less one member, and less each container that this leaves empty."""
     opening, members = container(text, keys[:-1])
-    at = index_of(members, keys[-1])
+    at = last_index(members, keys[-1])
     if at:
         return text[: members[at - 1].end] + text[members[at].end :]
     if len(members) > 1:
         return text[: members[0].start] + text[members[1].start :]
     if len(keys) > 1:
         return without(text, keys[:-1])
-    return text[: opening + 1] + text[past(SPACE, text, members[0].end) :]
+    return text[: opening + 1] + text[skip(SPACE, text, members[0].end) :]
 
 
 def container(text: str, keys: Keys) -> tuple[int, list[Member]]:
     """Where an object or an array opens, and its members."""
-    opening = past(SPACE, text, 0)
+    opening = skip(SPACE, text, 0)
     for key in keys:
         members = members_at(text, opening)
-        opening = members[index_of(members, key)].value_start
+        opening = members[last_index(members, key)].value_start
     return opening, members_at(text, opening)
 
 
@@ -67,19 +67,19 @@ def members_at(text: str, opening: int) -> list[Member]:
     decode = json.JSONDecoder().raw_decode
     members: list[Member] = []
     end = opening + 1
-    while text[start := past(PUNCTUATION, text, end)] not in "]}":
+    while text[start := skip(PUNCTUATION, text, end)] not in "]}":
         key, key_end = decode(text, start) if text[opening] == "{" else (len(members), start)
-        value_start = past(PUNCTUATION, text, key_end)
+        value_start = skip(PUNCTUATION, text, key_end)
         _, end = decode(text, value_start)
         members.append(Member(key, start, value_start, end))
     return members
 
 
-def index_of(members: list[Member], key: str | int) -> int:
-    """Of a key that is given twice, parsers take the last."""
+def last_index(members: list[Member], key: str | int) -> int:
+    """When a key is given twice, JSON parsers take the last."""
     return max(at for at, member in enumerate(members) if member.key == key)
 
 
-def past(pattern: re.Pattern[str], text: str, at: int) -> int:
+def skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     found = pattern.match(text, at)
     return found.end() if found else at
