@@ -17,8 +17,8 @@ from rowen.register.lineages import lineages_of
 from rowen.register.store import Register
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.measures import agreement, binary_credit
-from rowen.tasks.harvest.detectors import pushback
-from rowen.tasks.harvest.detectors.turns import Turn, turns_of
+from rowen.tasks.harvest.detectors import corrections
+from rowen.tasks.harvest.detectors.turns import Turn, split_turns
 
 # A weight starts at 1, -1 or 0 and the labels move it, so a cue that they never show still counts.
 STRUCTURE = {
@@ -67,11 +67,11 @@ def examples_in(shared):
                 sources[Path(paths[turn.prompt.transcript_id])],
                 lineage.lineage_id,
                 turn,
-                pushback.signals_of(turn),
+                corrections.turn_signals(turn),
                 verdicts[turn.prompt.entry_id],
             )
             for lineage in lineages_of(register, paths)
-            for turn in turns_of(lineage)
+            for turn in split_turns(lineage)
             if turn.prompt.entry_id in verdicts
         ]
 
@@ -82,13 +82,13 @@ def fit(examples, prior):
     having = {signal: [one for one in examples if signal in one.signals] for signal in prior}
     for _ in range(ROUNDS):
         for signal, rows in having.items():
-            chances = [pushback.likelihood(row.signals, weights) for row in rows]
+            chances = [corrections.likelihood(row.signals, weights) for row in rows]
             slope = sum(row.is_correction for row in rows) - sum(chances)
             slope -= PULL_TO_PRIOR * (weights[signal] - prior[signal])
             curvature = PULL_TO_PRIOR + sum(chance * (1 - chance) for chance in chances)
             weights[signal] += max(-1, min(1, slope / curvature))
             # What follows a turn may only add to its score, or a later harvest could undo it.
-            if signal.startswith(pushback.HINDSIGHT):
+            if signal.startswith(corrections.AFTERWARDS):
                 weights[signal] = max(0, weights[signal])
     return {signal: round(weight, 2) for signal, weight in weights.items()}
 
@@ -101,21 +101,21 @@ def held_out(examples, prior):
     }
 
 
-def scores(examples, chance_of):
+def scores(examples, predict):
     return agreement(
         [
-            (one.session, binary_credit(one.is_correction, chance_of(one) >= pushback.THRESHOLD))
+            (one.session, binary_credit(one.is_correction, predict(one) >= corrections.THRESHOLD))
             for one in examples
         ]
     )
 
 
-def report(name, examples, chance_of):
-    result = scores(examples, chance_of)
+def report(name, examples, predict):
+    result = scores(examples, predict)
     figures = (result.precision, result.recall, result.f1)
     shown = "  ".join(f"{figure.value or 0:.2f} {figure.interval or ''}" for figure in figures)
-    corrections = sum(one.is_correction for one in examples)
-    print(f"{name:34} {len(examples):4} turns {corrections:4} corrections  P, R, F1: {shown}")
+    positives = sum(one.is_correction for one in examples)
+    print(f"{name:34} {len(examples):4} turns {positives:4} corrections  P, R, F1: {shown}")
 
 
 def main():
@@ -127,7 +127,7 @@ def main():
     folds, plain = held_out(examples, PRIOR), held_out(examples, STRUCTURE)
 
     def unseen(one):
-        return pushback.confidence(one.turn, one.signals, folds[one.repository])
+        return corrections.confidence(one.turn, one.signals, folds[one.repository])
 
     for repository in folds:
         report(repository, [one for one in examples if one.repository == repository], unseen)
@@ -135,11 +135,11 @@ def main():
     report(
         "held out, without any cue list",
         examples,
-        lambda one: pushback.likelihood(one.signals, plain[one.repository]),
+        lambda one: corrections.likelihood(one.signals, plain[one.repository]),
     )
     if arguments.write:
         text = json.dumps(fit(examples, PRIOR), indent=2)
-        write_atomically(Path(str(pushback.WEIGHTS)), f"{text}\n")
+        write_atomically(Path(str(corrections.WEIGHTS)), f"{text}\n")
 
 
 if __name__ == "__main__":

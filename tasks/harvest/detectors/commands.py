@@ -19,7 +19,7 @@ VIEWERS = frozenset({"cat", "grep", "rg", "head", "tail", "less", "type", "get-c
 PROBES = frozenset({"ls", "which", "command", "where", "test", "stat", "find", "dir", "file"})
 
 
-def steps_of(command: str) -> list[list[str]]:
+def split_steps(command: str) -> list[list[str]]:
     """The words of each simple command, up to any here-document."""
     steps: list[list[str]] = [[]]
     for number, part in enumerate(QUOTED.split(command.partition("<<")[0])):
@@ -33,15 +33,15 @@ def steps_of(command: str) -> list[list[str]]:
     return [step for step in kept if step]
 
 
-def program_of(step: list[str]) -> str:
+def program_name(step: list[str]) -> str:
     """The program's bare name, or nothing if it is not a plain word."""
     name = re.split(r"[/\\]", step[0])[-1].lower().removesuffix(".exe")
     return name if PROGRAM.fullmatch(name) else ""
 
 
-def operation_of(step: list[str]) -> str:
+def operation_name(step: list[str]) -> str:
     """A program with its subcommand, such as `git push`."""
-    program = program_of(step)
+    program = program_name(step)
     words = step[3:] if step[1:2] == ["-C"] else step[1:]
     named = [program]
     for word in words[: SUBCOMMAND_DEPTH.get(program, 0)]:
@@ -53,17 +53,17 @@ def operation_of(step: list[str]) -> str:
 
 def main_step(command: str, culprit: str = "") -> list[str]:
     """The step that holds `culprit`, else the first that does more than prepare."""
-    steps = [step for step in steps_of(command) if program_of(step) not in PREPARATION]
-    blamed = (step for step in steps if any(names(word, culprit) for word in step))
+    steps = [step for step in split_steps(command) if program_name(step) not in PREPARATION]
+    blamed = (step for step in steps if any(is_culprit(word, culprit) for word in step))
     return next(blamed, steps[0] if steps else [])
 
 
-def names(word: str, culprit: str) -> bool:
+def is_culprit(word: str, culprit: str) -> bool:
     """Whether a word is the program or option that an error message names."""
     bare = word.lower().partition("=")[0].lstrip("-")
     return bool(bare) and bare == culprit.lower().lstrip("-")
 
 
 def only_runs(command: str, programs: frozenset[str]) -> bool:
-    run = {program_of(step) for step in steps_of(command)} - PREPARATION
+    run = {program_name(step) for step in split_steps(command)} - PREPARATION
     return bool(run) and run <= programs

@@ -9,17 +9,16 @@ from typing import Self
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.detectors.cues import spaced
-from rowen.tasks.harvest.detectors.gist import content
+from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
 from rowen.tasks.harvest.detectors.lessons import (
     TITLE_CHARACTERS,
     Lesson,
     as_advice,
-    as_said,
+    content_terms,
     stated_lesson,
+    without_preamble,
 )
-from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
-from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
 from rowen.text import clip
 from rowen.text.similarity import terms
 
@@ -27,12 +26,12 @@ from rowen.text.similarity import terms
 KEPT_SHARE = 0.55
 # A term on no more lines than this is not in the summary by chance.
 RARE_LINES = 2
-HARM_SHARE = 0.55
-# What one summary has dropped, the later ones lack too. Saying so each time adds nothing.
+SAME_POINT_SHARE = 0.55
+# Later summaries lack a dropped instruction too, so the reports of it are limited.
 MAX_LOSSES_OF_ONE_INSTRUCTION = 5
-# In a short turn these settle a question; in a long one they are usually part of something pasted.
-RULING_CUES = frozenset({"opens_no", "opens_ban", "declines", "excess"})
-LONGEST_RULING_CHARACTERS = 200
+# In a short turn these cues mark a decision. In a long one they are usually in pasted text.
+DECISION_CUES = frozenset({"opens_no", "opens_ban", "declines", "excess"})
+MAX_DECISION_CHARACTERS = 200
 # Words that a summary is free to swap for others.
 INTERCHANGEABLE = frozenset(
     terms(
@@ -54,9 +53,11 @@ class Statement:
     is_negative: bool
 
     @classmethod
-    def of(cls, text: str) -> Self:
-        words = spaced(text)
-        return cls(frozenset(content(words)) - INTERCHANGEABLE, bool(PROHIBITION.search(words)))
+    def parse(cls, text: str) -> Self:
+        words = normalised(text)
+        return cls(
+            frozenset(content_terms(words)) - INTERCHANGEABLE, bool(PROHIBITION.search(words))
+        )
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,15 @@ class Instruction:
 
 
 def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
-    """Each summary is checked against every earlier turn, since losses come late."""
+    """Each summary is checked against every earlier turn, since any summary may drop one."""
     position = {event.event_id: at for at, event in enumerate(lineage.main)}
     summaries = [event for event in lineage.main if event.kind == "compaction" and event.text]
-    instructions = list(filter(None, map(instruction_in, turns))) if summaries else []
+    instructions = list(filter(None, map(lasting_instruction, turns))) if summaries else []
     losses: Counter[str] = Counter()
     for summary in summaries:
         at = position[summary.event_id]
         preserved = set(summary.details.preserved)
-        lines = [Statement.of(line) for line in summary.text.splitlines() if line]
+        lines = [Statement.parse(line) for line in summary.text.splitlines() if line]
         later = [turn for turn in turns if position[turn.prompt.event_id] > at]
         for instruction in instructions:
             prompt = instruction.turn.prompt
@@ -83,16 +84,18 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
             is_due = is_replaced and losses[prompt.event_id] < MAX_LOSSES_OF_ONE_INSTRUCTION
             if is_due and not is_kept(instruction.statement, lines):
                 losses[prompt.event_id] += 1
-                yield loss(lineage, instruction, summary, harm_in(later, instruction.statement))
+                yield loss_candidate(
+                    lineage, instruction, summary, repeated_correction(later, instruction.statement)
+                )
 
 
-def instruction_in(turn: Turn) -> Instruction | None:
-    """A rule, or a settled "no". A request is done with once it has been carried out."""
-    is_ruling = len(turn.words) <= LONGEST_RULING_CHARACTERS and turn.cues & RULING_CUES
-    if turn.prompt.form == "command" or not (is_ruling or turn.cues & RULE_CUES):
+def lasting_instruction(turn: Turn) -> Instruction | None:
+    """A rule or a refusal. An ordinary request need not outlast the work that it asks for."""
+    is_decision = len(turn.words) <= MAX_DECISION_CHARACTERS and turn.cues & DECISION_CUES
+    if turn.prompt.form == "command" or not (is_decision or turn.cues & RULE_CUES):
         return None
     lesson = stated_lesson(turn)
-    if not lesson or not (statement := Statement.of(as_said(lesson.sentence))).terms:
+    if not lesson or not (statement := Statement.parse(without_preamble(lesson.sentence))).terms:
         return None
     return Instruction(turn, lesson, statement)
 
@@ -114,21 +117,21 @@ def share(wanted: Set[str], found: Set[str]) -> float:
     return len(wanted & found) / len(wanted)
 
 
-def harm_in(later: Sequence[Turn], instruction: Statement) -> Turn | None:
+def repeated_correction(later: Sequence[Turn], instruction: Statement) -> Turn | None:
     """The first turn in which the person has to correct the agent on the same point."""
     for turn in later:
-        is_same_point = share(instruction.terms, turn.terms) >= HARM_SHARE
-        if is_same_point and confidence(turn, signals_of(turn)) >= THRESHOLD:
+        is_same_point = share(instruction.terms, turn.terms) >= SAME_POINT_SHARE
+        if is_same_point and confidence(turn, turn_signals(turn)) >= THRESHOLD:
             return turn
     return None
 
 
-def loss(
-    lineage: Lineage, instruction: Instruction, summary: Event, harm: Turn | None
+def loss_candidate(
+    lineage: Lineage, instruction: Instruction, summary: Event, correction: Turn | None
 ) -> Candidate:
     lesson = instruction.lesson
-    said = as_said(lesson.sentence)
-    if harm:
+    said = without_preamble(lesson.sentence)
+    if correction:
         title = "Lost at compaction, and had to be said again"
         why = (
             "The user said this before a compaction, its summary left it out, and the user then "
@@ -143,8 +146,8 @@ def loss(
         f"lost:{lesson.cause}",
         lesson.quote,
         Wording(f"{title}: “{clip(said, TITLE_CHARACTERS)}”", why, as_advice(said), lesson.scope),
-        standing=instruction.turn.is_standing or harm is not None,
-        confidence=0.9 if harm else 0.4,
+        standing=instruction.turn.is_standing or correction is not None,
+        confidence=0.9 if correction else 0.4,
         compact_event_id=summary.compact_event_id,
-        related_event_ids=[summary.event_id, *([harm.prompt.event_id] if harm else [])],
+        related_event_ids=[summary.event_id, *([correction.prompt.event_id] if correction else [])],
     )

@@ -1,40 +1,54 @@
-"""Corrections by the user, with the action that they rejected."""
+"""Corrections by the user. A logistic model over named signals says which turns they are."""
 
-from collections.abc import Iterator, Sequence
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cache
 
+from rowen.data import DATA
 from rowen.schemas.events import Event
 from rowen.schemas.findings import QUOTE_LEAD, Candidate, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.detectors.commands import operation_of, steps_of
+from rowen.tasks.harvest.detectors.commands import operation_name, split_steps
 from rowen.tasks.harvest.detectors.lessons import (
     TITLE_CHARACTERS,
     Lesson,
     Sentence,
-    as_said,
     from_theme,
     stated_lesson,
+    themes,
+    without_preamble,
 )
-from rowen.tasks.harvest.detectors.pushback import THRESHOLD, confidence, signals_of
 from rowen.tasks.harvest.detectors.quoting import digest, line_at
-from rowen.tasks.harvest.detectors.themes import themes
-from rowen.tasks.harvest.detectors.turns import Turn
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, find_cues, is_change
 from rowen.text import clip, one_line
 
 ACTION_CHARACTERS = 100
 
+WEIGHTS = DATA / "detectors" / "correction_weights.json"
+THRESHOLD = 0.35
+AFTERWARDS = "then_"
+"""Starts the name of a signal that comes after the turn. Its weight is never negative."""
+REPLY_CHARACTERS = 240
+RESPONSE_EVENTS = 8
+LONG_CHARACTERS, SHORT_CHARACTERS = 600, 16
+CLEAR_SIGNALS = frozenset({"contradicts", "opens_wrong", "opens_ban", "prefers", "blames"})
+UNDOES = re.compile(r"\bgit (?:revert|restore|reset|checkout (?:HEAD )?--)")
+
 
 def corrections(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
     for turn in turns:
-        if (certainty := confidence(turn, signals_of(turn))) >= THRESHOLD:
-            yield correction(lineage, turn, certainty)
+        if (certainty := confidence(turn, turn_signals(turn))) >= THRESHOLD:
+            yield correction_candidate(lineage, turn, certainty)
 
 
-def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
+def correction_candidate(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
     stop = turn.prompt if turn.prompt.form == "feedback" else turn.stop
     rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
-    lesson = stated_lesson(turn) or wordless(turn, rejected)
-    why = f"The user {occasion(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
+    lesson = stated_lesson(turn) or implied_lesson(turn, rejected)
+    why = f"The user {describe_moment(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
     action = rejected or latest
     return lineage.candidate(
         turn.prompt,
@@ -43,30 +57,30 @@ def correction(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
         lesson.quote,
         Wording(lesson.title, why, lesson.how_to_apply, lesson.scope),
         standing=turn.is_standing,
-        confidence=round(certainty * worth(lesson), 3),
+        confidence=round(certainty * lesson_weight(lesson), 3),
         related_event_ids=[action.event_id] if action else [],
     )
 
 
-def wordless(turn: Turn, rejected: Event | None) -> Lesson:
-    """A bare "no" teaches what the call that it turned down does, or nothing to share."""
+def implied_lesson(turn: Turn, rejected: Event | None) -> Lesson:
+    """For a bare "no": the rejected call's theme, else a cause that no other turn shares."""
     quote = line_at(turn.prompt.text)
-    steps = steps_of(rejected.text) if rejected and rejected.action == "shell" else []
-    operations = set(map(operation_of, steps))
+    steps = split_steps(rejected.text) if rejected and rejected.action == "shell" else []
+    operations = set(map(operation_name, steps))
     for theme in themes():
         if operations.intersection(theme.rejects):
             return from_theme(theme, Sentence(quote, set()))
     if turn.pastes:
         title = "The user pastes a failure back"
     else:
-        title = f"The user objects: “{clip(as_said(quote), TITLE_CHARACTERS)}”"
+        title = f"The user objects: “{clip(without_preamble(quote), TITLE_CHARACTERS)}”"
     advice = "Check that the work does what was asked before you hand it over."
     cause = f"unexplained:{digest(turn.prompt.event_id)}"
     return Lesson(quote, cause, title, advice, "task", False, quote)
 
 
-def worth(lesson: Lesson) -> float:
-    """Among the candidates that wait, a short rule is worth more than a complaint."""
+def lesson_weight(lesson: Lesson) -> float:
+    """Ranks a short rule above a complaint, among candidates that have no finding yet."""
     if lesson.scope == "task":
         return 0.3
     if not lesson.is_order:
@@ -74,16 +88,95 @@ def worth(lesson: Lesson) -> float:
     return 1.0 if len(lesson.sentence) <= TITLE_CHARACTERS else 0.8
 
 
-def occasion(turn: Turn, rejected: Event | None, latest: Event | None) -> str:
+def describe_moment(turn: Turn, rejected: Event | None, latest: Event | None) -> str:
     if rejected:
-        return f"rejected {described(rejected)}"
+        return f"rejected {describe_action(rejected)}"
     if turn.is_opening:
         return "opened a session"
     did = "interrupted the agent" if turn.stop else "spoke up"
-    return f"{did} after {described(latest)}" if latest else did
+    return f"{did} after {describe_action(latest)}" if latest else did
 
 
-def described(call: Event) -> str:
+def describe_action(call: Event) -> str:
     if call.action == "plan":
         return "a plan"
     return f"{call.tool or 'a call'} `{clip(one_line(call.text), ACTION_CHARACTERS)}`"
+
+
+@cache
+def fitted_weights() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(WEIGHTS.read_text(encoding="utf-8"))
+    return weights
+
+
+def likelihood(signals: Iterable[str], weights: Mapping[str, float] | None = None) -> float:
+    weights = weights or fitted_weights()
+    return 1 / (1 + math.exp(-math.fsum(weights.get(signal, 0.0) for signal in signals)))
+
+
+def confidence(turn: Turn, signals: Set[str], weights: Mapping[str, float] | None = None) -> float:
+    """The model's likelihood, raised for a turn that leaves no doubt of what it is."""
+    # "Why did you delete it?" is no mere question, if the agent has just changed something.
+    is_inquiry = "asks" in signals and not signals >= {"blames", "after_changes"}
+    is_clear = turn.is_brief and signals & CLEAR_SIGNALS and not is_inquiry
+    return max(likelihood(signals, weights), THRESHOLD if is_clear or turn.is_standing else 0.0)
+
+
+def turn_signals(turn: Turn) -> set[str]:
+    # A first turn has nothing to correct, however it is worded.
+    if turn.is_opening:
+        return {"always", "opening"}
+    return (
+        {"always"}
+        | turn.cues
+        | context_signals(turn)
+        | {AFTERWARDS + s for s in response_signals(turn)}
+    )
+
+
+def context_signals(turn: Turn) -> set[str]:
+    """Where the turn stands in the conversation, and its shape."""
+    text, last = turn.prompt.text, turn.before[-1] if turn.before else None
+    closing = last.text if last and last.kind == "reply" else ""
+    is_answer = turn.prompt.form == "answer" or "?" in closing[-REPLY_CHARACTERS:]
+    after_changes = any(map(is_change, turn.before))
+    holds = {
+        "restates": restates_a_rule(turn),
+        "contradicts": "opens_no" in turn.cues and not is_answer and len(turn.terms) > 1,
+        "feedback": turn.prompt.form == "feedback",
+        "after_stop": turn.stop is not None,
+        "after_changes": after_changes,
+        "fails_after_changes": after_changes and turn.shows_failure,
+        "failure": turn.shows_failure,
+        "after_question": is_answer,
+        "nothing_changed_yet": not turn.follows_changes,
+        "asks": turn.words.endswith(("?", "？")),
+        "long": len(turn.words) > LONG_CHARACTERS,
+        "short": len(text.encode()) < SHORT_CHARACTERS,
+    }
+    return {name for name, is_so in holds.items() if is_so}
+
+
+def restates_a_rule(turn: Turn) -> bool:
+    return bool(turn.cues & RULE_CUES) and any(
+        2 * len(turn.terms & earlier.terms) >= len(turn.terms | earlier.terms)
+        for earlier in turn.earlier_rules
+    )
+
+
+def response_signals(turn: Turn) -> set[str]:
+    """How the agent took the turn. More events can only add to these."""
+    response = turn.after[:RESPONSE_EVENTS]
+    signals = find_cues(first_text(response, "reply"), "reply")
+    signals |= find_cues(first_text(response, "thinking"), "thinking")
+    changed = {event.text for event in turn.before if is_change(event)}
+    for event in response:
+        if is_change(event) and event.text in changed:
+            signals.add("reworks")
+        elif event.kind == "tool_call" and event.action == "shell" and UNDOES.search(event.text):
+            signals.add("undoes")
+    return signals
+
+
+def first_text(events: Sequence[Event], kind: str) -> str:
+    return next((event.text[:REPLY_CHARACTERS] for event in events if event.kind == kind), "")

@@ -1,36 +1,38 @@
-"""Tool failures that a note or a change of set-up would prevent, grouped by cause."""
+"""Friction: failures that a note or a change of set-up would prevent, and retry loops."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.detectors import commands
-from rowen.tasks.harvest.detectors.families import Failure, failure_of, match_family
-from rowen.tasks.harvest.detectors.mends import mend_of
-from rowen.tasks.harvest.detectors.paths import missing_path
-from rowen.tasks.harvest.detectors.quoting import digest, line_at
+from rowen.tasks.harvest.detectors.commands import (
+    PROBES,
+    VIEWERS,
+    is_culprit,
+    main_step,
+    only_runs,
+    operation_name,
+    program_name,
+    split_steps,
+)
+from rowen.tasks.harvest.detectors.failures import Failure, diagnose, tool_name
+from rowen.tasks.harvest.detectors.quoting import line_at
 
 NEARBY_EVENTS = 120
-# Tests and compilers print all manner of errors, which are about the code and not the call.
-VERDICT = re.compile(
-    r"\n(?:--- fail|fail(?:ed)?[ \t:](?!.*setup failed)|=+ failures|e {3}|not ok \d|assertionerror"
-    r"|test result: failed|error\[e\d| *tests?:? +\d+ failed|\d+ (?:examples|runs|issues)\b"
-    r"|tests run: | +\d+ failing|\S{1,200}[(:]\d+[,:]\d+\)?:? (?:- )?error)"
-)
-EXIT_LINE = re.compile(r"\A(?:error: )?exit code:? -?\d+")
-REFUSAL = re.compile(
-    r"(?m)^(?:[\w.-]{1,30}: )?(?:fatal|error|usage)\b"
-    r"|\b(?:could ?n[o']t|can(?:not|'t)|unable to|invalid|unknown|not found|required|must)\b"
-)
-ABOUT_CODE = re.compile(r"\.\w{1,5}[:(]\d|traceback|conflict|\wexception|\werror\b|^ls: ", re.M)
-REFUSAL_LINES = 4
-TOOL_NAME = re.compile(r"[\w.:-]{1,80}", re.ASCII)
-VARIABLE_PART = re.compile(r"</?\w+>|\"[^\"]*\"|'[^']*'|`[^`]*`|\S*[\d/\\]\S*")
-SIGNATURE_WORDS = 6
+
+WORKAROUND_CALLS = 5
+READ_CHARACTERS = 400
+LAUNCHERS = frozenset({"python", "python3", "-m", "npx", "run", "exec"})
+# Redirections and `| head`, which only shape a command's output.
+TRAILER = re.compile(r"(?: 2>&1| 2>/dev/null)?(?: ?\| ?(?:head|tail)\b[^|;&]*)?$")
+# A workaround is shown to agents, so it is one short line with no URL, pipe or substitution.
+SHOWABLE = re.compile(r"(?!.*://)(?:[\w ./:=@,+*'\"\\-]|&&){1,100}", re.ASCII)
+
+FAILURES_IN_A_LOOP = 3
 
 
 def friction(lineage: Lineage) -> Iterator[Candidate]:
@@ -48,75 +50,14 @@ def friction(lineage: Lineage) -> Iterator[Candidate]:
             earlier = thread[max(0, at - NEARBY_EVENTS) : at]
             if call and (failure := diagnose(event, call, earlier)):
                 later = thread[at + 1 : at + NEARBY_EVENTS]
-                yield candidate(lineage, event, call, failure, later, failed_calls)
+                yield failure_candidate(lineage, event, call, failure, later, failed_calls)
 
 
 def is_failure(event: Event) -> bool:
     return event.kind == "tool_error" or event.form == "diagnostic"
 
 
-def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | None:
-    """Why a call failed, or None if its failure is the ordinary feedback of development."""
-    text = error.text.lower()
-    is_shell = call.action == "shell" or text.startswith("exit code")
-    if not text.strip() or (error.form == "diagnostic" and shows_a_log(error, call)):
-        return None
-    is_verdict = is_shell and bool(VERDICT.search(f"\n{text}"))
-    if matched := match_family(text, call.text, is_shell, only_certain=is_verdict):
-        family, sign = matched
-        name = sign.groupdict().get("name", "")
-        step = commands.main_step(call.text, name)
-        # The error was matched in lower case, and may name an option without its dashes.
-        name = next((word.partition("=")[0] for word in step if commands.names(word, name)), name)
-        operation = commands.operation_of(step) if step else ""
-        tokens = {"name": name, "operation": operation or "a command", "tool": tool_name(call)}
-        return failure_of(family, sign.start(), **tokens)
-    if is_verdict:
-        return None
-    if failure := missing_path(error.text, call, earlier):
-        return failure
-    if not is_shell:
-        return unfamiliar(error.text, tool_name(call))
-    complaint = EXIT_LINE.sub("", text).strip()
-    if error.form == "diagnostic" or is_refusal(complaint):
-        step = commands.main_step(call.text)
-        operation = commands.operation_of(step) if step else ""
-        at = max(0, text.find(complaint))
-        return replace(unfamiliar(complaint, f"`{operation}`" if operation else "a command"), at=at)
-    return None
-
-
-def is_refusal(output: str) -> bool:
-    """Whether a program turned a call down at once, and did not get as far as judging any code."""
-    is_brief = output.count("\n") < REFUSAL_LINES
-    return is_brief and bool(REFUSAL.search(output)) and not ABOUT_CODE.search(output)
-
-
-def shows_a_log(error: Event, call: Event) -> bool:
-    """Whether a complaint is one that the command merely printed from a file."""
-    words = (word for word in re.split(r"[\s:]+", error.text) if len(word) > 2)
-    return commands.only_runs(call.text, commands.VIEWERS) and not any(
-        word in call.text for word in words
-    )
-
-
-def unfamiliar(error: str, tool: str) -> Failure:
-    """An error of no known family groups with those of the same tool that start the same way."""
-    signature = VARIABLE_PART.sub(" ", error[:300]).lower().split()[:SIGNATURE_WORDS]
-    wording = Wording(
-        f"Calls to {tool} keep failing in the same way",
-        "They returned the same error, which the occurrences quote.",
-        f"When {tool} fails, read its error before you call it again.",
-        instructive=False,
-    )
-    return Failure(f"tool-error:{tool.strip('`')}:{digest(' '.join(signature))}", wording)
-
-
-def tool_name(call: Event) -> str:
-    return call.tool if call.tool and TOOL_NAME.fullmatch(call.tool) else "a tool"
-
-
-def candidate(
+def failure_candidate(
     lineage: Lineage,
     error: Event,
     call: Event,
@@ -125,12 +66,12 @@ def candidate(
     failed_calls: set[str],
 ) -> Candidate:
     wording, related, confidence = failure.wording, [call.event_id] if call.text else [], 0.8
-    can_be_mended = wording.instructive and call.action == "shell"
-    if can_be_mended and (mend := mend_of(call, failure, later, failed_calls)):
-        mending_call, command = mend
+    may_have_workaround = wording.instructive and call.action == "shell"
+    if may_have_workaround and (workaround := find_workaround(call, failure, later, failed_calls)):
+        working_call, command = workaround
         advice = wording.how_to_apply.partition(";")[0].rstrip(".")
         wording = replace(wording, how_to_apply=f"{advice}; `{command}` worked.")
-        related, confidence = [*related, mending_call.event_id], 1.0
+        related, confidence = [*related, working_call.event_id], 1.0
     return lineage.candidate(
         error,
         "friction",
@@ -139,4 +80,90 @@ def candidate(
         wording,
         confidence=confidence,
         related_event_ids=related,
+    )
+
+
+def find_workaround(
+    failed: Event, failure: Failure, later: Sequence[Event], failed_calls: Container[str]
+) -> tuple[Event, str] | None:
+    """A call that soon ran the same operation another way, without error, and its command."""
+    culprit = failure.culprit
+    step = main_step(failed.text, culprit)
+    # The last event of a transcript may be a call that has yet to fail.
+    calls = [event for event in later[:-1] if event.kind == "tool_call" and event.action == "shell"]
+    for call in calls[:WORKAROUND_CALLS] if step else []:
+        command = chain_up_to(step, culprit, call.text[:READ_CHARACTERS])
+        if call.event_id in failed_calls or not SHOWABLE.fullmatch(command):
+            continue
+        is_another_way = set(command.split()) - set(failed.text.split()) or (
+            culprit and not any(is_culprit(word, culprit) for word in command.split())
+        )
+        if is_another_way and re.search(failure.workaround, command):
+            return call, command
+    return None
+
+
+def chain_up_to(failed: list[str], culprit: str, command: str) -> str:
+    """A chain of commands as far as the one that repeats the failed step, if any does."""
+    links = command.split(" && ")
+    for count, link in enumerate(links, 1):
+        if any(is_same_step(failed, other, culprit) for other in split_steps(link)):
+            return TRAILER.sub("", " && ".join(links[:count]).strip())
+    return ""
+
+
+def is_same_step(failed: list[str], other: list[str], culprit: str) -> bool:
+    """Whether a step has every word of the failed one, but for what was at fault."""
+    if program_name(other) in {"echo", *PROBES} - {program_name(failed)}:
+        return False
+    # `pip install pytest` has every word of a bare `pytest`, and does something else.
+    if {"install", "add"} & set(other) - set(failed):
+        return False
+    kept = {word for word in failed if not is_culprit(word, culprit)} - LAUNCHERS
+    if kept <= {"--version", "-v", "--help"}:
+        return bool(culprit) and any(culprit in word for word in other)
+    return {word.strip("'\"") for word in kept} <= {word.strip("'\"") for word in other}
+
+
+def retry_loops(lineage: Lineage) -> Iterator[Candidate]:
+    """Cites the call, since its error may be evidence of a cause of its own."""
+    for thread in lineage.threads.values():
+        failures: Counter[tuple[str | None, str]] = Counter()
+        for event in thread:
+            if event.kind == "tool_error" and event.form != "collateral":
+                call = lineage.call_of(event)
+                if call and call.text.strip():
+                    failures[call.tool, call.text] += 1
+                    if failures[call.tool, call.text] == FAILURES_IN_A_LOOP:
+                        yield loop_candidate(lineage, call, event)
+            elif failures and (event.tool, event.text) not in failures and may_change(event):
+                failures.clear()
+
+
+def may_change(event: Event) -> bool:
+    """Whether a retry after this event could go differently."""
+    if event.kind != "tool_call":
+        return event.kind == "prompt"
+    if event.action == "shell":
+        return ">" in event.text or not only_runs(event.text, PROBES | VIEWERS | {"sleep"})
+    return event.action not in ("read", "search")
+
+
+def loop_candidate(lineage: Lineage, call: Event, error: Event) -> Candidate:
+    step = main_step(call.text) if call.action == "shell" else []
+    operation = (step and operation_name(step)) or call.action or tool_name(call)
+    wording = Wording(
+        f"A failing `{operation}` call is retried with nothing changed",
+        f"It failed {FAILURES_IN_A_LOOP} times in a row, with no other change in between.",
+        f"When `{operation}` fails twice, stop and find the cause before you try it again.",
+        instructive=call.action == "shell",
+    )
+    return lineage.candidate(
+        call,
+        "friction",
+        f"retry-loop:{operation}",
+        line_at(call.text),
+        wording,
+        confidence=0.7,
+        related_event_ids=[error.event_id],
     )

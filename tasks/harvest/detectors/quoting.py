@@ -1,4 +1,4 @@
-"""Quotes that are exact parts of an event, and keys that give none of it away."""
+"""Exact quotes from an event, and short hashes for causes that must not hold its text."""
 
 import hashlib
 

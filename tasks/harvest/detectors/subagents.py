@@ -1,4 +1,4 @@
-"""Subagents that labour for little."""
+"""Subagents that work for long with little result, or carry on while their calls fail."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,21 +12,21 @@ MANY_CALLS = 25
 MANY_TOKENS = 100_000
 SHORT_REPORT_CHARACTERS = 200
 # A long report may say "could not find" of any detail; one that failed says so at once.
-VERDICT_CHARACTERS = 300
-EMPTY_HANDED = re.compile(
+ADMISSION_CHARACTERS = 300
+ADMITS_FAILURE = re.compile(
     r"\b(?:(?:could ?n[o']t|unable to|not able to|failed to) "
     r"(?:find|locate|determine|identify|complete|finish|fix|resolve|reproduce|get)"
     r"|gave up|giving up|ran out of|found nothing|no luck|inconclusive|max(?:imum)? turns)\b",
     re.IGNORECASE,
 )
-# A subagent flails when this many of its latest calls failed.
+# A subagent is stuck when this many of its latest calls failed.
 FAILED_CALLS, LATEST_CALLS = 6, 10
 
 LITTLE_RESULT = (
     "Subagents work for long and bring back little",
     "Give a subagent one narrow question, the places to look, and a point at which to stop.",
 )
-FLAILING = Wording(
+STUCK = Wording(
     "Subagents keep going while most of their calls fail",
     f"{FAILED_CALLS} of a subagent's last {LATEST_CALLS} calls failed, and it carried on.",
     "Tell a subagent the commands and paths that work, and to report back when it is stuck.",
@@ -35,15 +35,15 @@ FLAILING = Wording(
 
 def subagent_grinds(lineage: Lineage) -> Iterator[Candidate]:
     for subagent_id, thread in lineage.threads.items():
-        if subagent_id and (call := flailing_call(thread)):
+        if subagent_id and (call := call_while_stuck(thread)):
             quote = line_at(call.text)
-            yield lineage.candidate(call, "subagent-grind", "subagent-flails", quote, FLAILING)
+            yield lineage.candidate(call, "subagent-grind", "subagent-flails", quote, STUCK)
         for event in thread:
             if event.form == "report" and (grind := little_result(lineage, event)):
                 yield grind
 
 
-def flailing_call(thread: Sequence[Event]) -> Event | None:
+def call_while_stuck(thread: Sequence[Event]) -> Event | None:
     """The first call after a stretch in which most calls failed."""
     calls, failed_at = 0, list[int]()
     for event in thread:
@@ -65,16 +65,16 @@ def little_result(lineage: Lineage, report: Event) -> Candidate | None:
     calls = details.tool_calls or sum(event.kind == "tool_call" for event in thread)
     if calls < MANY_CALLS and (details.tokens or 0) < MANY_TOKENS:
         return None
-    admission = EMPTY_HANDED.search(report.text, 0, VERDICT_CHARACTERS)
+    admission = ADMITS_FAILURE.search(report.text, 0, ADMISSION_CHARACTERS)
     dispatch = lineage.call_of(report)
     if not admission and len(report.text) >= SHORT_REPORT_CHARACTERS:
         return None
     cited = report if report.text.strip() else dispatch
     if not cited or not cited.text.strip():
         return None
-    labour = f"made {calls} calls" if calls else f"used {details.tokens:,} tokens"
+    effort = f"made {calls} calls" if calls else f"used {details.tokens:,} tokens"
     result = "reported that it had not succeeded" if admission else "reported next to nothing"
-    why = f"A subagent {labour} and {result}."
+    why = f"A subagent {effort} and {result}."
     if lineage.is_seen_only_from_parent(report):
         why += " Its transcript is missing, so it was seen only from the parent."
     title, how_to_apply = LITTLE_RESULT

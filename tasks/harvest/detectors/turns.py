@@ -1,13 +1,17 @@
-"""A person's turns, each with what the agent did before and after it."""
+"""A person's turns, with what the agent did around each, and the cue phrases in them.
+
+The phrases are in `data/detectors/cues.toml`.
+"""
 
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
+from rowen.data import DATA
 from rowen.schemas.events import Event
 from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.detectors.cues import cues_in
 from rowen.text.similarity import terms
 
 # People say what they think at the start of a turn, or after what they pasted.
@@ -29,6 +33,11 @@ MACHINE_FAILURE = re.compile(
     r"|Uncaught |Failed to |exit (?:code|status) [1-9]|command not found|\.\w{1,5}:\d+:\d+:"
 )
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
+
+# The dots in `.env` and `config.yaml` end no sentence.
+WORD_OR_MARK = re.compile(r"\w+|\.(?![\w/\\])|[^\w\s.*_`\"“”]")
+UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
+APOSTROPHES = str.maketrans({"'": None, "’": None, "\n": " . ", "，": ",", "。": " . "})
 
 
 @dataclass(frozen=True)
@@ -57,8 +66,8 @@ class Turn:
 
     @cached_property
     def cues(self) -> set[str]:
-        opens = {f"opens_{name}" for name in cues_in(self.words[:80], "opens")}
-        return opens | cues_in(self.words, "anywhere")
+        opens = {f"opens_{name}" for name in find_cues(self.words[:80], "opens")}
+        return opens | find_cues(self.words, "anywhere")
 
     @property
     def is_brief(self) -> bool:
@@ -89,7 +98,7 @@ class Turn:
 
     @cached_property
     def stop(self) -> Event | None:
-        """The rejection or interruption that the person is following up."""
+        """The rejection or interruption just before this turn."""
         for event in reversed(self.before):
             if event.kind in ("rejection", "interruption"):
                 return event
@@ -98,7 +107,7 @@ class Turn:
         return None
 
 
-def turns_of(lineage: Lineage) -> list[Turn]:
+def split_turns(lineage: Lineage) -> list[Turn]:
     main = lineage.main
     starts = [at for at, event in enumerate(main) if event.kind == "prompt"]
     first_act = next((at for at, event in enumerate(main) if event.kind != "prompt"), len(main))
@@ -128,3 +137,39 @@ def own_sentences(text: str) -> list[str]:
     typed = (line for line in lines if not PASTED_LINE.match(line))
     sentences = (part.strip() for line in typed for part in SENTENCE_END.split(line))
     return [sentence for sentence in sentences if sentence]
+
+
+def normalised(text: str) -> str:
+    """The form in which text is matched. It starts like any later sentence, after a full stop.
+
+    Patterns that start with a space are several times faster than those that start with `\\b`.
+    """
+    return f" . {' '.join(WORD_OR_MARK.findall(text.lower().translate(APOSTROPHES)))} "
+
+
+@cache
+def cue_patterns(group: str, is_spaced: bool) -> dict[str, re.Pattern[str]]:
+    table = tomllib.loads((DATA / "detectors" / "cues.toml").read_text(encoding="utf-8"))
+    start = r"\A \." if group == "opens" else ""
+    compiled = {}
+    for name, phrases in table[group].items():
+        lines = phrases.strip().splitlines()
+        forms = [" (?:{})(?= )".format("|".join(line for line in lines if line[0] != "~"))]
+        if not is_spaced:
+            forms += [f" ?(?:{line[1:]})" for line in lines if line[0] == "~"]
+        compiled[name] = re.compile(f"{start}(?:{'|'.join(forms)})")
+    return compiled
+
+
+def find_cues(text: str, *groups: str) -> set[str]:
+    """The names of the groups' cues that a text has."""
+    if not text:
+        return set()
+    words = normalised(text)
+    is_spaced = words.isascii() or not UNSPACED.search(words)
+    return {
+        name
+        for group in groups
+        for name, cue in cue_patterns(group, is_spaced).items()
+        if cue.search(words)
+    }
