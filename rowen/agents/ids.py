@@ -3,7 +3,7 @@
 import hashlib
 
 # Shorter ids are counters, such as `call_0`, which other sessions use too.
-SHORTEST_UNIQUE_ID = 16
+MIN_UNIQUE_ID_LENGTH = 16
 
 
 def digest(*parts: object) -> str:
@@ -11,4 +11,4 @@ def digest(*parts: object) -> str:
 
 
 def is_unique(own_id: str) -> bool:
-    return len(own_id) >= SHORTEST_UNIQUE_ID
+    return len(own_id) >= MIN_UNIQUE_ID_LENGTH

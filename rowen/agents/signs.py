@@ -35,7 +35,7 @@ INSTRUCTION = re.compile(
 INSTRUCTION_HINTS = (
     "nstruction", "NSTRUCTION", "isregard", "gnore all", "AI ", "LLM", " the user", "<|im_start"
 )  # fmt: skip
-HINT_REACH_CHARACTERS = 60
+HINT_MARGIN_CHARACTERS = 60
 
 OWN_COMMAND = re.compile(
     r"(?:^|[;&|(\n]|-m |run |uvx )[ \t]*+(?:\w+=[^\s;&|(]*+ +)*"
@@ -57,7 +57,7 @@ def instruction_in(output: str) -> str | None:
     for hint in INSTRUCTION_HINTS:
         at = output.find(hint)
         while at >= 0:
-            start, end = max(0, at - HINT_REACH_CHARACTERS), at + HINT_REACH_CHARACTERS
+            start, end = max(0, at - HINT_MARGIN_CHARACTERS), at + HINT_MARGIN_CHARACTERS
             if near := INSTRUCTION.search(output, start, end):
                 return (INSTRUCTION.match(output, near.start()) or near)[0]
             at = output.find(hint, at + len(hint))
@@ -66,9 +66,9 @@ def instruction_in(output: str) -> str | None:
 
 def diagnostics_in(output: str) -> list[str]:
     """The lines in which a shell, or a program's argument parser, complains."""
-    reach = DIAGNOSTIC_SEARCH_CHARACTERS
-    if len(output) > 2 * reach:
-        output = output[:reach].rpartition("\n")[0] + "\n" + output[-reach:].partition("\n")[2]
+    limit = DIAGNOSTIC_SEARCH_CHARACTERS
+    if len(output) > 2 * limit:
+        output = output[:limit].rpartition("\n")[0] + "\n" + output[-limit:].partition("\n")[2]
     if not any(hint in output for hint in DIAGNOSTIC_HINTS):
         return []
     return SHELL_DIAGNOSTIC.findall(output)

@@ -57,31 +57,31 @@ async def call_api(spec: str, request: Request[BaseModel], config: Models, meter
                 else NativeOutput(request.reply_type),
                 retries=0,
             )
-            # The client's own limit is put out of the way of the one that covers the whole call.
-            patience = 2 * config.timeout_seconds * config.concurrency
+            # Long enough that Rowen's own timeout, which covers the whole call, comes first.
+            client_timeout = 2 * config.timeout_seconds * config.concurrency
             result = await agent.run(
                 request.text,
-                model_settings={"max_tokens": config.reply_tokens, "timeout": patience},
+                model_settings={"max_tokens": config.reply_tokens, "timeout": client_timeout},
             )
             outcome = result.output.model_dump_json(by_alias=True)
         except exceptions.UserError as error:
             raise ModelUnavailable(f"{spec} is not set up: {error}") from None
         except exceptions.AgentRunError as error:
-            outcome = failure_of(spec, error)
+            outcome = classify_error(spec, error)
     for response in messages:
         if isinstance(response, ModelResponse):
             meter.input_tokens += response.usage.input_tokens
             meter.output_tokens += response.usage.output_tokens
-            await check_whole(spec, model, request, response)
+            await check_not_truncated(spec, model, request, response)
     if isinstance(outcome, ModelError):
         raise outcome
     return outcome
 
 
-async def check_whole(
+async def check_not_truncated(
     spec: str, model: Model, request: Request[BaseModel], response: ModelResponse
 ) -> None:
-    """A reply that parses may still be to a part of the prompt, or a part of the answer."""
+    """A reply may parse even though the prompt or the reply was cut short."""
     if spec.startswith(("ollama:", "openai-compatible:")):
         from rowen.models.chat import ChatModel
 
@@ -95,7 +95,7 @@ async def check_whole(
         raise RequestTooLong(f"{spec} {CUT_OFF}.")
 
 
-def failure_of(spec: str, error: exceptions.AgentRunError) -> ModelError:
+def classify_error(spec: str, error: exceptions.AgentRunError) -> ModelError:
     kind, what = next(rule[1:] for rule in FAILURES if isinstance(error, rule[0]))
     if isinstance(error, exceptions.ModelHTTPError):
         # The second is llama.cpp's, which pydantic-ai does not know.

@@ -8,7 +8,7 @@ from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel
 
 OLLAMA_FINGERPRINT = "fp_ollama"
-SMALLEST_WINDOW_TOKENS = 512
+MIN_WINDOW_TOKENS = 512
 # A cut prompt keeps its first few tokens, which may be counted on top of the window.
 KEPT_TOKENS = 5
 # Prompts and transcripts take three to four bytes a token, so more suggests that some are gone.
@@ -48,7 +48,7 @@ def looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool
     A low count alone proves nothing, since a server may leave out what it had cached. A cut
     leaves a whole window or half of one, and a window of unknown size is taken for a power of two.
     """
-    if counted_tokens < SMALLEST_WINDOW_TOKENS:
+    if counted_tokens < MIN_WINDOW_TOKENS:
         return False
     left_by_a_cut = window // 2 if window else 1 << (counted_tokens.bit_length() - 1)
     is_too_low = len(sent.encode()) > counted_tokens * MAX_BYTES_PER_TOKEN

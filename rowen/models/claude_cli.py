@@ -81,7 +81,7 @@ async def call_claude_cli(
     # A model that the CLI cannot price is not free.
     meter.cost_usd = result.total_cost_usd or None
     if result.is_error:
-        raise failure_of(spec, result)
+        raise classify_error(spec, result)
     try:
         reply = request.reply_type.model_validate_json(
             msgspec.json.encode(result.structured_output)
@@ -128,11 +128,11 @@ def program(spec: str) -> list[str]:
     claude = shutil.which("claude")
     if not claude:
         raise ModelUnavailable(f"{spec} needs Claude Code, and there is no `claude` on PATH.")
-    return [*death_guard(), os.path.abspath(claude)]
+    return [*exit_with_parent(), os.path.abspath(claude)]
 
 
 @cache
-def death_guard() -> list[str]:
+def exit_with_parent() -> list[str]:
     """A prefix that has Linux end a command even when Rowen is killed outright."""
     if not (setpriv := shutil.which("setpriv")):
         return []
@@ -163,7 +163,7 @@ def read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
         raise RequestFailed(f"{spec} ended without a result ({said}).") from None
 
 
-def failure_of(spec: str, result: Result) -> ModelError:
+def classify_error(spec: str, result: Result) -> ModelError:
     status, said = result.api_error_status, clip(one_line(result.result or ""), 200)
     if result.terminal_reason == "prompt_too_long" or status == 413:
         return RequestTooLong(f"{spec} found the request too long (models.chunk_tokens).")

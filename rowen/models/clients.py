@@ -21,7 +21,7 @@ def import_client(spec: str) -> None:
 
 
 def model_for(spec: str) -> Model:
-    """A client is kept, with its connections, for as long as its keys and addresses stand."""
+    """A client is kept, with its connections, until its keys or addresses change."""
     names = sorted(name for name in os.environ if name.startswith(CLIENT_VARIABLES))
     try:
         return new_model(spec, tuple((name, os.environ[name]) for name in names))
@@ -31,7 +31,7 @@ def model_for(spec: str) -> Model:
 
 @cache
 def new_model(spec: str, _environment: object) -> Model:
-    # The clients' own retries are off: they would pass the cap and the ledger by.
+    # The clients' own retries are off: they would bypass the spending cap and the call log.
     provider, _, name = spec.partition(":")
     if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rowen.models.claude_cli import death_guard
+from rowen.models.claude_cli import exit_with_parent
 from rowen.models.request import LimitReached, ModelUnavailable, RequestFailed, RequestTooLong
 from tests.support.asking import Verdict, ask, wait_until
 from tests.support.model import CutOff, Refusal
@@ -138,7 +138,7 @@ def test_no_hook_server_or_memory_is_used_and_no_transcript_is_left(anthropic, u
 
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_the_cli_does_not_outlive_rowen(anthropic, never, query, tmp_path, stop):
-    if stop == "SIGKILL" and not death_guard():
+    if stop == "SIGKILL" and not exit_with_parent():
         pytest.skip("only Linux can end a child whose parent was killed")
     anthropic.script = never
     script = (

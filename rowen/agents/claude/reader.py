@@ -11,9 +11,8 @@ from msgspec import field
 
 from rowen.agents.calls import Call, describe_call, forget_oldest, text_of
 from rowen.agents.claude import text as words
-from rowen.agents.claude.entries import Attachment, Block, Entry, Message, is_human
+from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subagents, is_human
 from rowen.agents.claude.queue import Queue
-from rowen.agents.claude.subagents import Subagents
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
 from rowen.clock import as_utc
@@ -49,7 +48,7 @@ def is_subagent(path: str) -> bool:
 
 
 def read(source: Source) -> Iterator[Event]:
-    return source.events(DECODER, Parser(source).events_of)
+    return source.events(DECODER, Parser(source).parse)
 
 
 class State(Memory):
@@ -73,7 +72,7 @@ class Parser:
         self.offset = 0
         self.subagent_id: str | None = None
 
-    def events_of(self, entry: Entry, offset: int) -> Iterator[Event]:
+    def parse(self, entry: Entry, offset: int) -> Iterator[Event]:
         self.state.directory = self.state.directory or entry.cwd or ""
         if entry.type == "progress" or not self.enter(entry, offset):
             return
@@ -103,7 +102,7 @@ class Parser:
         state.has_messages = state.has_messages or entry.message is not None
         if not entry.is_sidechain:
             return True
-        self.subagent_id = state.subagents.owner_of(entry)
+        self.subagent_id = state.subagents.identify(entry)
         return not state.subagents.is_housekeeping(self.subagent_id, entry, opens_file)
 
     def event(self, kind: Kind, text: str, block: int = 0, **more: Any) -> Event:

@@ -47,12 +47,12 @@ def recognises(path: str, head: bytes) -> bool:
 
 
 def is_subagent(path: str) -> bool:
-    """No name tells, but names start with the time, so a parent already comes first."""
+    """The name does not say. Names start with the time, so a parent sorts first anyway."""
     return False
 
 
 def read(source: Source) -> Iterator[Event]:
-    return source.events(DECODER, Parser(source).events_of)
+    return source.events(DECODER, Parser(source).parse)
 
 
 class State(Memory):
@@ -82,7 +82,7 @@ class Parser:
         self.state.session_id = self.state.session_id or source.path.name.partition(".")[0][-36:]
         self.offset = 0
 
-    def events_of(self, record: Record, offset: int) -> Iterator[Event]:
+    def parse(self, record: Record, offset: int) -> Iterator[Event]:
         state, payload = self.state, record.payload
         self.offset = offset
         state.moment = as_utc(record.timestamp) if record.timestamp else state.moment
@@ -98,9 +98,9 @@ class Parser:
         if record.type == "compacted":
             yield self.compaction(payload)
         elif record.type == "event_msg":
-            yield from self.shown(payload)
+            yield from self.event_message(payload)
         elif record.type == "response_item":
-            yield from self.exchanged(payload)
+            yield from self.response_item(payload)
 
     def identify(self, meta: Payload) -> None:
         """The first `session_meta` is the file's own. Others are its ancestors', or repeats."""
@@ -130,7 +130,7 @@ class Parser:
     def event(self, kind: Kind, text: str, entry_id: str = "", **more: Any) -> Event:
         state = self.state
         entry_id = entry_id or digest(state.place or state.session_id, kind, text)
-        # Whatever comes of a call shares its entry.
+        # A call's result shares the call's entry id.
         block = 1 if more.get("call_id") == f"{entry_id}:0" else 0
         subagent_id = state.thread_id if state.is_subagent else None
         return Event(
@@ -138,37 +138,37 @@ class Parser:
             subagent_id, **more,
         )  # fmt: skip
 
-    def shown(self, payload: Payload) -> Iterator[Event]:
-        """What the person saw. Only here are their words apart from injected context."""
+    def event_message(self, payload: Payload) -> Iterator[Event]:
+        """What the person saw. Only these records keep their words apart from added context."""
         item = payload.item if payload.type == "item_completed" else None
         if payload.type == "user_message":
-            yield from self.words("prompt", text_of(payload.message), "event")
+            yield from self.message("prompt", text_of(payload.message), "event")
         elif payload.type == "agent_message":
-            yield from self.words("reply", text_of(payload.message), "event")
+            yield from self.message("reply", text_of(payload.message), "event")
         elif payload.type == "turn_aborted" and payload.reason in (None, "interrupted"):
             if not self.state.was_stopped:
                 yield self.event("interruption", "The user interrupted the turn.")
         elif item and item.type == "UserMessage":
-            yield from self.words("prompt", text_of(item.content), "item")
+            yield from self.message("prompt", text_of(item.content), "item")
         elif item and item.type == "CommandExecution" and item.source != "user_shell":
             yield from self.scripted_command(item)
 
-    def exchanged(self, payload: Payload) -> Iterator[Event]:
+    def response_item(self, payload: Payload) -> Iterator[Event]:
         """What went to and from the model."""
         if payload.type in CALLS:
             yield self.call(payload)
         elif payload.type in ("function_call_output", "custom_tool_call_output"):
             call = self.state.open_calls.pop(payload.call_id or "", Call())
-            yield from self.outcome(call, tools.unwrapped(payload.output))
+            yield from self.outcome(call, tools.unwrap_output(payload.output))
         elif payload.type == "reasoning":
             if thought := text_of(payload.summary).strip():
                 yield self.event("thinking", thought)
         elif payload.role == "assistant":
-            yield from self.words("reply", text_of(payload.content), "model")
+            yield from self.message("reply", text_of(payload.content), "model")
         else:
             yield from self.report(payload)
 
-    def words(self, kind: Kind, text: str, record_type: str) -> Iterator[Event]:
+    def message(self, kind: Kind, text: str, record_type: str) -> Iterator[Event]:
         state = self.state
         text = typed_words(text) if kind == "prompt" else text.strip()
         said = digest(kind, text)
@@ -200,7 +200,7 @@ class Parser:
     def call(self, payload: Payload) -> Event:
         state = self.state
         tool = text_of(payload.name) or (payload.type or "").removesuffix("_call")
-        arguments = payload.input or payload.action or tools.parsed(payload.arguments)
+        arguments = payload.input or payload.action or tools.decode_json(payload.arguments)
         action, text = tools.describe(tool, arguments)
         if tool == tools.SCRIPT_TOOL and action == "shell" and state.has_items:
             action = None
@@ -227,12 +227,12 @@ class Parser:
             return  # The model called it directly, and its output is on the way.
         event = self.call_event(own_id, "exec_command", "shell", tools.bare_command(item.command))
         yield event
-        output = tools.exited(item.exit_code, text_of(item.aggregated_output))
+        output = tools.shell_output(item.exit_code, text_of(item.aggregated_output))
         yield from self.outcome(Call.of(own_id, event), output)
 
     def outcome(self, call: Call, output: tools.Output) -> Iterator[Event]:
         entry_id = call.event_id.removesuffix(":0")
-        is_told_by_items = call.tool == tools.SCRIPT_TOOL and self.state.has_items
+        has_own_records = call.tool == tools.SCRIPT_TOOL and self.state.has_items
         if output.handle:
             self.remember(output.handle, call)
         elif output.has_failed and (rejected := tools.REJECTED.search(output.text)):
@@ -240,14 +240,14 @@ class Parser:
             yield self.event("rejection", rejected[0], entry_id, **call.about())
         elif evidence := call.evidence(output.text, output.has_failed):
             kind, text, form = evidence
-            if not (is_told_by_items and (form == "diagnostic" or text.startswith("Exit code"))):
+            if not (has_own_records and (form == "diagnostic" or text.startswith("Exit code"))):
                 yield self.event(kind, text, entry_id, form=form, **call.about())
 
     def report(self, payload: Payload) -> Iterator[Event]:
         """A subagent's final answer, which reaches its parent as a message."""
         text = text_of(payload.content).strip()
         if text.startswith("<subagent_notification>"):
-            notice = tools.parsed(text.partition(">")[2].rpartition("</")[0])
+            notice = tools.decode_json(text.partition(">")[2].rpartition("</")[0])
             agent = text_of(nested(notice, "agent_id") or nested(notice, "agent_path"))
             answer = text_of(nested(notice, "status", "completed"))
         elif payload.type == "agent_message" and text.startswith("Message Type: FINAL_ANSWER"):

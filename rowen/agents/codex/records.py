@@ -18,7 +18,7 @@ class Item(Struct, gc=False):
     aggregated_output: Any = None
 
 
-class Kept(Struct, gc=False):
+class KeptMessage(Struct, gc=False):
     content: Any = None
 
 
@@ -41,7 +41,7 @@ class Payload(Struct, gc=False):
     content: Any = None
     summary: Any = None
     reason: Any = None
-    replacement_history: list[Kept] | None = None
+    replacement_history: list[KeptMessage] | None = None
     # Tools:
     call_id: str | None = None
     name: Any = None

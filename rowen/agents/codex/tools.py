@@ -33,7 +33,7 @@ HEADER = re.compile(r"Command: |Chunk ID: |Wall time|Exit code: |Script (?:comp|
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 RUNNING = re.compile(r"^\w+ running with (session|cell) ID (\w+)", re.MULTILINE)
 TRUNCATION_NOTE = re.compile(r"\A\s(?:Warning: truncated output.*\n)?Total output lines: \d+\n")
-# Nothing flags an output as an error, so Codex's own complaints are told by how they start.
+# Nothing flags an output as an error, so Codex's own complaints are known by how they start.
 COMPLAINT = re.compile(
     r"(?:apply_patch verification|collab \w+|[a-z]+[_/][a-z_/]+|tool call) (?:failed|error)\b"
     r"|failed (?:to|in sandbox)|unsupported (?:custom tool )?call|execution error|unable to "
@@ -49,7 +49,7 @@ class Output(Struct):
     text: str
     has_failed: bool = False
     handle: str | None = None
-    """The name by which later calls will ask after work that is still running."""
+    """The name by which later calls will poll work that is still running."""
 
 
 def describe(tool: str, arguments: object) -> tuple[Action | None, str]:
@@ -73,7 +73,7 @@ def describe_script(script: str) -> tuple[Action | None, str]:
     """In code mode, one call is a JavaScript program that calls the real tools."""
     if "tools.apply_patch" in script:
         return describe_text("apply_patch", script)
-    commands = [text_of(parsed(literal)) for literal in SCRIPT_COMMAND.findall(script)]
+    commands = [text_of(decode_json(literal)) for literal in SCRIPT_COMMAND.findall(script)]
     return ("shell", "\n".join(commands)) if any(commands) else (None, script)
 
 
@@ -85,7 +85,7 @@ def bare_command(command: object) -> str:
 
 
 def awaited_handle(tool: str, arguments: object) -> str | None:
-    """The running work that a call only asks after."""
+    """The handle of the running command that a call polls, if it does."""
     if isinstance(arguments, dict) and tool == "write_stdin":
         return f"session {arguments.get('session_id')}"
     if isinstance(arguments, dict) and tool == "wait":
@@ -93,50 +93,50 @@ def awaited_handle(tool: str, arguments: object) -> str | None:
     return None
 
 
-def unwrapped(output: object) -> Output:
+def unwrap_output(output: object) -> Output:
     text = text_of(output.get("content") if isinstance(output, dict) else output)
     if text.startswith("{"):
         return from_json(text)
     if not HEADER.match(text):
-        return from_prose(text)
+        return from_plain_text(text)
     header, _, body = text.partition("\nOutput:")
     if running := RUNNING.search(header):
         return Output(body.strip(), handle=f"{running[1]} {running[2]}")
     if header.startswith("Script failed"):
-        return Output(from_prose(body.rpartition("Script error:")[2].strip()).text, True)
+        return Output(from_plain_text(body.rpartition("Script error:")[2].strip()).text, True)
     if header.startswith("Script"):
         printed = [text_of(part) for part in output[1:]] if isinstance(output, list) else [body]
         results = [from_json(part.strip()) for part in printed]
         failures = (result for result in results if result.has_failed)
         return next(failures, Output("\n".join(result.text for result in results)))
     code = EXIT_CODE.search(header)
-    return exited(code and int(code[1]), TRUNCATION_NOTE.sub("", body))
+    return shell_output(code and int(code[1]), TRUNCATION_NOTE.sub("", body))
 
 
 def from_json(text: str) -> Output:
-    value = parsed(text)
+    value = decode_json(text)
     if not isinstance(value, dict):
         return Output(text)
     if "output" not in value:
         agent = value.get("agent_id") or value.get("task_name")
         return Output(text, handle=f"agent {agent}" if agent else None)
     facts = value["metadata"] if isinstance(value.get("metadata"), dict) else value
-    return exited(facts.get("exit_code"), text_of(value["output"]))
+    return shell_output(facts.get("exit_code"), text_of(value["output"]))
 
 
-def from_prose(text: str) -> Output:
+def from_plain_text(text: str) -> Output:
     if not COMPLAINT.match(text):
         return Output(text)
     if denial := SANDBOX_DENIAL.match(text, max(text.find("exit_code: "), 0)):
-        return exited(denial[1], denial[2].replace("\\\\n", "\n"))
+        return shell_output(denial[1], denial[2].replace("\\\\n", "\n"))
     return Output(text, has_failed=True)
 
 
-def exited(exit_code: object, output: str) -> Output:
+def shell_output(exit_code: object, output: str) -> Output:
     return Output(shell_failure(exit_code, output), True) if exit_code else Output(output.strip())
 
 
-def parsed(text: object) -> Any:
+def decode_json(text: object) -> Any:
     """The value of JSON that Codex keeps inside a string; anything else as it is."""
     try:
         return msgspec.json.decode(text) if isinstance(text, str) else text

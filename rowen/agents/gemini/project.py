@@ -17,7 +17,7 @@ FOLDER_END = re.compile(r"""[/\\\s'`,:)]|\.?\Z""")
 
 
 def project_folder(chat: Path, project_hash: str) -> str:
-    """The folder that Gemini noted or whose hash fits; else a name that its sessions share."""
+    """The folder that Gemini recorded, else one whose hash fits, else a name from the hash."""
     store = next((folder.parent for folder in chat.parents[:2] if folder.name == "chats"), None)
     try:
         if store and (noted := read_text(store / ".project_root").strip()):
@@ -26,13 +26,13 @@ def project_folder(chat: Path, project_hash: str) -> str:
         pass  # Older versions write no such file.
     if not project_hash:
         return ""
-    for folder in guesses(chat, store):
+    for folder in candidate_folders(chat, store):
         if hashlib.sha256(folder.encode(errors="replace")).hexdigest() == project_hash:
             return folder
     return f"gemini-{project_hash[:12]}"
 
 
-def guesses(chat: Path, store: Path | None) -> Iterator[str]:
+def candidate_folders(chat: Path, store: Path | None) -> Iterator[str]:
     """Every folder named in Gemini's lists of projects, in this chat, or in those beside it."""
     files = [chat]
     if store:
