@@ -72,12 +72,13 @@ def test_the_documented_settings_are_all_there_with_their_defaults(home, configu
     assert all(name in text for name in (*Settings.__struct_fields__, *Models.__struct_fields__))
 
 
-def test_the_documented_sql_names_exist(query):
+def test_the_documented_sql_names_exist(register):
     rows = re.findall(r"^\| (`.+`) \| `(.+)` \|$", PAGES["sql.md"], re.MULTILINE)
     assert len(rows) > 20
-    for names, columns in rows:
-        for name in re.findall(r"\w+", names):
-            assert query(f"SELECT {columns} FROM {name}") == []
+    with register.read() as db:
+        for names, columns in rows:
+            for name in re.findall(r"\w+", names):
+                assert db.execute(f"SELECT {columns} FROM {name}").fetchall() == []
 
 
 @pytest.mark.parametrize("page", PAGES)

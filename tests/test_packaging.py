@@ -43,10 +43,22 @@ def test_the_wheel_holds_every_module_and_data_file_in_one_package(clone, wheel)
     assert {name for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name} == wanted
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_runs_in_a_folder_with_its_own_tasks_py(clone, wheel, user_home, tmp_path, origin):
-    source = wheel if origin == "wheel" else f"git+{clone.as_uri()}"
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", tmp_path, source], check=True)
+def install(source, folder):
+    command = [*PIP, "install", *OFFLINE, "--no-compile", "--target", folder, source]
+    subprocess.run(command, check=True)
+
+
+def test_an_install_from_git_has_the_same_package_as_the_wheel(clone, wheel, tmp_path):
+    install(f"git+{clone.as_uri()}", tmp_path)
+    files = (path for path in (tmp_path / "rowen").rglob("*") if path.is_file())
+    installed = {path.relative_to(tmp_path).as_posix(): path.read_bytes() for path in files}
+    with zipfile.ZipFile(wheel) as archive:
+        names = (name for name in archive.namelist() if "dist-info" not in name)
+        assert installed == {name: archive.read(name) for name in names}
+
+
+def test_the_demo_runs_in_a_folder_with_its_own_tasks_py(wheel, user_home, tmp_path):
+    install(wheel, tmp_path)
     for name in MAPPED:
         (user_home / f"{name}.py").write_text("raise SystemExit('not a module of Rowen')")
     demo = """import sys
@@ -56,4 +68,5 @@ print(*{module.__file__ for name, module in sys.modules.items() if name.startswi
 sys.exit(code)"""
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", demo], env=environment, text=True)
-    assert ("THE REGISTER" in output, str(ROOT) in output) == (True, False)
+    assert "THE REGISTER" in output
+    assert str(ROOT) not in output

@@ -2,6 +2,8 @@ import socket
 
 import pytest
 
+from rowen.home.settings import Models
+from rowen.models.call import Job, call_model
 from rowen.models.clients import ollama_address
 from rowen.models.request import (
     BadReply,
@@ -10,11 +12,16 @@ from rowen.models.request import (
     RequestFailed,
     RequestTooLong,
 )
-from tests.support.asking import Verdict, ask
+from tests.support.asking import Verdict, ask, question
 from tests.support.model import CutOff, Refusal
 
 YES = {"word": "yes"}
 LONG_TEXT = "The build failed again because the lock file was stale. " * 400
+
+
+def call_once(spec, text="Is it so?"):
+    """One attempt, outside any flow: its row for `model_calls`, and its reply or error."""
+    return call_model(Job(question(text), Models(fast=spec, strong=spec), "run"))
 
 
 @pytest.fixture(params=["anthropic:claude-haiku-4-5", "openai:gpt-4o-mini"])
@@ -33,30 +40,51 @@ def test_a_hosted_model_answers_and_is_priced(hosted, query):
 
 
 @pytest.mark.parametrize(
-    ("reply", "failure", "requests"),
+    ("reply", "failure", "retry_after"),
     [
-        (Refusal(400), RequestFailed, 1),
-        (Refusal(401), ModelUnavailable, 1),
-        (Refusal(404, "model: gone", "model_not_found"), ModelUnavailable, 1),
-        (Refusal(413), RequestTooLong, 1),
-        (Refusal(400, "prompt is too long", "context_length_exceeded"), RequestTooLong, 1),
-        (Refusal(400, "Your credit balance is too low", "insufficient_quota"), LimitReached, 1),
-        (Refusal(429, headers={"Retry-After": "0.01"}), LimitReached, 3),
-        (Refusal(429, headers={"Retry-After": "3600"}), LimitReached, 1),
-        (Refusal(500, headers={"Retry-After": "0.01"}), RequestFailed, 3),
-        ("Well, let me think.", BadReply, 2),
-        ({"other": 1}, BadReply, 2),
-        (CutOff('{"word": "ye'), RequestTooLong, 1),
-        (CutOff(YES), RequestTooLong, 1),
+        (Refusal(400), RequestFailed, None),
+        (Refusal(401), ModelUnavailable, None),
+        (Refusal(404, "model: gone", "model_not_found"), ModelUnavailable, None),
+        (Refusal(413), RequestTooLong, None),
+        (Refusal(400, "prompt is too long", "context_length_exceeded"), RequestTooLong, None),
+        (Refusal(400, "Your credit balance is too low", "insufficient_quota"), LimitReached, None),
+        (Refusal(429), LimitReached, 0),
+        (Refusal(429, headers={"Retry-After": "3600"}), LimitReached, 3600),
+        (Refusal(500), RequestFailed, 0),
+        ("Well, let me think.", BadReply, None),
+        ({"other": 1}, BadReply, None),
+        (CutOff('{"word": "ye'), RequestTooLong, None),
+        (CutOff(YES), RequestTooLong, None),
     ],
     ids=str,
 )
-def test_each_failure_has_its_kind_and_every_request_a_row(hosted, query, reply, failure, requests):
+def test_each_failure_has_its_kind_and_a_row(hosted, reply, failure, retry_after):
     server, spec = hosted
     server.script = lambda asked: reply
-    [error] = ask(spec, "Is it so?")
+    row, error = call_once(spec)
     assert type(error) is failure
-    assert len(server.requests) == requests
+    assert error.retry_after == retry_after
+    assert len(server.requests) == 1
+    assert row.error == str(error)
+    was_billed = not isinstance(reply, Refusal)
+    assert (row.input_tokens > 0) == was_billed
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests"),
+    [
+        (Refusal(400), 1),
+        (Refusal(429), 3),
+        (Refusal(429, headers={"Retry-After": "3600"}), 1),
+        (Refusal(500), 3),
+        ("Well, let me think.", 2),
+    ],
+    ids=str,
+)
+def test_only_what_may_pass_is_retried_and_every_request_is_stored(model, query, reply, requests):
+    model.script = lambda asked: reply
+    [error] = ask(model.spec, "Is it so?")
+    assert len(model.requests) == requests
     was_billed = not isinstance(reply, Refusal)
     rows = query("SELECT input_tokens > 0, error FROM model_calls")
     assert rows == [(was_billed, str(error))] * requests
@@ -72,7 +100,7 @@ def test_a_call_that_times_out_is_sent_once_and_counted(model, never, query):
 
 def test_a_providers_message_is_not_passed_on(model):
     model.script = lambda asked: Refusal(400, f"Cannot read: {asked.text}")
-    [error] = ask(model.spec, "private words")
+    _, error = call_once(model.spec, "private words")
     assert "HTTP 400" in str(error)
     assert "private" not in str(error)
 
@@ -86,7 +114,7 @@ def test_a_providers_message_is_not_passed_on(model):
     ],
 )
 def test_a_missing_variable_is_named(spec, variable):
-    [error] = ask(spec, "Is it so?")
+    _, error = call_once(spec)
     assert isinstance(error, ModelUnavailable)
     assert variable in str(error)
 
@@ -98,7 +126,7 @@ def test_a_wrong_address_stops_the_run(monkeypatch, address):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         monkeypatch.setenv("OPENAI_BASE_URL", address.format(not_listening.getsockname()[1]))
-        [error] = ask("openai-compatible:local", "Is it so?")
+        _, error = call_once("openai-compatible:local")
     assert isinstance(error, ModelUnavailable)
 
 
@@ -106,7 +134,7 @@ def test_a_wrong_address_stops_the_run(monkeypatch, address):
 def test_a_prompt_counted_as_exactly_a_window_was_cut(model, counted):
     model.script = lambda asked: YES
     model.usage = lambda usage: {**usage, "prompt_tokens": counted}
-    [error] = ask(model.spec, LONG_TEXT)
+    _, error = call_once(model.spec, LONG_TEXT)
     assert isinstance(error, RequestTooLong)
 
 
@@ -121,11 +149,12 @@ def test_a_prompt_counted_as_exactly_a_window_was_cut(model, counted):
     ],
     ids=str,
 )
-def test_a_low_count_alone_is_not_a_cut(model, query, usage):
+def test_a_low_count_alone_is_not_a_cut(model, usage):
     model.script = lambda asked: YES
     model.usage = lambda reported: usage and {**reported, **usage}
-    assert ask(model.spec, LONG_TEXT) == [Verdict(word="yes")]
-    assert query("SELECT input_tokens > 0 FROM model_calls") == [(True,)]
+    row, reply = call_once(model.spec, LONG_TEXT)
+    assert Verdict.model_validate_json(reply) == Verdict(word="yes")
+    assert row.input_tokens > 0
 
 
 @pytest.mark.parametrize(
