@@ -65,7 +65,7 @@ def say_overlaps(overlaps: Overlaps) -> None:
 
 
 def say_proposals(report: EvolveReport) -> None:
-    from rowen.tasks.evolve.describe import describe_proposal
+    from rowen.tasks.evolve.review import describe_proposal
 
     for proposal in report.proposals:
         write = proposal.writes[0]

@@ -6,7 +6,12 @@ from collections import Counter
 from rowen.cli.options import add_dry_run, add_json, add_model
 from rowen.cli.output import exit_code_after, say, say_json
 from rowen.errors import UsageError
-from rowen.schemas.learnings import DEFAULT_BACKLOG, DEFAULT_TTL_DAYS, LearningsReport
+from rowen.schemas.learnings import (
+    DEFAULT_BACKLOG,
+    DEFAULT_TTL_DAYS,
+    LearningsReport,
+    check_options,
+)
 from rowen.text import counted
 
 UNATTENDED_WORDS = (["unattended"], ["auto"])
@@ -45,7 +50,6 @@ def add_learnings(parser: ArgumentParser) -> None:
 
 
 def run_learnings(arguments: Namespace) -> int:
-    from rowen.tasks.learnings.options import check_options
     from rowen.tasks.learnings.store import Store
 
     words = [word.lower() for word in arguments.words]
@@ -77,8 +81,7 @@ def run_learnings(arguments: Namespace) -> int:
 
 
 def run_add(arguments: Namespace, fields: dict[str, str]) -> int:
-    from rowen.tasks.learnings.capture import capture
-    from rowen.tasks.learnings.store import Store
+    from rowen.tasks.learnings.store import Store, capture
 
     text = " ".join(arguments.words[1:])
     if fields["observation"]:

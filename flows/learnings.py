@@ -3,6 +3,8 @@
 from contextlib import nullcontext
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rowen.dialogue import Person
 from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
@@ -10,19 +12,29 @@ from rowen.home import Home
 from rowen.home.locks import hold
 from rowen.home.settings import load_settings
 from rowen.register.store import Register
-from rowen.schemas.learnings import DEFAULT_BACKLOG, DEFAULT_TTL_DAYS, LearningsReport
-from rowen.tasks.learnings.conventions import review
-from rowen.tasks.learnings.decide import ask_person, decide
-from rowen.tasks.learnings.group import group
-from rowen.tasks.learnings.options import check_options, find_person
-from rowen.tasks.learnings.promote import promote
-from rowen.tasks.learnings.run import Run
-from rowen.tasks.learnings.select import select
-from rowen.tasks.learnings.settle import settle
-from rowen.tasks.learnings.source import find_source
+from rowen.schemas.learnings import (
+    DEFAULT_BACKLOG,
+    DEFAULT_TTL_DAYS,
+    LearningsReport,
+    check_options,
+)
+from rowen.schemas.runs import Run
+from rowen.tasks.learnings.context import Context, finish_run
+from rowen.tasks.learnings.review import (
+    ask_about_judgement_calls,
+    find_person,
+    promote_conventions,
+    review_conventions,
+)
+from rowen.tasks.learnings.save import decide_by_rule, save_rulings, tidy_store
+from rowen.tasks.learnings.skill import find_source
 from rowen.tasks.learnings.store import Store
-from rowen.tasks.learnings.tidy import tidy
-from rowen.tasks.learnings.verify import find_oracle, verify
+from rowen.tasks.learnings.verify import (
+    find_oracle,
+    group_candidates,
+    select_candidates,
+    verify_groups,
+)
 
 
 @flow
@@ -48,28 +60,27 @@ def learnings(
     register = Register(Home(home))
     models = load_settings(register.home, model, budget).models
     source = find_source(skill) if to_skill else None
-    run = Run(Store(store), register, ttl_days, dry_run)
+    context = Context(Run("learnings"), Store(store), register, ttl_days, dry_run)
+    counts = context.store.count_candidates()
     lock = nullcontext() if dry_run else hold(register.home, "learnings", wait_seconds=0)
 
-    with lock, Asker(register, models, run.id) as asker:
-        candidates = select(run, None if unattended else backlog)
-        has_work = bool(candidates or source)
-        if not (unattended or dry_run):
-            run.person = find_person(person, is_needed=has_work)
-        judged = []
-        if has_work:
-            oracle = find_oracle(run, source.folder if source else skill, candidates, asker)
-            if oracle:
-                judged = verify(run, group(run, candidates, asker), oracle, asker)
-        if run.report.problems and not judged:
-            return run.finish()
+    with lock, Asker(register, models, context.run.id) as asker:
+        selection = select_candidates(context, None if unattended else backlog)
+        has_work = bool(selection.candidates or source)
+        person = None if unattended or dry_run else find_person(person, has_work)
+        found = find_oracle(selection, source.folder if source else skill, asker, has_work)
+        context = replace(context, skill=found.skill)
+        grouping = group_candidates(context, found, asker)
+        verdicts = verify_groups(grouping, found, asker)
+        results = [selection, found, grouping, verdicts]
+        if (found.problems or verdicts.problems) and not verdicts.judged:
+            return finish_run(context, counts, results)
 
-        tidy(run)
-        rulings = decide(run, judged)
-        settle(run, rulings)
-        if run.person:
-            ask_person(run, run.person, rulings)
-            review(run, run.person)
+        rulings = decide_by_rule(context, verdicts)
+        results += [tidy_store(context), save_rulings(context, rulings)]
+        if person:
+            results += ask_about_judgement_calls(context, person, rulings)
+            results += review_conventions(context, person)
         if source:
-            promote(run, source, asker)
-        return run.finish()
+            results += promote_conventions(context, person, source, asker)
+        return finish_run(context, counts, results)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rowen.errors import UsageError
+
 Verdict = Literal["confirmed", "already-satisfied", "refuted", "borderline"]
 Disposition = Literal[
     "adopted-X",  # became a convention
@@ -68,3 +70,12 @@ class LearningsReport(Struct, kw_only=True):
     notes: list[str] = []
     problems: list[str] = []
     """Why the run failed or partly failed."""
+
+
+def check_options(unattended: bool, to_skill: bool, ttl_days: int, backlog: int) -> None:
+    if unattended and to_skill:
+        raise UsageError("--to-skill needs a person: an unattended run never edits a skill.")
+    if not 1 <= ttl_days <= LONGEST_TTL_DAYS:
+        raise UsageError(f"--ttl-days must be from 1 to {LONGEST_TTL_DAYS}.")
+    if backlog < 0:
+        raise UsageError("--backlog cannot be negative.")

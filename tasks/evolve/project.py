@@ -1,16 +1,29 @@
-"""Where a project keeps its traces and skills, and the limits that it sets."""
+"""Where a project keeps its traces and skills, the limits that it sets, and its lock."""
 
 import json
 import os
+import re
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+from msgspec import Struct
+
 from rowen.errors import RowenError
-from rowen.files import read_text
+from rowen.files import edits, read_text
+from rowen.home.locks import LockHeld
+from rowen.tasks.evolve.rules import Rule, live_rules
+from rowen.tasks.evolve.trace import Rejection, parse_rejections
 
 RULES_FILE = "SKILL_MEMORY.md"
 REFERENCES_FILE = "EXAMPLES.md"
 GLOBAL_FILE = "GLOBAL_SKILL_MEMORY.md"
 GLOBAL = "GLOBAL"
+STALE_AFTER_MINUTES = 30
+HOLDER = re.compile(r"rowen pid:(\d+) host:(\S+)")
 
 
 class Project:
@@ -34,7 +47,7 @@ class Project:
         files = (*self.skills.glob("*/SKILL.md"), *self.skills.glob(f"*/{RULES_FILE}"))
         return sorted({file.parent.name for file in files})
 
-    def file_of(self, skill: str, is_reference: bool = False) -> str:
+    def rule_file(self, skill: str, is_reference: bool = False) -> str:
         """The path, within the project, of the file that takes a skill's rules or references."""
         if skill == GLOBAL:
             places = self.skills / GLOBAL_FILE, self.skills.parent / GLOBAL_FILE
@@ -43,9 +56,26 @@ class Project:
             path = self.skills / skill / (REFERENCES_FILE if is_reference else RULES_FILE)
         return path.relative_to(self.root).as_posix()
 
+    def rejections(self) -> list[Rejection]:
+        return parse_rejections(edits.load(self.trace).text)
+
     def is_off_limits(self, file: str) -> bool:
         """`.claude/skills/` is a generated mirror, which a link must not lead a write into."""
         return "/.claude/skills/" in (self.root / file).resolve().as_posix().lower()
+
+
+class RuleFiles(Struct, frozen=True):
+    """A project's rule files, as they are at the moment of reading."""
+
+    project: Project
+    unwritten: Mapping[str, str] = {}
+    """Files as a dry run's earlier proposals would leave them."""
+
+    def read(self, file: str) -> str:
+        return self.unwritten.get(file) or edits.load(self.project.root / file).text
+
+    def read_rules(self, skill: str) -> list[Rule]:
+        return live_rules(self.read(self.project.rule_file(skill)))
 
 
 def enclosing_project() -> Path:
@@ -71,3 +101,37 @@ def positive_numbers(path: Path) -> dict[str, float]:
         for key, value in table.items()
         if type(value) in (int, float) and value > 0
     }
+
+
+@contextmanager
+def trace_lock(path: Path) -> Iterator[None]:
+    """Hold `.trace_lock`, which tells the capture hook not to compact the trace."""
+    claim = f"rowen pid:{psutil.Process().pid} host:{socket.gethostname()}\n".encode()
+    if path.exists() and is_stale(path):
+        path.unlink(missing_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(claim)
+    except FileExistsError:
+        raise LockHeld(
+            f"Another run holds the lock {path}. Try again when it has finished, or delete the "
+            "file if none is running."
+        ) from None
+    try:
+        yield
+    finally:
+        if path.exists() and path.read_bytes() == claim:
+            path.unlink()
+
+
+def is_stale(path: Path) -> bool:
+    """Rowen's own lock lasts as long as its process. Any other can only be judged by its age."""
+    taken_at = path.stat().st_mtime
+    holder = HOLDER.match(path.read_text(encoding="utf-8", errors="replace"))
+    if not holder or holder[2] != socket.gethostname():
+        return time.time() - taken_at > STALE_AFTER_MINUTES * 60
+    try:
+        # A process that started after the lock was taken has only reused the id.
+        return psutil.Process(int(holder[1])).create_time() > taken_at + 2
+    except psutil.NoSuchProcess:
+        return True

@@ -1,4 +1,4 @@
-"""Reading a rule file, in English or Chinese, and finding where a new entry belongs."""
+"""The format of a rule file, in English or Chinese: reading its entries, and writing new ones."""
 
 import re
 
@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from rowen.files.edits import Splice, at_end, spliced, without_asides
 from rowen.schemas.evolve import Kind
-from rowen.tasks.evolve.anchors import parse_list
+from rowen.schemas.evolve_replies import Draft
+from rowen.tasks.evolve.anchors import parse_list, union
+from rowen.text import one_line, printable
 from rowen.text.similarity import UNSPACED
 
 KIND_WORDS: dict[Kind, tuple[str, ...]] = {
@@ -26,8 +28,30 @@ RELATED = re.compile(LIST_LINE.format("(?:related|关联|相关)"), re.MULTILINE
 CHARACTER = re.compile(f"[{UNSPACED}]")
 COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
+# In English, then in Chinese.
+HEADINGS = {
+    "rule": ("### Rule {}: ", "### 规则{}："),
+    "pitfall": ("### Pitfall {}: ", "### 陷阱{}："),
+    "reference": ("### Reference {}: ", "### 参考{}："),
+}
+SECTIONS = {
+    "rule": (("Definition", "Check list"), ("定义", "检查清单")),
+    "pitfall": (("Symptom", "Guard"), ("现象", "防护")),
+    "reference": (("Note", "Use"), ("说明", "用法")),
+}
+WHY = ("Why: ", "原因：")
+ARROWS = str.maketrans({"→": "->", "⇒": "->", "←": "<-", "↔": "<->"})
+DECORATION = re.compile("[\u2190-\u21ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\U0001f000-\U0001faff] ?")
+BANS = {
+    "a date": r"20[2-3]\d[-/]\d{1,2}[-/]\d{1,2}",
+    "a code fence": r"```|~~~",
+    "a {{ }} placeholder": r"\{\{.*\}\}",
+    "an HTML comment": r"<!--",
+    "a heading": r"^\s*#{1,6}\s",
+}
 
-class Rule(Struct):
+
+class Rule(Struct, frozen=True):
     """An entry of a rule file: a rule, a pitfall or a reference note."""
 
     kind: Kind
@@ -74,12 +98,12 @@ def parse_rules(text: str) -> list[Rule]:
     headings = list(HEADING.finditer(visible))
     rules = []
     for at, heading in enumerate(headings):
-        if title := title_of(heading):
+        if title := match_title(heading):
             limit = next(
                 (
                     h.start()
                     for h in headings[at + 1 :]
-                    if len(h[1]) <= len(heading[1]) or title_of(h)
+                    if len(h[1]) <= len(heading[1]) or match_title(h)
                 ),
                 len(text),
             )
@@ -100,7 +124,7 @@ def parse_rules(text: str) -> list[Rule]:
     return rules
 
 
-def title_of(heading: re.Match[str]) -> re.Match[str] | None:
+def match_title(heading: re.Match[str]) -> re.Match[str] | None:
     return TITLE.match(RETIRED.sub("", heading[2]).strip())
 
 
@@ -154,3 +178,87 @@ def end_of_part(text: str, kind: Kind) -> int | None:
 
 def line_end(text: str, offset: int) -> int:
     return (text + "\n").index("\n", offset)
+
+
+def referring_to(rule: Rule, text: str) -> list[str]:
+    return [other.label for other in live_rules(text) if any(map(rule.is_called, other.related))]
+
+
+def new_entry(draft: Draft, text: str) -> str:
+    """`draft` as the next entry of the file that holds `text`."""
+    chinese = is_chinese(text)
+    same = [rule for rule in parse_rules(text) if rule.kind == draft.kind]
+    number = max((rule.number for rule in same), default=0) + 1
+    heading = heading_form(draft.kind, text).format(number) + plain(draft.title)
+    lists = list_lines(draft.anchors, related_in(text, draft.related), chinese)
+    first, second = SECTIONS[draft.kind][chinese]
+    bullet = "- [ ] " if draft.kind == "rule" else "- "
+    steps = "\n".join(bullet + plain(step) for step in draft.how)
+    what = f"{plain(draft.what)}\n{WHY[chinese]}{plain(draft.why)}"
+    sections = f"{section_label(first, text)}{what}\n\n{section_label(second, text).rstrip()}"
+    return f"{heading}\n\n{lists}\n\n{sections}\n{steps}".rstrip()
+
+
+def heading_form(kind: Kind, text: str) -> str:
+    rules = parse_rules(text)
+    if same := [rule for rule in rules if rule.kind == kind]:
+        return same[-1].heading_form
+    form = HEADINGS[kind][is_chinese(text)]
+    is_spaced = any(" " in rule.label for rule in rules)
+    return re.sub(r"\s*\{", " {", form) if is_spaced else form
+
+
+def section_label(name: str, text: str) -> str:
+    """Some files put a label on a line of its own, and some in bold before its text."""
+    bold = re.search(rf"^\*\*{name}[:：]?\*\*[:：]? ?", without_asides(text), re.MULTILINE)
+    return bold[0] if bold else f"{name}\n"
+
+
+def merged_entry(rule: Rule, draft: Draft, body: str, text: str) -> str:
+    """`rule` with a new body, and with the draft's anchors and related entries added to its own."""
+    anchors = union(rule.anchors, draft.anchors)
+    added = [name for name in related_in(text, draft.related) if not rule.is_called(name)]
+    known = related_in(text, rule.related)
+    related = rule.related + [name for name in added if name not in known]
+    anchors_line, related_line = list_lines(anchors, related, is_chinese(text)).split("\n")
+    if anchors == rule.anchors and (found := ANCHORS.search(rule.text)):
+        anchors_line = found[0].rstrip("\n")
+    if related == rule.related and (found := RELATED.search(rule.text)):
+        related_line = found[0].rstrip("\n")
+    kept = {line.rstrip(): line for line in rule.text.split("\n")}
+    new_body = RELATED.sub("", ANCHORS.sub("", body)).strip()
+    lines = (kept.get(line.rstrip()) or undecorated(line) for line in new_body.split("\n"))
+    return "\n".join([rule.text.partition("\n")[0], "", anchors_line, related_line, "", *lines])
+
+
+def retired_entry(rule: Rule) -> str:
+    at = next(re.finditer(r"#+\s+", rule.text)).end()
+    return spliced(rule.text, [Splice(at, at, "[RETIRED] ")])
+
+
+def list_lines(anchors: list[str], related: list[str], chinese: bool) -> str:
+    names = "、".join(related) or "无" if chinese else ", ".join(related) or "none"
+    return f"Anchors: [{', '.join(map(plain, anchors))}]\nRelated: {names}"
+
+
+def related_in(text: str, names: list[str]) -> list[str]:
+    """The file's own labels for those of `names` that are live entries in it."""
+    return [rule.label for rule in live_rules(text) if any(map(rule.is_called, names))]
+
+
+def plain(text: str) -> str:
+    return undecorated(one_line(text))
+
+
+def undecorated(text: str) -> str:
+    return DECORATION.sub("", printable(text).translate(ARROWS))
+
+
+def banned_in(entry: str, before: str) -> str | None:
+    """What the lines that `entry` adds hold that a rule file may not."""
+    heading, *lines = entry.split("\n")
+    added = [line for line in lines if line not in before.split("\n")]
+    if not before:
+        added.append(heading.lstrip("# "))
+    found = (what for what, ban in BANS.items() if any(re.search(ban, line) for line in added))
+    return next(found, None)

@@ -32,7 +32,7 @@ FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*[:：][ \t]*(.*?)[^\S\n]*$", re.MULTILINE
 TAG = re.compile(r"\b(\w+):[ \t]*((?:(?!-->)\S)+)")
 
 
-class Snapshot(Struct):
+class Snapshot(Struct, frozen=True):
     slug: str
     type: str
     text: str
@@ -50,16 +50,16 @@ class Rejection(Struct):
         return f"<!-- EVOLVE_REJECTION -->\n{lines}<!-- /EVOLVE_REJECTION -->\n\n"
 
 
-class Value(Struct):
+class Field(Struct):
     text: str
     start: int
     end: int
 
 
-class TraceEntry(Struct):
+class TraceEntry(Struct, frozen=True):
     start: int
     end: int
-    values: dict[str, Value]
+    values: dict[str, Field]
     """The opening comment's tags, and the fields above the first snapshot."""
     snapshots: list[Snapshot]
 
@@ -113,7 +113,7 @@ def parse_entry(text: str, block: re.Match[str]) -> TraceEntry:
     start, end = block.span("body")
     fields_end = next(SNAPSHOT_OPENING.finditer(text, start, end)).start()
     found = (*FIELD.finditer(text, start, fields_end), *TAG.finditer(text, *block.span("tags")))
-    values = {each[1].lower(): Value(each[2], *each.span(2)) for each in found}
+    values = {each[1].lower(): Field(each[2], *each.span(2)) for each in found}
     snapshots = [parse_snapshot(each) for each in SNAPSHOT.finditer(block["body"])]
     return TraceEntry(*block.span(), values, snapshots)
 

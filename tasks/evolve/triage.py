@@ -1,96 +1,115 @@
-"""Expiring old trace entries, and ordering the pending ones by how much they say."""
+"""What needs no model: expiring and ordering trace entries, and counting overlapping rules."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import combinations
 
 from rowen.engine.dag import task
 from rowen.files import edits
 from rowen.files.edits import Splice
 from rowen.privacy.secrets import redact
-from rowen.schemas.evolve import Triaged
-from rowen.tasks.evolve.run import Run
+from rowen.register.evolve import ExpiredFeedback, record_expired_feedback
+from rowen.schemas.evolve import Overlaps, Pair
+from rowen.tasks.evolve.anchors import jaccard
+from rowen.tasks.evolve.context import Context, Result
+from rowen.tasks.evolve.project import Project, RuleFiles
 from rowen.tasks.evolve.trace import ENTRY_OPENING, UNSET, TraceEntry, parse_trace
 from rowen.text import counted
 
 CAPTURED_TYPES = ("feedback", "project", "reference")
-SNAPSHOTS_THAT_SHOULD_HOLD_FEEDBACK = 5
+MIN_SNAPSHOTS_TO_EXPECT_FEEDBACK = 5
 WAIT = "No pending entry has a snapshot or a correction. Wait for more traces, then run again."
 MIS_SCOPED = "Capture may be mis-scoped: {} See memory_dir_pattern in config/hooks.config.json."
+MIN_OVERLAP = 0.5
 
 
-def expire_entries(run: Run) -> str:
-    """Apply both transitions, and return the trace as they leave it. No entry is deleted."""
+class Trace(Result, frozen=True):
+    text: str = ""
+    expired: int = 0
+    invalidated: int = 0
+
+
+class Triage(Result, frozen=True):
+    pending: int
+    entries: Sequence[TraceEntry] = ()
+    """The entries to analyse: by priority, then newest first. Empty if it is better to wait."""
+
+
+class FoundOverlaps(Result, frozen=True):
+    pairs: Overlaps
+
+
+@task
+def expire_entries(context: Context) -> Trace:
+    """Mark old entries expired or invalid, and return the trace after that. None is deleted."""
 
     def change(text: str) -> list[Splice]:
-        return [splice for entry in parse_trace(text) for splice in transition(run, entry)]
+        return [splice for entry in parse_trace(text) for splice in transition(context, entry)]
 
-    if not run.project.trace.exists():
-        run.report.notes.append(f"There is no trace at {run.project.trace}.")
-        return ""
-    text = edits.load(run.project.trace).text
-    changed = [entry for entry in parse_trace(text) if transition(run, entry)]
-    run.report.expired = sum(entry.validated == UNSET for entry in changed)
-    run.report.invalidated = len(changed) - run.report.expired
-    keep_feedback(run, changed)
-    if run.dry_run:
-        return edits.spliced(text, change(text))
-    edits.edit(run.project.trace, change)
-    return edits.load(run.project.trace).text
+    path = context.project.trace
+    if not path.exists():
+        return Trace(notes=[f"There is no trace at {path}."])
+    text = edits.load(path).text
+    changed = [entry for entry in parse_trace(text) if transition(context, entry)]
+    notes = keep_feedback(context, changed)
+    if context.dry_run:
+        text = edits.spliced(text, change(text))
+    else:
+        edits.edit(path, change)
+        text = edits.load(path).text
+    expired = sum(entry.validated == UNSET for entry in changed)
+    return Trace(text, expired, len(changed) - expired, notes=notes)
 
 
-def keep_feedback(run: Run, expiring: list[TraceEntry]) -> None:
-    """The hook's compaction deletes expired entries, so what a person said is copied first."""
+def keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
+    """Copy what a person said, since the hook deletes expired entries. Returns a note of it."""
     feedback = [(e, s) for e in expiring for s in e.snapshots if s.type == "feedback"]
     if not feedback:
-        return
-    run.report.notes.append(
+        return []
+    if not context.dry_run:
+        rows = [ExpiredFeedback(e.time, redact(s.slug), redact(s.text)) for e, s in feedback]
+        with context.register.commit() as db:
+            record_expired_feedback(db, str(context.project.root), rows)
+    return [
         f"Feedback expired unreviewed: {', '.join(snapshot.slug for _, snapshot in feedback)}. "
         "To have it read, give its entry `status:pending` and `validated: true`. If the hook "
         "deletes the entry first, the text is in the register's expired_feedback table."
-    )
-    if not run.dry_run:
-        rows = [(run.report.project, e.time, redact(s.slug), redact(s.text)) for e, s in feedback]
-        with run.register.commit() as db:
-            db.executemany("INSERT OR IGNORE INTO expired_feedback VALUES (?, ?, ?, ?)", rows)
+    ]
 
 
-def transition(run: Run, entry: TraceEntry) -> list[Splice]:
-    age_days = (run.started_at - (entry.time or run.started_at)).days
+def transition(context: Context, entry: TraceEntry) -> list[Splice]:
+    age_days = (context.run.started_at - (entry.time or context.run.started_at)).days
     if entry.status != "pending":
         return []
-    if entry.validated == "pending-pipeline" and age_days > run.project.pipeline_days:
+    if entry.validated == "pending-pipeline" and age_days > context.project.pipeline_days:
         return [entry.update("status", "invalid"), entry.update("validated", "invalid")]
-    if entry.validated == UNSET and age_days > run.project.unvalidated_days:
+    if entry.validated == UNSET and age_days > context.project.unvalidated_days:
         return [entry.update("status", "expired")]
     return []
 
 
-def order_entries(run: Run, text: str) -> list[TraceEntry]:
-    """The entries to analyse: by priority, then newest first. Empty if it is better to wait."""
-    entries = parse_trace(text)
-    if unclosed := len(ENTRY_OPENING.findall(text)) - len(entries):
+@task
+def triage_entries(trace: Trace) -> Triage:
+    entries = parse_trace(trace.text)
+    notes = []
+    if unclosed := len(ENTRY_OPENING.findall(trace.text)) - len(entries):
         left = counted(unclosed, "entry", "entries")
-        run.report.notes.append(f"Left {left} with no closing <!-- /TRACE --> untouched.")
+        notes.append(f"Left {left} with no closing <!-- /TRACE --> untouched.")
     pending = [
         entry
         for entry in entries
         if entry.status == "pending" and entry.validated not in ("pending-pipeline", "invalid")
     ]
-    run.report.pending = len(pending)
-    run.report.notes += capture_notes(pending)
+    notes += capture_notes(pending)
     if not any(has_snapshot(entry) or entry.is_correction for entry in pending):
-        run.report.notes.append(WAIT)
-        return []
-    useful = [entry for entry in pending if priority_of(entry)]
+        return Triage(len(pending), notes=[*notes, WAIT])
+    useful = [entry for entry in pending if entry_priority(entry)]
     useful.sort(key=lambda entry: entry.time or datetime.min, reverse=True)
-    useful.sort(key=priority_of)
-    run.report.triage = [
-        Triaged(priority_of(entry), entry["timestamp"], [each.slug for each in entry.snapshots])
-        for entry in useful
-    ]
-    return useful
+    useful.sort(key=entry_priority)
+    return Triage(len(pending), useful, notes=notes)
 
 
-def priority_of(entry: TraceEntry) -> str:
+def entry_priority(entry: TraceEntry) -> str:
     """Empty for an entry with nothing to learn from."""
     if entry.validated == "false":
         return "P0"
@@ -112,12 +131,33 @@ def capture_notes(pending: list[TraceEntry]) -> list[str]:
         what = f"{', '.join(foreign)} is not feedback, project or reference, and was not read."
         notes.append(MIS_SCOPED.format(what))
     has_feedback = any(entry.has("feedback") for entry in pending)
-    if len(snapshots) >= SNAPSHOTS_THAT_SHOULD_HOLD_FEEDBACK and not has_feedback:
+    if len(snapshots) >= MIN_SNAPSHOTS_TO_EXPECT_FEEDBACK and not has_feedback:
         notes.append(MIS_SCOPED.format(f"none of {len(snapshots)} snapshots is feedback."))
     if cut := [each.slug for each in snapshots if each.truncated]:
         notes.append(f"The hook cut these snapshots short: {', '.join(cut)}.")
     return notes
 
 
-expire = task(expire_entries)
-triage = task(order_entries)
+@task
+def count_overlaps(project: Project) -> FoundOverlaps:
+    skills = project.skill_names()
+    anchored = [
+        (skill, f"{skill} {rule.label}", anchors)
+        for skill in skills
+        for rule in RuleFiles(project).read_rules(skill)
+        if (anchors := rule.anchors)
+    ]
+    overlaps = Overlaps()
+    for (skill, name, anchors), (other_skill, other_name, others) in combinations(anchored, 2):
+        score = jaccard(anchors, others)
+        if score < MIN_OVERLAP:
+            continue
+        pair = Pair(name, other_name, round(score, 2))
+        if skill == other_skill:
+            overlaps.within_skill.append(pair)
+        else:
+            overlaps.cross_skill.append(pair)
+            if score == 1:
+                overlaps.identical_across_skills.append(pair)
+    notes = [] if skills else [f"There are no skills in {project.skills}."]
+    return FoundOverlaps(overlaps, notes=notes)

@@ -30,7 +30,7 @@ class Bullet(Struct):
     end: int
 
 
-class Entry(Struct):
+class Entry(Struct, frozen=True):
     heading: str
     text: str
     start: int

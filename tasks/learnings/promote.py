@@ -1,6 +1,9 @@
-"""`--to-skill`: turning chosen conventions into small, uncommitted edits of the skill's source."""
+"""`--to-skill`: turning a convention into a small, uncommitted edit of the skill's source."""
 
-from rowen.dialogue import approves
+from pathlib import Path
+
+from msgspec.structs import replace
+
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RowenError
@@ -9,63 +12,70 @@ from rowen.files.edits import Splice
 from rowen.models.request import Request, as_data
 from rowen.schemas.learnings import SkillEdit
 from rowen.schemas.learnings_replies import DraftEdit, EditRisk
-from rowen.tasks.learnings.conventions import decision_of, pick
+from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry
-from rowen.tasks.learnings.run import Run
-from rowen.tasks.learnings.settle import archived
-from rowen.tasks.learnings.skill import Oracle, read_oracle
-from rowen.tasks.learnings.source import MARKETPLACE, Source
-from rowen.tasks.learnings.verify import checked, request_for
+from rowen.tasks.learnings.save import archive_block, convention_decision
+from rowen.tasks.learnings.skill import MARKETPLACE, Source, read_oracle
+from rowen.tasks.learnings.verify import check_quote, verification_request
 from rowen.text.quotes import find_quote
 
 MAX_CHANGED_LINES = 12
+NOT_PROMOTED = "{} was not promoted: {}"
 
 
-def promote_conventions(run: Run, source: Source, asker: Asker) -> None:
-    """A dry run has no person to choose, so it drafts an edit for every live convention."""
-    chosen = run.store.live_conventions(run.today)
-    if not chosen:
-        run.report.notes.append("There is no live convention to promote.")
-    elif run.person:
-        chosen = pick(run.person, chosen, "Numbers to promote into the skill (Enter for none)")
-    for convention in chosen:
-        try:
-            promote_one(run, convention, read_oracle(source.folder), asker)
-        except RowenError as error:
-            run.report.problems.append(f"{convention.slug} was not promoted: {error}")
-    if any(edit.written for edit in run.report.edits):
-        run.report.next_steps = [
-            f"Review the uncommitted edits with `git diff` in {source.root}, and commit them.",
-            f"Bump the version of {source.plugin} in its own commit ({MARKETPLACE}, plugin.json).",
-            "Open a pull request.",
-        ]
+class DraftedEdit(Result, frozen=True):
+    """Its `edits` holds the one edit, not yet written."""
+
+    convention: Entry
+    skill: str
+    draft: DraftEdit
 
 
-def promote_one(run: Run, convention: Entry, oracle: Oracle, asker: Asker) -> None:
+@task
+def draft_edit(convention: Entry, source: Source, asker: Asker) -> DraftedEdit | Result:
+    """A plain result says why there is no edit."""
     wanted = f"preference: {convention['preference']}\nrationale: {convention['rationale']}"
-    reply = checked(asker.ask(request_for(oracle, wanted)), oracle)
-    if reply.verdict != "confirmed":
-        run.report.notes.append(
-            f"{convention.slug} was not promoted, and stays live. Against the source it is "
-            f"{reply.verdict}: {reply.reason}"
-        )
-        return
-    context = f"{oracle.as_data()}\n\n{as_data('convention', wanted)}"
-    draft = asker.ask(Request("learnings-edit", context, DraftEdit))
-    if draft.file not in oracle.files:
-        raise RowenError("the drafted edit is for a file that is not part of the skill.")
-    before = oracle.files[draft.file]
-    diff = edits.diff(before, edits.spliced(before, splices_for(draft, before)), draft.file)
-    risk = asker.ask(Request("learnings-risk", f"{context}\n\n{as_data('edit', diff)}", EditRisk))
-    path = oracle.folder / draft.file
-    edit = SkillEdit(convention.slug, str(path), diff, risk.risk, risk.reason)
-    run.report.edits.append(edit)
-    if not run.person:
-        return
-    run.person.show(f"\n{diff}\n\nRisk: {risk.risk}. {risk.reason}")
-    if approves(run.person, f"Write this edit to {path}?"):
-        edit.written = edits.edit(path, lambda text: splices_for(draft, text))
-        record_promotion(run, convention, f"{draft.file} of {oracle.name}", risk.risk)
+    try:
+        oracle = read_oracle(source.folder)
+        reply = check_quote(asker.ask(verification_request(oracle, wanted)), oracle)
+        if reply.verdict != "confirmed":
+            note = (
+                f"{convention.slug} was not promoted, and stays live. Against the source it is "
+                f"{reply.verdict}: {reply.reason}"
+            )
+            return Result(notes=[note])
+        text = f"{oracle.as_data()}\n\n{as_data('convention', wanted)}"
+        draft = asker.ask(Request("learnings-edit", text, DraftEdit))
+        if draft.file not in oracle.files:
+            raise RowenError("the drafted edit is for a file that is not part of the skill.")
+        before = oracle.files[draft.file]
+        diff = edits.diff(before, edits.spliced(before, splices_for(draft, before)), draft.file)
+        risk = asker.ask(Request("learnings-risk", f"{text}\n\n{as_data('edit', diff)}", EditRisk))
+    except RowenError as error:
+        return Result(problems=[NOT_PROMOTED.format(convention.slug, error)])
+    edit = SkillEdit(convention.slug, str(oracle.folder / draft.file), diff, risk.risk, risk.reason)
+    return DraftedEdit(convention, oracle.name, draft, edits=[edit])
+
+
+@task
+def write_edit(context: Context, drafted: DraftedEdit) -> Result:
+    """The convention stays live, because the installed skill does not have the edit yet."""
+    convention, draft, [edit] = drafted.convention, drafted.draft, drafted.edits
+    reason = (
+        f"Promoted into {draft.file} of {drafted.skill}, in the working tree only; "
+        f"the risk was rated {edit.risk}."
+    )
+    decisions, problems = [], []
+    try:
+        written = edits.edit(Path(edit.path), lambda text: splices_for(draft, text))
+        edit = replace(edit, written=written)
+        decision = convention_decision(convention, "adopted-Y", "person", reason)
+        decisions.append(replace(decision, verdict="confirmed"))
+        context.record(decisions)
+        context.store.archive.add([archive_block(context, convention, "adopted-Y", reason)])
+    except RowenError as error:
+        problems.append(NOT_PROMOTED.format(convention.slug, error))
+    return Result(edits=[edit], decisions=decisions, problems=problems)
 
 
 def splices_for(draft: DraftEdit, text: str) -> list[Splice]:
@@ -79,13 +89,9 @@ def splices_for(draft: DraftEdit, text: str) -> list[Splice]:
     return splices
 
 
-def record_promotion(run: Run, convention: Entry, where: str, risk: str) -> None:
-    """The convention stays live, because the installed skill does not have the edit yet."""
-    reason = f"Promoted into {where}, in the working tree only; the risk was rated {risk}."
-    decision = decision_of(convention, "adopted-Y", "person", reason)
-    decision.verdict = "confirmed"
-    run.record([decision])
-    run.store.archive.add([archived(run, convention, "adopted-Y", reason)])
-
-
-promote = task(promote_conventions)
+def steps_to_publish(source: Source) -> list[str]:
+    return [
+        f"Review the uncommitted edits with `git diff` in {source.root}, and commit them.",
+        f"Bump the version of {source.plugin} in its own commit ({MARKETPLACE}, plugin.json).",
+        "Open a pull request.",
+    ]

@@ -1,26 +1,32 @@
-"""Finding a skill, and reading the files that are its oracle."""
+"""Finding a skill: its oracle, and the checkout of its source that `--to-skill` edits.
+
+The oracle is the skill's Markdown files, which candidates are verified against.
+"""
 
 import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
-from rowen.errors import RowenError
+from rowen.errors import RequiredToolMissing, RowenError
 from rowen.files import edits, read_text
 from rowen.models.request import as_data
 
 DEFAULT_SKILL = "resolve-issue"
-LARGEST_ORACLE_CHARACTERS = 500_000
+MAX_ORACLE_CHARACTERS = 500_000
 NAME = re.compile(r"\A\s*---\s*\n(?:(?!---).*\n)*?name:[ \t]*[\"']?([\w.-]+)", re.IGNORECASE)
+MARKETPLACE = ".claude-plugin/marketplace.json"
 
 
 class NoOracle(RowenError):
     """There is no skill to check candidates against."""
 
 
-class Oracle(Struct):
+class Oracle(Struct, frozen=True):
     name: str
     folder: Path
     files: dict[str, str]
@@ -52,15 +58,15 @@ def read_oracle(skill: str | os.PathLike[str] | None) -> Oracle:
     files = {path.name: edits.load(path).text for path in paths if path.stem.lower() != "readme"}
     if not paths or paths[0].stem.lower() != "skill" or not files[paths[0].name].strip():
         raise NoOracle(f"No oracle: {folder} has no SKILL.md, or an empty one.")
-    if sum(map(len, files.values())) > LARGEST_ORACLE_CHARACTERS:
+    if sum(map(len, files.values())) > MAX_ORACLE_CHARACTERS:
         raise NoOracle(
-            f"The Markdown in {folder} is over {LARGEST_ORACLE_CHARACTERS:,} characters, "
+            f"The Markdown in {folder} is over {MAX_ORACLE_CHARACTERS:,} characters, "
             "which is too much for an oracle."
         )
-    return Oracle(name_of(paths[0]), folder, files)
+    return Oracle(read_skill_name(paths[0]), folder, files)
 
 
-def name_of(skill_file: Path) -> str:
+def read_skill_name(skill_file: Path) -> str:
     """The name in a skill's front matter, else its folder's."""
     named = NAME.match(edits.load(skill_file).text)
     return named[1] if named else skill_file.parent.name
@@ -69,7 +75,7 @@ def name_of(skill_file: Path) -> str:
 def installed_skill(name: str) -> Path:
     """A personal skill, else the project's, else an installed plugin's."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-    cached = sorted(claude.glob("plugins/cache/*/*/*"), key=version_of, reverse=True)
+    cached = sorted(claude.glob("plugins/cache/*/*/*"), key=parse_version, reverse=True)
     for root in (claude, Path.cwd() / ".claude", *installed_plugins(claude), *cached):
         if (root / "skills" / name / "SKILL.md").is_file():
             return root / "skills" / name
@@ -77,7 +83,7 @@ def installed_skill(name: str) -> Path:
 
 
 def installed_plugins(claude: Path) -> list[Path]:
-    """The cache also holds versions that are no longer in use; this list does not."""
+    """The plugins in use. The plugin cache also holds older versions."""
     try:
         text = read_text(claude / "plugins" / "installed_plugins.json")
         plugins = msgspec.json.decode(text, type=InstalledPlugins).plugins.values()
@@ -90,5 +96,88 @@ def installed_plugins(claude: Path) -> list[Path]:
     ]
 
 
-def version_of(folder: Path) -> list[int]:
+def parse_version(folder: Path) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", folder.name)]
+
+
+class NoSource(RowenError):
+    def __str__(self) -> str:
+        return f"--to-skill is not offered here: {super().__str__()}"
+
+
+class Plugin(Struct):
+    name: str
+    source: object = None
+    """A path in the checkout, or a table that points to another repository."""
+
+
+class Metadata(Struct, rename="camel"):
+    plugin_root: str = "."
+
+
+class Marketplace(Struct):
+    plugins: list[Plugin] = []
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+class Source(Struct, frozen=True):
+    root: Path
+    plugin: str
+    folder: Path
+
+
+def find_source(skill: str | os.PathLike[str] | None) -> Source:
+    """The checkout around `--skill` if there is one, else the one around the working directory."""
+    if not shutil.which("git"):
+        raise RequiredToolMissing("--to-skill needs git.")
+    if not skill:
+        return source_in(Path.cwd(), DEFAULT_SKILL)
+    folder = skill_folder(skill).resolve()
+    return source_in(
+        folder if git_root(folder) else Path.cwd(), read_skill_name(folder / "SKILL.md")
+    )
+
+
+def source_in(start: Path, skill_name: str) -> Source:
+    root = git_root(start)
+    if root is None:
+        raise NoSource(f"{start} is not in a git repository. Run it in the plugin's checkout.")
+    found = [
+        Source(root, plugin, skill_file.parent)
+        for plugin, folder in declared_plugins(root)
+        for skill_file in (*folder.glob("skills/*/SKILL.md"), *folder.glob("SKILL.md"))
+        if skill_name in (read_skill_name(skill_file), skill_file.parent.name)
+    ]
+    if not found:
+        raise NoSource(f"{root / MARKETPLACE} declares no plugin with the skill {skill_name}.")
+    source = next((each for each in found if each.folder == start), found[0])
+    if not git(source.folder, "ls-files", "SKILL.md"):
+        raise NoSource(f"{source.folder / 'SKILL.md'} is not tracked by git.")
+    return source
+
+
+def git_root(folder: Path) -> Path | None:
+    root = git(folder, "rev-parse", "--show-toplevel")
+    return Path(root).resolve() if root else None
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """What git prints, which is nothing if it fails."""
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
+    return os.fsdecode(done.stdout).strip()
+
+
+def declared_plugins(root: Path) -> list[tuple[str, Path]]:
+    try:
+        marketplace = msgspec.json.decode(read_text(root / MARKETPLACE), type=Marketplace)
+    except FileNotFoundError:
+        raise NoSource(f"{root} has no {MARKETPLACE}.") from None
+    except msgspec.DecodeError as error:
+        raise NoSource(f"{root / MARKETPLACE} cannot be read: {error}.") from None
+    folders = [
+        (plugin.name, (root / base / plugin.source).resolve())
+        for plugin in marketplace.plugins
+        if isinstance(plugin.source, str)
+        for base in (".", marketplace.metadata.plugin_root)
+    ]
+    return [(name, folder) for name, folder in folders if folder.is_relative_to(root)]

@@ -1,4 +1,4 @@
-"""A learnings store. Reading one does not start Prefect, so an idle run is cheap."""
+"""A learnings store. Reading or adding to one does not start Prefect, so an idle run is cheap."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,9 +6,11 @@ from datetime import date
 from itertools import chain, count
 from pathlib import Path
 
-from rowen.errors import RowenError
+from rowen import clock
+from rowen.errors import RowenError, UsageError
 from rowen.files import edits
-from rowen.files.edits import Splice
+from rowen.files.edits import Splice, slug_of
+from rowen.privacy.secrets import redact
 from rowen.schemas.learnings import LearningsReport
 from rowen.tasks.learnings.entries import (
     SCHEMA_VERSION,
@@ -16,11 +18,13 @@ from rowen.tasks.learnings.entries import (
     marker,
     parse_date,
     parse_entries,
+    render_entry,
     schema_version,
 )
 from rowen.text import counted
 
 DEFAULT_FOLDER = "~/.claude/resolve-learnings"
+MAX_CANDIDATE_CHARACTERS = 10_000
 
 
 class StoreFile:
@@ -45,6 +49,10 @@ class StoreFile:
         """Apply `change` to each entry of the file as it is now."""
         edits.edit(self.path, lambda text: chain.from_iterable(map(change, parse_entries(text))))
 
+    def remove(self, entries: list[Entry]) -> None:
+        ids = {entry.id for entry in entries}
+        self.change(lambda entry: [entry.removal()] if entry.id in ids else [])
+
     def add(self, blocks: list[str]) -> None:
         if blocks:
             edits.edit(self.path, lambda text: [self.addition(text, blocks)])
@@ -53,7 +61,7 @@ class StoreFile:
         opening = [] if text.strip() else [marker(self.kind)]
         return edits.at_end(text, "\n".join(opening + blocks))
 
-    def name_aside(self, version: str) -> Path:
+    def backup_path(self, version: str) -> Path:
         suffixes = chain([""], (f"-{number}" for number in count(2)))
         names = (f"{self.path.name}.schema-{version}{suffix}.bak" for suffix in suffixes)
         return next(path for path in map(self.path.with_name, names) if not path.exists())
@@ -77,8 +85,8 @@ class Store:
     def live_conventions(self, today: date) -> list[Entry]:
         return [entry for entry in self.conventions.entries() if not is_expired(entry, today)]
 
-    def survey(self) -> LearningsReport:
-        """A report that holds the counts so far."""
+    def count_candidates(self) -> LearningsReport:
+        """A report that holds only the counts of candidates."""
         candidates = self.candidates.entries()
         return LearningsReport(
             store=str(self.path),
@@ -88,7 +96,7 @@ class Store:
 
     def idle_report(self, min_fresh: int) -> LearningsReport | None:
         """The whole report of a run that has no reason to start; None if it has one."""
-        report = self.survey()
+        report = self.count_candidates()
         if not self.path.exists():
             report.notes.append(f"No learnings store at {self.path}, so there are no candidates.")
         elif report.fresh < min_fresh and not self.candidates.unknown_version():
@@ -105,3 +113,39 @@ def is_expired(convention: Entry, today: date) -> bool:
 
 def count_distinct(candidates: Iterable[Entry]) -> int:
     return len({(entry.slug, entry["observation"], entry["evidence"]) for entry in candidates})
+
+
+def capture(
+    store: Store,
+    observation: str,
+    evidence: str = "",
+    origin_step: str = "",
+    run: str = "",
+    slug: str = "",
+    dry_run: bool = False,
+) -> str:
+    """Append a candidate, and return its slug."""
+    given = {
+        "observation": observation,
+        "evidence": evidence,
+        "origin-step": origin_step,
+        "run": run,
+    }
+    if not observation.strip():
+        raise UsageError('Say what was observed: rowen learnings add "..." --evidence "..."')
+    if sum(map(len, given.values())) > MAX_CANDIDATE_CHARACTERS:
+        raise UsageError(f"A candidate holds at most {MAX_CANDIDATE_CHARACTERS:,} characters.")
+    file = store.candidates
+    if version := file.unknown_version():
+        raise RowenError(
+            f"{file.path} has the unknown schema_version {version}, so nothing was added. "
+            "`rowen learnings` sets it aside."
+        )
+    fields = {key: redact(value.strip()) for key, value in given.items()}
+    name = slug_of(redact(slug) or fields["observation"])
+    block = render_entry(f"{clock.now().date()} · {name}", fields)
+    if not dry_run:
+        document = edits.load(file.path)
+        store.path.mkdir(parents=True, exist_ok=True)
+        edits.append(file.path, document.encode(file.addition(document.text, [block]).text))
+    return name

@@ -1,27 +1,29 @@
-"""Trying to refute each candidate against the oracle, in a model call of its own."""
+"""Choosing candidates, grouping them by subject, and trying to refute each group."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing
+from rowen.files import edits
 from rowen.models.request import LimitReached, ModelError, Request, as_data
 from rowen.schemas.learnings import Unverified, Verdict
-from rowen.schemas.learnings_replies import Verification
+from rowen.schemas.learnings_replies import Topics, Verification
+from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
-from rowen.tasks.learnings.group import Group
-from rowen.tasks.learnings.run import Run
 from rowen.tasks.learnings.skill import NoOracle, Oracle, read_oracle
 from rowen.tasks.learnings.store import count_distinct
 from rowen.text import clip, counted
 from rowen.text.quotes import find_quote
 
-SHORTEST_PROOF_CHARACTERS = 8
-LONGEST_PREFERENCE_CHARACTERS = 500
+OBSERVATIONS_PER_CALL = 60
+MIN_QUOTE_CHARACTERS = 8
+MAX_PREFERENCE_CHARACTERS = 500
 # Numbered steps, and the ids of the default skill. Other skills' come from `origin-step`.
 STEP_IDS = (
     r"step[ -]?\d+",
@@ -31,7 +33,32 @@ STEP_IDS = (
 )
 
 
-class Judged(Struct):
+class Selection(Result, frozen=True):
+    candidates: Sequence[Entry]
+
+
+class FoundOracle(Result, frozen=True):
+    skill: str | None = None
+    oracle: Oracle | None = None
+    """None, and no candidates, if nothing can be verified."""
+    candidates: Sequence[Entry] = ()
+
+
+class Group(Struct, frozen=True):
+    entries: list[Entry]
+    convention: Entry | None = None
+    """A live convention on the same subject."""
+
+    @property
+    def slug(self) -> str:
+        return self.entries[0].slug
+
+
+class Grouping(Result, frozen=True):
+    groups: Sequence[Group]
+
+
+class Judged(Struct, frozen=True):
     group: Group
     verdict: Verdict
     reason: str
@@ -41,48 +68,138 @@ class Judged(Struct):
     """Why only a person may adopt it; None if it is confirmed and self-evidently safe."""
 
 
+class Verdicts(Result, frozen=True):
+    judged: Sequence[Judged] = ()
+
+
+@task
+def select_candidates(context: Context, backlog: int | None) -> Selection:
+    """The fresh candidates, then the oldest `backlog` deferred ones. None skips the deferred."""
+    store = context.store
+    if not context.dry_run:
+        for file in store.files:
+            edits.recover(file.path)
+    undecided = store.undecided()
+    fresh = [entry for entry in undecided if not entry.is_deferred]
+    deferred = [entry for entry in undecided if entry.is_deferred]
+    deferred.sort(key=lambda entry: entry.captured_on)
+    notes = [
+        f"Left as it is: {block.heading!r} in {file.path.name} has no `{file.needs}:` bullet."
+        for file in (store.candidates, store.conventions)
+        for block in file.blocks()
+        if not block[file.needs]
+    ]
+    if not undecided:
+        notes.append(f"No candidates in {store.path}.")
+    elif not fresh and backlog is None:
+        waiting = counted(count_distinct(deferred), "deferred one")
+        notes.append(f"No fresh candidates; {waiting} left for an attended run.")
+    chosen = {entry.id: entry for entry in fresh + deferred[: backlog or 0]}
+    not_reached = 0 if backlog is None else count_distinct(deferred[backlog:])
+    return Selection(list(chosen.values()), not_reached=not_reached, notes=notes)
+
+
+@task
 def find_oracle(
-    run: Run, skill: str | os.PathLike[str] | None, candidates: list[Entry], asker: Asker
-) -> Oracle | None:
-    """The oracle, if there is one and a verifier too. If not, the candidates are unverified."""
-    oracle = None
+    selection: Selection, skill: str | Path | None, asker: Asker, is_needed: bool
+) -> FoundOracle:
+    """Without an oracle or a model, the candidates are left unverified."""
+    if not is_needed:
+        return FoundOracle()
+    oracle, problems = None, []
     try:
         oracle = read_oracle(skill)
-        run.report.skill = oracle.name
     except NoOracle as error:
-        run.report.problems.append(str(error))
+        problems.append(str(error))
     try:
         asker.require_model("Verifying against the skill")
     except RequiredToolMissing as error:
-        run.report.problems.append(str(error))
-    if run.report.problems:
-        leave_unverified(run, candidates, "no verifier" if oracle else "no oracle")
-        return None
-    return oracle
+        problems.append(str(error))
+    name = oracle.name if oracle else None
+    if problems:
+        left = as_unverified(selection.candidates, "no verifier" if oracle else "no oracle")
+        return FoundOracle(name, unverified=left, problems=problems)
+    return FoundOracle(name, oracle, selection.candidates)
 
 
-def verify_groups(run: Run, groups: list[Group], oracle: Oracle, asker: Asker) -> list[Judged]:
-    replies = asker.ask_all(request_for(oracle, claims_of(group)) for group in groups)
-    step_ids = step_ids_of(entry for group in groups for entry in group.entries)
-    judged = []
+@task
+def group_candidates(context: Context, found: FoundOracle, asker: Asker) -> Grouping:
+    """Equal observations need no model. Groups keep the order of their first candidates."""
+    conventions = {entry.slug: entry for entry in context.store.live_conventions(context.today)}
+    equal: dict[str, list[Entry]] = defaultdict(list)
+    for entry in found.candidates:
+        equal[entry["observation"].casefold()].append(entry)
+    groups = [Group(entries, conventions.get(entries[0].slug)) for entries in equal.values()]
+    if not groups or (len(groups) == 1 and not conventions):
+        return Grouping(groups)
+
+    batches = [
+        {f"c{n}": group for n, group in enumerate(groups[at : at + OBSERVATIONS_PER_CALL], 1)}
+        for at in range(0, len(groups), OBSERVATIONS_PER_CALL)
+    ]
+    replies = asker.ask_all(grouping_request(batch, conventions) for batch in batches)
+    joined: list[Group] = []
+    notes = []
+    for batch, reply in zip(batches, replies, strict=True):
+        if isinstance(reply, ModelError):
+            notes.append(f"Only equal observations were grouped: {reply}")
+            joined += batch.values()
+        else:
+            joined += join_topics(batch, reply, conventions)
+    return Grouping(joined, notes=notes)
+
+
+def grouping_request(batch: dict[str, Group], conventions: dict[str, Entry]) -> Request[Topics]:
+    observed = (f"{name}: {group.entries[0]['observation']}" for name, group in batch.items())
+    live = (f"{slug}: {entry['preference']}" for slug, entry in conventions.items())
+    parts = as_data("candidates", "\n".join(observed)), as_data("conventions", "\n".join(live))
+    return Request("learnings-group", "\n\n".join(parts), Topics, "fast")
+
+
+def join_topics(
+    batch: dict[str, Group], reply: Topics, conventions: dict[str, Entry]
+) -> list[Group]:
+    """Join each topic's groups in the place of its first. Unknown or repeated names are ignored."""
+    free, joined = dict(batch), {}
+    for topic in reply.topics:
+        if names := [name for name in free if name in topic.candidates]:
+            first, *others = members = [free.pop(name) for name in names]
+            named = conventions.get(topic.convention)
+            live = (first.convention, named, *(other.convention for other in others))
+            entries = [entry for member in members for entry in member.entries]
+            joined[names[0]] = Group(entries, next(filter(None, live), None))
+    groups = free | joined
+    return [groups[name] for name in batch if name in groups]
+
+
+@task
+def verify_groups(grouping: Grouping, found: FoundOracle, asker: Asker) -> Verdicts:
+    """Each group gets a model call of its own."""
+    groups, oracle = grouping.groups, found.oracle
+    if oracle is None:
+        return Verdicts()
+    replies = asker.ask_all(
+        verification_request(oracle, describe_claims(group)) for group in groups
+    )
+    step_ids = step_id_pattern(entry for group in groups for entry in group.entries)
+    judged, unverified, not_reached = [], [], 0
     for group, reply in zip(groups, replies, strict=True):
         if not isinstance(reply, ModelError):
-            judged.append(judge(group, checked(reply, oracle), step_ids))
+            judged.append(judge(group, check_quote(reply, oracle), step_ids))
         elif isinstance(reply, LimitReached) and all(e.is_deferred for e in group.entries):
-            run.report.not_reached += count_distinct(group.entries)
+            not_reached += count_distinct(group.entries)
         else:
-            leave_unverified(run, group.entries, str(reply))
-    if unverified := run.report.unverified:
-        left = counted(len(unverified), "candidate")
-        run.report.problems.append(f"{left} unverified, and left for the next run.")
-    return judged
+            unverified += as_unverified(group.entries, str(reply))
+    left = f"{counted(len(unverified), 'candidate')} unverified, and left for the next run."
+    problems = [left] if unverified else []
+    return Verdicts(judged, unverified=unverified, not_reached=not_reached, problems=problems)
 
 
-def leave_unverified(run: Run, candidates: list[Entry], why: str) -> None:
-    run.report.unverified += [Unverified(e.slug, e["observation"], why) for e in candidates]
+def as_unverified(candidates: Sequence[Entry], why: str) -> list[Unverified]:
+    return [Unverified(entry.slug, entry["observation"], why) for entry in candidates]
 
 
-def claims_of(group: Group) -> str:
+def describe_claims(group: Group) -> str:
     claims = (
         f"observation: {entry['observation']}\nevidence: {entry['evidence'] or '(none given)'}"
         for entry in group.entries
@@ -90,19 +207,19 @@ def claims_of(group: Group) -> str:
     return "\n\n".join(dict.fromkeys(claims))
 
 
-def request_for(oracle: Oracle, claims: str) -> Request[Verification]:
+def verification_request(oracle: Oracle, claims: str) -> Request[Verification]:
     # The oracle comes first, so that a provider can cache what all the calls share.
     text = f"{oracle.as_data()}\n\n{as_data('candidate', claims)}"
     return Request("learnings-verify", text, Verification)
 
 
-def checked(reply: Verification, oracle: Oracle) -> Verification:
+def check_quote(reply: Verification, oracle: Oracle) -> Verification:
     """`already-satisfied` stands only on a real quote. Without one, a person decides."""
     if reply.verdict != "already-satisfied":
         return reply
     for name, text in oracle.files.items():
         quote = find_quote(reply.quote, text)
-        if quote and len(quote) >= SHORTEST_PROOF_CHARACTERS:
+        if quote and len(quote) >= MIN_QUOTE_CHARACTERS:
             said = f'{name} says "{clip(as_value(quote), 400)}"'
             return reply.model_copy(update={"reason": f"{reply.reason} {said}"})
     reason = "The verifier thought that the skill already says this, but its quote is not there."
@@ -119,26 +236,23 @@ def judge(group: Group, reply: Verification, step_ids: re.Pattern[str]) -> Judge
     elif group.convention and group.convention["preference"] != preference:
         doubt = f"The live convention {group.convention.slug} is on the same subject."
     else:
-        doubt = fault_in(preference, step_ids) or fault_in(rationale, step_ids)
+        doubt = wording_fault(preference, step_ids) or wording_fault(rationale, step_ids)
     return Judged(group, reply.verdict, as_value(reply.reason), preference, rationale, doubt)
 
 
-def step_ids_of(candidates: Iterable[Entry]) -> re.Pattern[str]:
-    """A plain word such as `review` names a concept as well as a step, so it is allowed."""
+def step_id_pattern(candidates: Iterable[Entry]) -> re.Pattern[str]:
+    """Matches step ids, but not a plain word such as `review`, which has other uses."""
     origins = {entry["origin-step"].partition(" ")[0].strip("`") for entry in candidates}
     ids = [re.escape(origin) for origin in sorted(origins) if re.search(r"\w[-_]\w|\D\d", origin)]
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join([*STEP_IDS, *ids])})(?![a-z0-9])", re.I)
 
 
-def fault_in(wording: str, step_ids: re.Pattern[str]) -> str | None:
-    """Why a convention cannot say this."""
+def wording_fault(wording: str, step_ids: re.Pattern[str]) -> str | None:
+    """What is wrong with this wording for a convention, if anything."""
     if not wording:
         return "A convention needs a preference and a rationale."
-    if len(wording) > LONGEST_PREFERENCE_CHARACTERS:
-        return f"The wording is over {LONGEST_PREFERENCE_CHARACTERS} characters."
+    if len(wording) > MAX_PREFERENCE_CHARACTERS:
+        return f"The wording is over {MAX_PREFERENCE_CHARACTERS} characters."
     if step := step_ids.search(wording):
         return f"The wording names the step {step[0]}, and step ids change."
     return None
-
-
-verify = task(verify_groups)

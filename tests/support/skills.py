@@ -41,6 +41,16 @@ class Person:
         return (answer() if callable(answer) else answer) or default
 
 
+class PersonBetweenTasks(Person):
+    """Fails if anything is shown or asked from inside a Prefect task."""
+
+    def show(self, text):
+        from prefect.context import TaskRunContext  # noqa: TID251
+
+        assert TaskRunContext.get() is None, f"{text!r} came from inside a task"
+        super().show(text)
+
+
 class Session:
     """A command in a real terminal."""
 

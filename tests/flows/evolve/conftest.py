@@ -2,7 +2,7 @@ import pytest
 
 from rowen.flows.evolve import evolve
 from tests.support.evolving import Shop, distilling
-from tests.support.skills import Person
+from tests.support.skills import PersonBetweenTasks
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def run(shop, model):
 
     def evolved(drafts, *answers, **options):
         model.script = distilling(drafts)
-        shop.person = Person(*answers)
+        shop.person = PersonBetweenTasks(*answers)
         report = evolve(project=shop.root, model=model.spec, person=shop.person, **options)
         assert (shop.person.answers, shop.lock.exists()) == ([], False)
         return report

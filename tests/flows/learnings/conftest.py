@@ -5,7 +5,7 @@ import pytest
 from rowen.flows.learnings import learnings
 from rowen.tasks.learnings.store import Store
 from tests.support.learnings import SKILL, verifier
-from tests.support.skills import Person, write
+from tests.support.skills import PersonBetweenTasks, write
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def attended(model, skill):
     model.script = verifier()
 
     def run(*answers, **options):
-        person = Person(*answers)
+        person = PersonBetweenTasks(*answers)
         report = learnings(**{"skill": skill, "model": model.spec, "person": person, **options})
         assert person.answers == []
         return report, person.saw

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from rowen.errors import RowenError
+from rowen.tasks.learnings.skill import find_source
 from tests.support.learnings import convention, day, slugs, verifier
 from tests.support.skills import append, asked_for, write
 
@@ -57,8 +58,6 @@ def test_a_chosen_convention_becomes_a_small_uncommitted_edit(
         ("safe Say so.", EDIT, ["n"], ""),
         ("taste Say so.", EDIT, [], "it is borderline"),
         ("safe Say so.", EDIT | {"file": "../README.md"}, [], "not part of the skill"),
-        ("safe Say so.", EDIT | {"old": "plan.md"}, [], "exactly once"),
-        ("safe Say so.", EDIT | {"new": "More.\n" * 20}, [], "between 1 and 12 lines"),
     ],
 )
 def test_only_a_confirmed_small_and_approved_edit_is_written(
@@ -72,10 +71,10 @@ def test_only_a_confirmed_small_and_approved_edit_is_written(
     assert store.conventions.path.read_bytes() == live
 
 
-def test_it_says_why_it_is_not_offered(attended, checkout, real_skill, user_home, monkeypatch):
+def test_it_says_why_it_is_not_offered(checkout, real_skill, user_home, monkeypatch):
     def refusal():
         with pytest.raises(RowenError, match="not offered") as raised:
-            attended(skill=None, to_skill=True)
+            find_source(None)
         return str(raised.value)
 
     git(real_skill, "rm", "--cached", "SKILL.md")

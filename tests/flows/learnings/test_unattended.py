@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.learnings import GATE, MARKER, candidate, convention, day, slugs, verifier
-from tests.support.skills import SAVED_AS, append, asked_for, blocks_in, files_in, write
+from tests.support.skills import append, asked_for, blocks_in, files_in, write
 
 ONE_OF_EACH = (
     MARKER.format("candidates", 1)
@@ -78,16 +78,6 @@ def test_later_runs_skip_the_deferred_and_never_age_them_out(rowen, model, store
     assert "1 deferred one" in result.out
 
 
-@pytest.mark.parametrize("form", ["bom", "utf-16", "blank lines"])
-def test_a_store_as_people_save_it_gives_the_same_result(unattended, store, form):
-    store.path.mkdir(parents=True)
-    store.candidates.path.write_bytes(SAVED_AS[form](ONE_OF_EACH))
-    assert outcomes(unattended("--json")) == OUTCOMES
-    left = [(entry.slug, entry["deferred"]) for entry in store.candidates.entries()]
-    assert left == [("skip-review", day()), ("short-plans", day())]
-    assert store.candidates.path.read_bytes().startswith(SAVED_AS[form](ONE_OF_EACH[:70]))
-
-
 def test_the_real_installed_skill_is_the_oracle_of_a_call_per_candidate(
     rowen, model, store, real_skill, user_home
 ):
@@ -137,19 +127,6 @@ def test_a_verdict_never_touches_a_live_convention(unattended, store):
     assert store.conventions.path.read_text() == live
 
 
-def test_a_convention_names_no_step(unattended, store):
-    write(
-        store.candidates.path,
-        candidate("one", "safe Show the diff at a-gate-approve.")
-        + candidate("two", "safe Show the diff at gate_two.")
-        + candidate("three", "safe Show the diff in Step 4.")
-        + candidate("b-open-pr-link", "safe Link the ticket."),
-    )
-    unattended()
-    assert slugs(store.candidates) == ["one", "two", "three"]
-    assert slugs(store.conventions) == ["link-the-ticket"]
-
-
 @pytest.mark.parametrize("missing", ["oracle", "verifier"])
 def test_without_oracle_or_verifier_nothing_changes(rowen, model, store, skill, missing):
     write(store.candidates.path, ONE_OF_EACH)
@@ -178,15 +155,6 @@ def test_only_conventions_past_their_ttl_are_pruned(unattended, store, query):
     assert "c was kept" in unattended().out
     assert store.conventions.path.read_text() == "".join(kept)
     assert query("SELECT slug, disposition FROM learning_decisions") == [("old", "pruned")]
-
-
-def test_an_unknown_schema_version_sets_the_whole_file_aside(unattended, store):
-    newer = MARKER.format("conventions", 2) + convention("theirs", day(-1))
-    write(store.conventions.path, newer)
-    write(store.candidates.path, candidate("ours", "safe Do it."))
-    assert "unknown schema_version 2" in unattended().out
-    assert (store.path / "conventions.md.schema-2.bak").read_text() == newer
-    assert slugs(store.conventions) == ["ours"]
 
 
 def test_an_entry_captured_during_verification_is_kept(unattended, model, store):

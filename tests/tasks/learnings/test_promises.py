@@ -12,14 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowen.files import edits
-from rowen.tasks.learnings.decide import rule_on
-from rowen.tasks.learnings.group import Group
-from rowen.tasks.learnings.run import Run
-from rowen.tasks.learnings.select import select_candidates
-from rowen.tasks.learnings.settle import clear_candidates, settle_rulings
+from rowen.schemas.runs import Run
+from rowen.tasks.learnings.context import Context
+from rowen.tasks.learnings.save import clear_candidates, decide_by_rule, save_rulings, tidy_store
 from rowen.tasks.learnings.store import Store
-from rowen.tasks.learnings.tidy import tidy_store
-from rowen.tasks.learnings.verify import Judged
+from rowen.tasks.learnings.verify import Group, Judged, Verdicts, select_candidates
 from tests.support.learnings import MARKER, candidate, convention, day, slugs
 from tests.support.skills import append, files_in, write
 
@@ -46,7 +43,7 @@ class Killed(BaseException):
     pass
 
 
-class UnrecordedRun(Run):
+class Unrecorded(Context):
     """The register has its own tests of a kill, and a commit for each of these runs is slow."""
 
     def record(self, decisions):
@@ -55,15 +52,15 @@ class UnrecordedRun(Run):
 
 def run_once(store):
     """Each candidate's observation starts with its verdict."""
-    run = UnrecordedRun(store, None, 90, dry_run=False)
+    context = Unrecorded(Run("learnings"), store, None, 90, dry_run=False)
     judged = [
         Judged(Group([entry]), verdict, "Why.", entry["observation"], "Because.", doubt)
-        for entry in select_candidates(run, None)
+        for entry in select_candidates.fn(context, None).candidates
         for verdict in entry["observation"].split()[:1]
         for doubt in ["Taste." if verdict == "borderline" else None]
     ]
-    tidy_store(run)
-    settle_rulings(run, rule_on(run, judged))
+    tidy_store.fn(context)
+    save_rulings.fn(context, decide_by_rule.fn(context, Verdicts(judged)))
 
 
 @contextmanager
@@ -102,10 +99,10 @@ def test_rewriting_a_store_with_no_decision_keeps_its_bytes(candidates, conventi
         store.candidates.path.write_bytes(candidates)
         store.conventions.path.write_bytes(conventions)
         before = files_in(store.path)
-        run = UnrecordedRun(store, None, 90, dry_run=False)
-        select_candidates(run, 10)
-        tidy_store(run)
-        clear_candidates(run, to_defer=set())
+        context = Unrecorded(Run("learnings"), store, None, 90, dry_run=False)
+        select_candidates.fn(context, 10)
+        tidy_store.fn(context)
+        clear_candidates(context, to_defer=set())
         store.conventions.change(lambda entry: [])
         assert files_in(store.path) == before
 

@@ -1,0 +1,24 @@
+"""What `rowen learnings` keeps in the register."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from rowen import clock
+from rowen.register.rows import insert
+from rowen.register.store import Connection
+from rowen.schemas.learnings import Decision
+from rowen.schemas.runs import Run
+
+
+def record_decisions(
+    db: Connection, run: Run, store: str, skill: str | None, decisions: Sequence[Decision]
+) -> None:
+    """A decision that a rerun repeats is stored once."""
+    db.execute(
+        """DELETE FROM learning_decisions
+           WHERE store = ? AND list_contains(?, entry_id || disposition)""",
+        [store, [each.entry_id + each.disposition for each in decisions]],
+    )
+    about = {"run_id": run.id, "decided_at": clock.now(), "store": store, "skill": skill}
+    insert(db, "learning_decisions", [about | asdict(decision) for decision in decisions])

@@ -1,0 +1,121 @@
+"""Putting a proposal to a person, between tasks, and carrying out the answer at once."""
+
+from textwrap import indent
+
+from msgspec.structs import replace
+
+from rowen.dialogue import Person, Terminal, insist
+from rowen.engine.asking import HOW_TO_SET_A_MODEL, Asker
+from rowen.engine.dag import task
+from rowen.errors import RowenError
+from rowen.files import edits
+from rowen.privacy.secrets import redact
+from rowen.register.evolve import record_proposal
+from rowen.schemas.evolve import Proposal, Write
+from rowen.tasks.evolve.context import Context, Plan, Progress, Result
+from rowen.tasks.evolve.plan import EntryChanged, splices_for, text_after
+from rowen.tasks.evolve.project import RuleFiles
+from rowen.tasks.evolve.trace import Rejection
+
+WITHOUT_A_TERMINAL = "Each write needs approval; `rowen evolve --dry-run` shows the proposals."
+RETIRED_EFFECT = "The heading gains [RETIRED]. The text stays, and agents skip it."
+
+
+class Readiness(Result, frozen=True):
+    """Any note or problem says why there can be no proposals."""
+
+    person: Person | None = None
+
+
+def check_ready(dry_run: bool, asker: Asker, person: Person | None) -> Readiness:
+    """Find the model and the person before anything is spent. A dry run asks no one."""
+    if dry_run:
+        no_model = f"Proposals need a model. {HOW_TO_SET_A_MODEL}"
+        return Readiness(notes=[] if asker.has_model else [no_model])
+    try:
+        asker.require_model("Distilling traces into rules")
+        return Readiness(person or Terminal(WITHOUT_A_TERMINAL))
+    except RowenError as error:
+        return Readiness(problems=[str(error)])
+
+
+def ask(person: Person | None, plan: Plan) -> Proposal:
+    """The proposal with the person's answer as its outcome. Nothing is written yet."""
+    proposal = plan.proposal
+    if not person or proposal.outcome != "proposed":
+        return proposal
+    writes = dict(zip("12" if len(proposal.writes) > 1 else "y", proposal.writes, strict=True))
+    choices = {key: "yes" if key == "y" else f"target {key}" for key in writes}
+    person.show(f"\n{describe_proposal(proposal)}")
+    answer = person.choose("Write it?", choices | {"n": "no, reject it", "l": "later"})
+    if answer == "l":
+        return replace(proposal, outcome="postponed")
+    if answer == "n":
+        reason = insist(person, "Why not?")
+        effect = person.write("What should later proposals do?", "Do not propose this again")
+        return replace(proposal, outcome="rejected", reason=reason, effect=effect)
+    return replace(proposal, outcome="approved", writes=[writes[answer]])
+
+
+@task
+def apply_answer(context: Context, progress: Progress, plan: Plan, answered: Proposal) -> Progress:
+    """Write an approved rule or a rejection, and record the decision."""
+    project, files, write = context.project, progress.files, answered.writes[0]
+    problems = [*progress.problems, *plan.problems]
+    if answered.outcome == "approved":
+        try:
+            edits.edit(project.root / write.target, lambda text: splices_for(write, text))
+        except EntryChanged as error:
+            answered = replace(answered, outcome="blocked", reason=str(error))
+            problems.append(str(error))
+    elif answered.outcome == "rejected":
+        block = Rejection(answered.pattern, answered.reason or "", answered.effect or "").render()
+        edits.edit(project.trace, lambda text: [edits.at_end(text, block)])
+    elif answered.outcome == "proposed":
+        # Only a dry run leaves a proposal unanswered.
+        files = RuleFiles(project, {**files.unwritten, write.target: text_after(files, write)})
+    if not context.dry_run:
+        with context.register.commit() as db:
+            record_proposal(db, context.run, str(project.root), redact_proposal(answered))
+    still_pending = progress.still_pending
+    if answered.outcome in ("postponed", "blocked"):
+        still_pending |= plan.entries
+    return Progress(files, [*progress.proposals, answered], still_pending, problems=problems)
+
+
+def redact_proposal(proposal: Proposal) -> Proposal:
+    return replace(
+        proposal,
+        writes=[replace(write, text=redact(write.text)) for write in proposal.writes],
+        evidence=[redact(line) for line in proposal.evidence],
+        reason=proposal.reason and redact(proposal.reason),
+        effect=proposal.effect and redact(proposal.effect),
+    )
+
+
+def describe_proposal(proposal: Proposal) -> str:
+    lines = [f"Proposal {proposal.pattern}"]
+    has_choice = len(proposal.writes) > 1
+    if has_choice:
+        lines.append("Its content points to the first target, and its anchors to the second.")
+    for number, write in enumerate(proposal.writes, 1):
+        lines.append(f"[{number}] {describe_write(write)}" if has_choice else describe_write(write))
+    lines += [
+        f"Evidence: {'; '.join(proposal.evidence) or 'none'}",
+        *proposal.checks,
+        f"Risk: {proposal.risk}. {proposal.risk_reason}",
+        f"Confidence: {proposal.confidence}",
+    ]
+    return "\n".join(lines)
+
+
+def describe_write(write: Write) -> str:
+    room = f" ({write.words_after:,} of {write.word_cap:,} words after)" if write.word_cap else ""
+    parts = [f"{write.operation}: {write.target}{room}", indent(write.text, "    ")]
+    if write.operation == "Merge" and write.text != write.before:
+        parts.append(indent(edits.diff(write.before, write.text, write.target), "    "))
+    if write.operation == "Retire":
+        parts.append(RETIRED_EFFECT)
+    if write.related:
+        parts.append(f"Review the entries that refer to it: {', '.join(write.related)}")
+    return "\n\n".join(parts) + "\n"
