@@ -59,7 +59,7 @@ def run_eval(arguments: Namespace) -> int:
 def run_export(arguments: Namespace) -> int:
     from rowen.home import Home
     from rowen.register.store import Register
-    from rowen.tasks.evaluate.decisions import export_labels
+    from rowen.tasks.evaluate.labels import export_labels
 
     if arguments.paths or arguments.model:
         raise UsageError("--export-labels reads the register, and takes no transcripts or model.")

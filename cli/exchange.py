@@ -93,7 +93,7 @@ def run_export(arguments: Namespace) -> int:
         raise UsageError(f"--out {out} is a folder. Name a file.")
     if arguments.format == "parquet" and not out and sys.stdout.isatty():
         raise UsageError("Parquet is not text. Name a file with --out.")
-    content = exported(arguments)
+    content = export_content(arguments)
     if out:
         write_atomically(out, content)
         warn(f"Wrote {out}, as {arguments.format}.")
@@ -102,7 +102,7 @@ def run_export(arguments: Namespace) -> int:
     return 0
 
 
-def exported(arguments: Namespace) -> bytes:
+def export_content(arguments: Namespace) -> bytes:
     home = Home(arguments.home)
     if arguments.format == "agents-md":
         from rowen.feed.text import agents_md
@@ -117,7 +117,7 @@ def exported(arguments: Namespace) -> bytes:
             warn("This project has no active issues. `rowen active` says why.")
         return text.encode()
 
-    from rowen.exchange.exporting import findings_to_export, rendered
+    from rowen.exchange.exporting import findings_to_export, render_export
 
     payloads = findings_to_export(home, project_to_show(arguments), arguments.reviewed)
     projects = {one.get("rowen", {}).get("project") for one in payloads}
@@ -125,4 +125,4 @@ def exported(arguments: Namespace) -> bytes:
         warn("No finding is promoted yet." if arguments.reviewed else "There are no findings.")
     elif arguments.reviewed and len(projects) > 1:
         warn(f"This holds the findings of {len(projects)} projects. --project picks one.")
-    return rendered(payloads, arguments.format)
+    return render_export(payloads, arguments.format)

@@ -1,4 +1,4 @@
-"""Findings as they travel: the records of a Markdown register, and what an import did."""
+"""Findings in files: the records of a Markdown register, and what an import did."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -38,7 +38,7 @@ class Record(Struct, kw_only=True):
     occurrences: list[Json] = []
     own: Own = field(name="rowen", default_factory=Own)
     other_fields: Json = {}
-    """Every other key, `evidence` and the seen stamps among them, as it was given."""
+    """Every other key, such as `evidence`, `first_seen` and `last_seen`, as it was given."""
 
 
 class Imported(Struct, omit_defaults=True):
@@ -48,8 +48,22 @@ class Imported(Struct, omit_defaults=True):
     """Its id in the file, if another project had that id first."""
     first_seen: datetime | None = None
     last_seen: datetime | None = None
-    """The record's stamps, where they say more than its occurrences do."""
+    """The record's own times, where they say more than its occurrences do."""
     other_fields: Json = {}
+
+
+class StoredOccurrence(Struct):
+    finding_id: str
+    key: str
+    session_id: str | None = None
+    lineage_id: str | None = None
+    occurred_at: datetime | None = None
+    quote: str | None = None
+    compact_event_id: str | None = None
+    goal_id: str | None = None
+    goal_prompt: str | None = None
+    imported: str | None = None
+    """JSON: the occurrence as a file gave it. None if it was harvested."""
 
 
 class ImportSummary(Struct):

@@ -4,14 +4,16 @@ import io
 import json
 
 from rowen.exchange import markdown
-from rowen.exchange.payloads import for_a_repo, load_payloads, unplaced
-from rowen.exchange.records import moment_in, text_in
+from rowen.exchange.payloads import for_a_repo, load_payloads, without_project
+from rowen.exchange.records import parse_time, text_field
+from rowen.findings.lifecycle import load_findings
 from rowen.home import Home
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.projects import find_project
+from rowen.register.exchange import stored_occurrences
 from rowen.register.queries import known_projects
-from rowen.register.store import Register
+from rowen.register.store import Connection, Register
 from rowen.schemas.exchange import Format, Json
 from rowen.text import printable
 from rowen.text.spreadsheet import as_csv
@@ -30,24 +32,34 @@ def findings_to_export(
     `reviewed` keeps the promoted ones, in a form that is fit for a repo. In a folder that the
     register knows it means that folder's project, so that no other's findings get committed.
     """
-    settings = read_config(home)
-    with Register(home).read() as db:
+    settings, register = read_config(home), Register(home)
+    with register.read() as db:
         if reviewed and not project:
             here = find_project(".", settings.projects)
             project = here if here in known_projects(db) else None
+        check_exportable(register, db, project)
         payloads = load_payloads(db, project)
     if not reviewed:
         return payloads
     promoted = [one for one in payloads if one["tier"] == "human-reviewed"]
     leaks = LeakCheck(settings.privacy.private_tokens)
-    return for_a_repo(map(unplaced, promoted) if project else promoted, leaks)
+    return for_a_repo(map(without_project, promoted) if project else promoted, leaks)
 
 
-def rendered(payloads: list[Json], format_: Format) -> bytes:
+def check_exportable(register: Register, db: Connection, project: str | None) -> None:
+    from rowen.schemas.contracts_exchange import check_export
+
+    findings = [found for found in load_findings(db) if project in (None, found.project)]
+    ids = {found.id for found in findings}
+    occurrences = [row for row in stored_occurrences(db) if row.finding_id in ids]
+    check_export(register.path, findings, occurrences)
+
+
+def render_export(payloads: list[Json], format_: Format) -> bytes:
     if format_ == "markdown":
         return markdown.render(TITLE, payloads, with_index=True).encode()
     if format_ == "json":
-        whole = [one | derived(one) for one in payloads]
+        whole = [one | computed_columns(one) for one in payloads]
         return f"{json.dumps(whole, indent=2)}\n".encode()
     rows = [as_row(one) for one in payloads]
     if format_ == "csv":
@@ -56,10 +68,12 @@ def rendered(payloads: list[Json], format_: Format) -> bytes:
     return as_parquet(rows)
 
 
-def derived(payload: Json) -> Json:
-    """The columns of `findings` that a Markdown block leaves to its reader."""
+def computed_columns(payload: Json) -> Json:
+    """The columns of `findings` that are computed, and so are not in a Markdown block."""
     occurrences = payload["occurrences"]
-    lineages = {text_in(one, "lineage_id") or text_in(one, "session_id") for one in occurrences}
+    lineages = {
+        text_field(one, "lineage_id") or text_field(one, "session_id") for one in occurrences
+    }
     return {
         "project": payload.get("rowen", {}).get("project"),
         "tally": len(occurrences),
@@ -68,7 +82,9 @@ def derived(payload: Json) -> Json:
 
 
 def as_row(payload: Json) -> Json:
-    whole = payload | derived(payload) | {name: moment_in(payload[name]) for name in TIMES}
+    whole = (
+        payload | computed_columns(payload) | {name: parse_time(payload[name]) for name in TIMES}
+    )
     return {name: whole[name] for name in (*TEXTS, *TIMES, *COUNTS)}
 
 

@@ -1,14 +1,14 @@
-"""Keeping a repo's harness register and Rowen's in step. Both functions return warnings."""
+"""Keeping a repo's harness register and Rowen's in step. The steps return their warnings."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from rowen.exchange import markdown
-from rowen.exchange.baselines import baseline_of, digest, files_digest, load_baseline, save_baseline
+from rowen.exchange import baselines, markdown
+from rowen.exchange.exporting import check_exportable
 from rowen.exchange.importing import ACTOR, Import
-from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, unplaced, without
-from rowen.exchange.records import as_record, names_private_token, text_in, without_secrets
-from rowen.exchange.source import HARNESS_REGISTER, Source, archive_of, read_source, read_texts
+from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, without, without_project
+from rowen.exchange.records import as_record, names_private_token, text_field, without_secrets
+from rowen.exchange.source import HARNESS_REGISTER, Source, archive_path, read_source, read_texts
 from rowen.files import write_atomically
 from rowen.findings.lifecycle import load_findings
 from rowen.findings.publishing import changing_findings
@@ -38,20 +38,22 @@ def sync(
         warnings += take_in_source(register, source, project, leaks)
         payloads = payloads_for(register, source, project, leaks, marked)
         private = private_blocks(source, leaks)
-        if not private and says_the_same(source, payloads):
+        if not private and is_up_to_date(source, payloads):
             return warnings
-        texts = rendered(source, payloads, leaks)
+        with register.read() as db:
+            check_exportable(register, db, project)
+        texts = render_files(source, payloads, leaks)
         # The harness takes no lock, so look again at the last moment.
         if read_texts(path) != source.texts:
             continue
         if private:
-            warnings.append(set_aside(register, private))
+            warnings.append(save_private_blocks(register, private))
         for file, text in texts.items():
             if text != source.texts.get(file):
                 write_atomically(file, text)
         with changing_findings(register, ACTOR) as findings:
-            written = baseline_of(texts, map(as_record, payloads), leaks)
-            save_baseline(findings.db, project, path, written)
+            written = baselines.make_baseline(texts, map(as_record, payloads), leaks)
+            baselines.save_baseline(findings.db, project, path, written)
         return warnings
     return [*warnings, f"{path} keeps changing, so it was not written. The next harvest will."]
 
@@ -60,8 +62,9 @@ def take_in_source(register: Register, source: Source, project: str, leaks: Leak
     if not source.texts:
         return []
     with register.read() as db:
-        if load_baseline(db, project, source.path).files == files_digest(source.texts, leaks):
-            return []
+        baseline = baselines.load_baseline(db, project, source.path)
+    if baseline.files == baselines.files_digest(source.texts, leaks):
+        return []
     summary = Import(source, leaks, project, is_managed=True).run(register)
     warnings = [*summary.unreadable, *summary.warnings]
     if summary.leak_drops:
@@ -79,37 +82,37 @@ def payloads_for(
         own = [
             payload
             for payload in load_payloads(db, project)
-            if payload["id"] in order or is_the_repos_business(payload, marked)
+            if payload["id"] in order or belongs_in_repo(payload, marked)
         ]
         known = by_name(finding for finding in load_findings(db) if finding.project == project)
-    # Rowen was told to forget these. That is no reason to take them from the repo.
+    # `rowen forget` removes findings from Rowen only, so these stay in the repo.
     forgotten = [
         without_secrets(entry.payload)
         for entry in source.entries
         if entry.record.id not in known and not names_private_token(entry.payload, leaks)
     ]
-    payloads = for_a_repo([*map(unplaced, own), *map(completed, forgotten)], leaks)
+    payloads = for_a_repo([*map(without_project, own), *map(with_defaults, forgotten)], leaks)
     return sorted(payloads, key=lambda payload: order.get(payload["id"], len(order)))
 
 
-def is_the_repos_business(payload: Json, marked: set[str]) -> bool:
+def belongs_in_repo(payload: Json, marked: set[str]) -> bool:
     """What was harvested from a person's own sessions stays in their home until they promote it."""
     is_imported = "cause" not in payload["rowen"]
     is_managed = any(
-        text_in(one, "goal_id") or text_in(one, "session_id") in marked
+        text_field(one, "goal_id") or text_field(one, "session_id") in marked
         for one in payload["occurrences"]
     )
     return is_imported or is_managed or payload["tier"] == "human-reviewed"
 
 
-def completed(payload: Json) -> Json:
+def with_defaults(payload: Json) -> Json:
     record = as_record(payload)
     names = ("id", "title", "tier", "status", "occurrences")
     return payload | {"class": record.class_} | {name: getattr(record, name) for name in names}
 
 
-def says_the_same(source: Source, payloads: list[Json]) -> bool:
-    """Layout, and what only Rowen reads, are not worth a change to somebody's repo."""
+def is_up_to_date(source: Source, payloads: list[Json]) -> bool:
+    """Ignores layout and the `rowen` key, which are not worth a change to somebody's repo."""
     theirs = [without(entry.payload, "rowen") for entry in source.entries]
     return theirs == [without(payload, "rowen") for payload in payloads]
 
@@ -120,17 +123,17 @@ def private_blocks(source: Source, leaks: LeakCheck) -> list[markdown.Block]:
     ]
 
 
-def set_aside(register: Register, blocks: list[markdown.Block]) -> str:
+def save_private_blocks(register: Register, blocks: list[markdown.Block]) -> str:
     """A private name must leave the repo, but what somebody wrote there must not be lost."""
-    text = without_secrets("\n\n".join(map(markdown.as_found, blocks)))
-    copy = register.home.path / "private-blocks" / f"{digest(text)}.md"
+    text = without_secrets("\n\n".join(map(markdown.render_unchanged, blocks)))
+    copy = register.home.path / "private-blocks" / f"{baselines.digest(text)}.md"
     write_atomically(copy, f"{text}\n")
     return f"Moved {counted(len(blocks), 'block')} with a private token out of the repo, to {copy}."
 
 
-def rendered(source: Source, payloads: list[Json], leaks: LeakCheck) -> dict[Path, str]:
+def render_files(source: Source, payloads: list[Json], leaks: LeakCheck) -> dict[Path, str]:
     """Each file's new text, in the layout that the repo has; a new repo gets the newer one."""
-    path, archive = source.path, archive_of(source.path)
+    path, archive = source.path, archive_path(source.path)
     kept: dict[Path, list[markdown.Block]] = {path: [], archive: []}
     for one in source.unreadable:
         heading, text = one.block.heading, one.block.text

@@ -1,12 +1,12 @@
-"""`rowen import`, and the half of a managed harvest's exchange that reads."""
+"""`rowen import`, and the same step within a managed harvest."""
 
 import os
 from collections import defaultdict
 from pathlib import Path
 
 from rowen.errors import RowenError, UsageError
-from rowen.exchange.baselines import Baseline, baseline_of, digest, load_baseline, save_baseline
-from rowen.exchange.intake import Intake
+from rowen.exchange.baselines import Baseline, digest, load_baseline, make_baseline, save_baseline
+from rowen.exchange.merging import ProjectMerge
 from rowen.exchange.records import as_record, names_private_token, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
 from rowen.findings.lifecycle import Findings
@@ -17,7 +17,7 @@ from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.projects import find_project, git_identity
 from rowen.register.queries import known_projects
 from rowen.register.store import Register
-from rowen.schemas.exchange import ImportSummary, Record
+from rowen.schemas.exchange import ImportSummary, Record, StoredOccurrence
 
 ACTOR = "import"
 
@@ -43,11 +43,11 @@ def import_file(
             "Leave out --project, or export one project."
         )
     leaks = LeakCheck(settings.privacy.private_tokens)
-    job = Import(source, leaks, project or find_project(folder_served_by(path), settings.projects))
+    job = Import(source, leaks, project or find_project(project_folder(path), settings.projects))
     return job.run(Register(home), keeps_projects=not project, dry_run=dry_run)
 
 
-def folder_served_by(path: Path) -> Path:
+def project_folder(path: Path) -> Path:
     """The repo that holds a register, else the working directory."""
     path = path.resolve()
     if path.parent.match(HARNESS_REGISTER.parent.as_posix()):
@@ -76,10 +76,10 @@ class Import:
         """Commits only if the findings or a baseline would change."""
         with register.read() as db:
             projects = self.by_project(known_projects(db), keeps_projects)
-            rehearsal = Findings(db, ACTOR)
-            summary, baselines = self.apply(rehearsal, projects)
+            trial = Findings(db, ACTOR)
+            summary, baselines = self.apply(trial, projects)
         summary.dry_run = dry_run
-        if dry_run or not (rehearsal.touched or baselines):
+        if dry_run or not (trial.touched or baselines):
             return summary
         with changing_findings(register, ACTOR) as findings:
             summary, baselines = self.apply(findings, projects)
@@ -111,28 +111,35 @@ class Import:
             unreadable=list(map(str, source.unreadable)),
         )
         baselines = {}
+        added: list[StoredOccurrence] = []
         for project, records in projects.items():
             before = load_baseline(findings.db, project, source.path)
-            intake = Intake(findings, project, before, source.path.name, source.saved_at(), summary)
+            merge = ProjectMerge(
+                findings, project, before, source.path.name, source.saved_at(), summary, added
+            )
             wanted = [
                 record
                 for record in records
-                if not self.is_managed or intake.finding_of(record) or not intake.seen(record.id)
+                if not self.is_managed or merge.find(record) or not merge.in_baseline(record.id)
             ]
-            is_home = self.is_managed or all(one.own.project == project for one in records)
-            intake.take(wanted, self.missing(intake), is_home)
-            if (now := baseline_of(source.texts, records, self.leaks)) != before:
+            keep_keys = self.is_managed or all(one.own.project == project for one in records)
+            merge.apply(wanted, self.missing(merge), keep_keys)
+            if (now := make_baseline(source.texts, records, self.leaks)) != before:
                 baselines[project] = now
+        if findings.touched:
+            from rowen.schemas.contracts_exchange import check_import
+
+            check_import(source.path, list(findings.touched.values()), added)
         return summary, baselines
 
-    def missing(self, intake: Intake) -> list[str]:
-        """The findings that were in the file, and of which not even a broken block is left."""
+    def missing(self, merge: ProjectMerge) -> list[str]:
+        """The findings that have left the file. One named in a broken block has not."""
         present = {entry.record.id for entry in self.source.entries}
         broken = [f"{one.block.heading}\n{one.block.text}" for one in self.source.unreadable]
         return [
             name
-            for name in intake.named
-            if digest(name) in intake.baseline.records
+            for name in merge.named
+            if digest(name) in merge.baseline.records
             and name not in present
             and not any(name in text for text in broken)
         ]

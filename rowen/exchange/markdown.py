@@ -34,7 +34,7 @@ class Block:
     text: str
 
 
-def blocks_in(markdown: str) -> Iterator[Block]:
+def read_blocks(markdown: str) -> Iterator[Block]:
     """The JSON blocks. One whose closing fence is missing ends at the next heading or block."""
     lines = markdown.split("\n")
     heading, at = "", 0
@@ -72,7 +72,7 @@ def render(
     for name, own in sections.items():
         parts += [f"## {name}", *(map(entry, own) if own else ["_(none)_"])]
     if unreadable:
-        parts += ["## Unreadable", *map(as_found, unreadable)]
+        parts += ["## Unreadable", *map(render_unchanged, unreadable)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -97,7 +97,7 @@ def entry(payload: Json) -> str:
     return f"### {as_text(payload['id'])}\n\n{'  ·  '.join(summary)}\n\n```json\n{data}\n```"
 
 
-def as_found(block: Block) -> str:
+def render_unchanged(block: Block) -> str:
     heading = f"### {block.heading}\n\n" if block.heading else ""
     return f"{heading}```json\n{block.text}\n```"
 

@@ -6,21 +6,15 @@ from datetime import datetime
 
 import msgspec
 
-from rowen.exchange.records import as_public, moment_in, names_private_token
+from rowen.exchange.records import as_public, names_private_token, parse_time
 from rowen.findings.lifecycle import load_findings
 from rowen.privacy.leaks import LeakCheck
-from rowen.register.rows import Row, select
+from rowen.register.exchange import first_and_last_seen, stored_occurrences
 from rowen.register.store import Connection
-from rowen.schemas.exchange import Imported, Json, Own
+from rowen.schemas.exchange import Imported, Json, Own, StoredOccurrence
 from rowen.schemas.findings import Finding
 
 IMPORTED_CAUSE = "imported:"
-OCCURRENCES = """
-    SELECT o.* REPLACE (coalesce(o.goal_id, s.goal_id) AS goal_id,
-                        coalesce(o.goal_prompt, s.goal_prompt) AS goal_prompt), s.lineage_id
-    FROM stored_occurrences o LEFT JOIN sessions s USING (session_id)
-    ORDER BY o.imported IS NULL, if(o.imported IS NULL, o.occurred_at, NULL), o.rowid
-"""
 
 
 def imported_part(finding: Finding) -> Imported:
@@ -40,42 +34,44 @@ def by_name(findings: Iterable[Finding]) -> dict[str, Finding]:
 def load_occurrences(db: Connection) -> dict[str, dict[str, Json]]:
     """By finding, then by key: the imported ones as they were given, then Rowen's, oldest first."""
     occurrences: dict[str, dict[str, Json]] = defaultdict(dict)
-    for row in select(db, OCCURRENCES):
-        given = row["imported"] and msgspec.json.decode(row["imported"])
-        occurrences[row["finding_id"]][row["key"]] = harvested(row) if given is None else given
+    for row in stored_occurrences(db):
+        occurrences[row.finding_id][row.key] = occurrence_payload(row)
     return occurrences
 
 
-def harvested(row: Row) -> Json:
-    is_fork = row["lineage_id"] not in (None, row["session_id"])
+def occurrence_payload(row: StoredOccurrence) -> Json:
+    if row.imported:
+        return msgspec.json.decode(row.imported, type=Json)
+    is_fork = row.lineage_id not in (None, row.session_id)
     return {
-        "date": f"{row['occurred_at']:%Y-%m-%d}",
-        "session_id": row["session_id"],
-        "goal_id": row["goal_id"],
-        "goal_prompt": row["goal_prompt"],
+        "date": row.occurred_at and f"{row.occurred_at:%Y-%m-%d}",
+        "session_id": row.session_id,
+        "goal_id": row.goal_id,
+        "goal_prompt": row.goal_prompt,
         "roadmap": None,
-        "compact_event_id": row["compact_event_id"],
-        "occurred_at": f"{row['occurred_at'].isoformat()}Z",
-        "event_key": row["key"],
-        **({"lineage_id": row["lineage_id"]} if is_fork else {}),
-        "quote": row["quote"],
+        "compact_event_id": row.compact_event_id,
+        "occurred_at": row.occurred_at and f"{row.occurred_at.isoformat()}Z",
+        "event_key": row.key,
+        **({"lineage_id": row.lineage_id} if is_fork else {}),
+        "quote": row.quote,
     }
 
 
 def load_payloads(db: Connection, project: str | None = None) -> list[Json]:
-    """Everything about each finding, oldest first. One project's go by their ids in its files."""
+    """Everything about each finding, oldest first. With `project`, ids are as in its files."""
     findings = [found for found in load_findings(db) if project in (None, found.project)]
     names = {found.id: name for name, found in by_name(findings).items()} if project else {}
-    rows = {row["id"]: row for row in select(db, "SELECT id, first_seen, last_seen FROM findings")}
-    occurrences = load_occurrences(db)
+    times, occurrences = first_and_last_seen(db), load_occurrences(db)
     return [
-        payload(found, names.get(found.id, found.id), rows[found.id], occurrences[found.id])
-        for found in findings
-        if not found.merged_into
+        finding_payload(one, names.get(one.id, one.id), times[one.id], occurrences[one.id])
+        for one in findings
+        if not one.merged_into
     ]
 
 
-def payload(finding: Finding, name: str, seen: Row, occurrences: dict[str, Json]) -> Json:
+def finding_payload(
+    finding: Finding, name: str, times: Iterable[datetime | None], occurrences: dict[str, Json]
+) -> Json:
     imported = imported_part(finding)
     own = Own(
         project=finding.project,
@@ -98,17 +94,17 @@ def payload(finding: Finding, name: str, seen: Row, occurrences: dict[str, Json]
         "status": finding.status,
         **imported.other_fields,
         **{
-            key: stamp(seen[key], imported.other_fields.get(key))
-            for key in ("first_seen", "last_seen")
+            key: format_time(time, imported.other_fields.get(key))
+            for key, time in zip(("first_seen", "last_seen"), times, strict=True)
         },
         "occurrences": list(occurrences.values()),
         "rowen": msgspec.to_builtins(own),
     }
 
 
-def stamp(moment: datetime | None, given: object) -> object:
-    """A seen stamp, left as a file gave it for as long as that is still true."""
-    return given if moment in (None, moment_in(given)) else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+def format_time(moment: datetime | None, given: object) -> object:
+    """Keeps a file's own spelling of a time, until the time changes."""
+    return given if moment in (None, parse_time(given)) else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def for_a_repo(payloads: Iterable[Json], leaks: LeakCheck) -> list[Json]:
@@ -121,8 +117,8 @@ def for_a_repo(payloads: Iterable[Json], leaks: LeakCheck) -> list[Json]:
     return [one for one in map(as_public, unquoted) if not names_private_token(one, leaks)]
 
 
-def unplaced(one: Json) -> Json:
-    """A payload that belongs to whichever project imports it."""
+def without_project(one: Json) -> Json:
+    """Such a payload goes to whichever project imports it."""
     own = without(one["rowen"], "project", "created_at")
     return one | {"rowen": own} if own else without(one, "rowen")
 

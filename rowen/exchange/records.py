@@ -16,15 +16,15 @@ from rowen.text import clip, one_line
 KNOWN_KEYS = frozenset(Record.__struct_encode_fields__) - {"other_fields"}
 QUOTE = re.compile(f"{QUOTE_LEAD}.*”$")
 ID_CHARACTERS, TITLE_CHARACTERS = 80, 120
-DEEPEST_NESTING = 50
+MAX_NESTING = 50
 
 
 def as_record(payload: object) -> Record:
     """A record, repaired as the harness repairs one. Raises ValueError with the reason."""
     if not isinstance(payload, dict):
         raise ValueError("it is not a JSON object")
-    if is_deeper(payload, DEEPEST_NESTING):
-        raise ValueError(f"it is nested more than {DEEPEST_NESTING} deep")
+    if is_deeper(payload, MAX_NESTING):
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
     known: Json = {"other_fields": {}}
     for key, value in payload.items():
         name = key.strip().lower()
@@ -64,27 +64,27 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:ID_CHARACTERS] or "finding"
 
 
-def moment_in(value: object) -> datetime | None:
-    """The time that a stamp or a bare date gives, if it is one."""
+def parse_time(value: object) -> datetime | None:
+    """An ISO time or date as UTC; None for anything else."""
     try:
         return clock.as_utc(datetime.fromisoformat(str(value).strip().upper()))
     except (ValueError, OverflowError):
         return None
 
 
-def text_in(occurrence: Json, key: str) -> str | None:
+def text_field(occurrence: Json, key: str) -> str | None:
     value = occurrence.get(key)
     return None if value is None else str(value)
 
 
-def strings_in(value: object) -> Iterator[str]:
+def all_strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from strings_in([*value, *value.values()])
+        yield from all_strings([*value, *value.values()])
     elif isinstance(value, list):
         for item in value:
-            yield from strings_in(item)
+            yield from all_strings(item)
 
 
 def map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
@@ -99,10 +99,10 @@ def map_strings(value: Any, change: Callable[[str, str], str], key: str = "") ->
 
 
 def names_private_token(payload: Json, leaks: LeakCheck) -> bool:
-    """The name of the project that a record is filed under is not part of what it says."""
+    """Ignores the record's project name, which may itself be a private token."""
     own = payload.get("rowen")
     said = payload | {"rowen": own | {"project": None}} if isinstance(own, dict) else payload
-    return leaks.finds(*strings_in(said))
+    return leaks.finds(*all_strings(said))
 
 
 def as_public(value: Any) -> Any:
@@ -114,7 +114,7 @@ def without_secrets(value: Any) -> Any:
     from rowen.privacy.secrets import REDACTED, redact
 
     def redacted(key: str, text: str) -> str:
-        # Some secrets can be told only by the name that they stand under.
+        # Some secrets are recognised only together with their key.
         clean = redact(text)
         if clean == text and key and key not in KNOWN_KEYS and " " not in text:
             labelled = f'"{key}": "{text}"'

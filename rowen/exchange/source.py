@@ -9,13 +9,13 @@ import msgspec
 
 from rowen import clock
 from rowen.errors import RowenError
-from rowen.exchange.markdown import SECTION, Block, blocks_in
+from rowen.exchange.markdown import SECTION, Block, read_blocks
 from rowen.exchange.records import as_record
 from rowen.files import read_text
 from rowen.schemas.exchange import Json, Record
 
 HARNESS_REGISTER = Path("docs", "dev-loops", "SYSTEM2_REGISTER.md")
-LARGEST_FILE_MB = 100
+MAX_FILE_MB = 100
 # `export --format json` adds these for its readers; they follow from the rest.
 DERIVED_KEYS = ("project", "tally", "sessions")
 
@@ -59,17 +59,17 @@ class Source:
         return min(clock.now(), clock.as_utc(datetime.fromtimestamp(seconds, UTC)))
 
 
-def archive_of(path: Path) -> Path:
+def archive_path(path: Path) -> Path:
     if "REGISTER" in path.stem:
         return path.with_stem(path.stem.replace("REGISTER", "ARCHIVE"))
     return path.with_stem(f"{path.stem}_ARCHIVE")
 
 
 def read_texts(path: Path) -> dict[Path, str]:
-    files = [file for file in (path, archive_of(path)) if file.exists()]
+    files = [file for file in (path, archive_path(path)) if file.exists()]
     for file in files:
-        if file.stat().st_size > LARGEST_FILE_MB * 1_000_000:
-            raise RowenError(f"{file} is over {LARGEST_FILE_MB} MB, too large for a register.")
+        if file.stat().st_size > MAX_FILE_MB * 1_000_000:
+            raise RowenError(f"{file} is over {MAX_FILE_MB} MB, too large for a register.")
     return {file: read_text(file).replace("\r", "\n") for file in files}
 
 
@@ -77,7 +77,9 @@ def read_source(path: Path) -> Source:
     source = Source(path, read_texts(path))
     firsts: dict[tuple[str | None, str], Entry] = {}
     for file, text in source.texts.items():
-        for block in items_in(file, text) if file.suffix.lower() == ".json" else blocks_in(text):
+        for block in (
+            read_json_items(file, text) if file.suffix.lower() == ".json" else read_blocks(text)
+        ):
             try:
                 payload = msgspec.json.decode(block.text)
                 entry = Entry(file, block, payload, as_record(payload))
@@ -85,7 +87,7 @@ def read_source(path: Path) -> Source:
                 source.unreadable.append(Unreadable(file, block, str(error)))
                 continue
             first = firsts.setdefault((entry.record.own.project, entry.record.id), entry)
-            # The register wins over its archive, but within a file neither copy is the better.
+            # The register wins over its archive, but two different copies in one file are an error.
             if first.path == file and first.payload != payload:
                 reason = f"the block at line {first.block.line} has the same id"
                 source.unreadable.append(Unreadable(file, block, reason))
@@ -93,7 +95,7 @@ def read_source(path: Path) -> Source:
     return source
 
 
-def items_in(file: Path, text: str) -> list[Block]:
+def read_json_items(file: Path, text: str) -> list[Block]:
     """The objects of a JSON export, each numbered in place of a line."""
     try:
         items = msgspec.json.decode(text, type=list[Json])

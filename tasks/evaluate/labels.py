@@ -1,4 +1,4 @@
-"""Reading label files, as editors and spreadsheets save them."""
+"""Label files: reading them as people save them, and writing a person's decisions as labels."""
 
 import csv
 import io
@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rowen.errors import RowenError
-from rowen.files import read_text
+from rowen.files import read_text, write_atomically
+from rowen.register.evaluation import LABEL_QUERIES, decided_labels
+from rowen.register.store import Register
 from rowen.schemas.evaluation import Labels
+from rowen.text import one_line, printable
+from rowen.text.spreadsheet import inert
 
 # Each file's name, the columns it must have, and its positive and negative label.
 FILES = {
@@ -23,13 +27,13 @@ def read_labels(folder: Path) -> Labels:
     paths = label_files(folder)
     labels = Labels()
     for name, verdicts in (("pushback", labels.corrections), ("errors", labels.friction)):
-        for where, row, verdict in judged_rows(paths.get(name), name):
+        for where, row, verdict in labelled_rows(paths.get(name), name):
             entry_id = row["entry_id"]
             if verdicts.setdefault(entry_id, verdict) != verdict:
                 raise RowenError(f"{where}: {entry_id} was given the opposite label further up.")
             if verdict and name == "errors" and row.get("cause"):
                 labels.causes[entry_id] = row["cause"]
-    for _, row, verdict in judged_rows(paths.get("compactions"), "compactions"):
+    for _, row, verdict in labelled_rows(paths.get("compactions"), "compactions"):
         key = row["summary_id"], row["entry_id"]
         labels.losses[key] = verdict or labels.losses.get(key, False)
     return labels
@@ -51,11 +55,11 @@ def label_files(folder: Path) -> dict[str, Path]:
     return paths
 
 
-def judged_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, str], bool]]:
-    """Each settled row: where it is, its cells, and whether its label is the positive one."""
+def labelled_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, str], bool]]:
+    """Each labelled row: where it is, its cells, and whether its label is the positive one."""
     columns, positive, negative = FILES[name]
-    for where, row in rows_of(path, columns) if path else ():
-        # A row that is still to be labelled is as good as an unsure one.
+    for where, row in read_rows(path, columns) if path else ():
+        # A row that is still to be labelled counts as unsure.
         if row.get("label", "") in ("unsure", ""):
             continue
         if row["label"] not in (positive, negative):
@@ -67,7 +71,7 @@ def judged_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, s
         yield where, row, row["label"] == positive
 
 
-def rows_of(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+def read_rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
     """The rows under the first line that names the columns, in lower case."""
     lines = io.StringIO(read_text(path), newline=None).readlines()
     start, delimiter, header = find_header(lines, columns, path)
@@ -96,3 +100,25 @@ def find_header(
 
 def column_name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", cell.lower()))
+
+
+def export_labels(register: Register, folder: Path) -> dict[str, int]:
+    """Each occurrence of a decided finding is a row. Returns each file's number of rows."""
+    for name in LABEL_QUERIES:
+        if (folder / name).exists():
+            raise RowenError(f"{folder / name} already exists. Name another folder.")
+    counts = {}
+    with register.read() as db:
+        for name in LABEL_QUERIES:
+            header, decided = decided_labels(db, name)
+            # One entry can hold several events, and a file gives it one label.
+            rows = {row[: header.index("label")]: row for row in decided}
+            lines = ("\t".join(map(as_cell, row)) + "\n" for row in (header, *rows.values()))
+            write_atomically(folder / name, "".join(lines))
+            counts[name] = len(rows)
+    return counts
+
+
+def as_cell(text: str) -> str:
+    """Without a tab, a line end or an opening quotation mark, a cell needs no quoting."""
+    return str(inert(printable(one_line(text)).lstrip('"')))

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rowen.home import Home
-from rowen.register.rows import select
+from rowen.register.evaluation import model_calls
 from rowen.register.runs import record_calls
 from rowen.register.store import Register
-from rowen.schemas.calls import ModelCall
 
 
 @contextmanager
 def scratch_home(home: Home) -> Iterator[Home]:
-    """An empty home with the user's settings. What it spends goes into the user's ledger."""
+    """An empty home with the user's settings. What it spends is recorded in the user's register."""
     with tempfile.TemporaryDirectory(prefix="rowen-eval-") as folder:
         scratch = Home(folder)
         if home.config.exists():
@@ -23,7 +22,7 @@ def scratch_home(home: Home) -> Iterator[Home]:
             yield scratch
         finally:
             with Register(scratch).read() as db:
-                calls = [ModelCall(**row) for row in select(db, "SELECT * FROM model_calls")]
+                calls = model_calls(db)
             if calls:
                 with Register(home).commit() as db:
                     record_calls(db, calls)

@@ -4,20 +4,24 @@ import csv
 import io
 import json
 import os
+import shutil
 
 import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.exchange import markdown
-from rowen.exchange.source import HARNESS_REGISTER, archive_of
+from rowen.demo.story import play_sample
+from rowen.exchange import harness_register, markdown
+from rowen.exchange.source import HARNESS_REGISTER, archive_path, read_source
 from rowen.findings import decisions
 from rowen.findings.publishing import publishing
+from rowen.home import Home
+from rowen.privacy.leaks import LeakCheck
+from rowen.schemas.findings import QUOTE_LEAD
 from tests.support.feeding import add_finding
 from tests.support.harness import Workspace
 from tests.support.skills import SAVED_AS, write
-from tests.support.transcripts import Transcript
 
 FINDINGS = "SELECT * EXCLUDE (created_at) FROM findings ORDER BY id"
 CACHE = {
@@ -52,10 +56,25 @@ def exported(rowen):
     return lambda *more: json.loads(rowen("export", "--format", "json", *more).out)
 
 
+@pytest.fixture(scope="module")
+def demo_home(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("demo"))
+    play_sample(home)
+    return home.path
+
+
+@pytest.fixture
+def sync(register, tmp_path):
+    """Exchange findings with the repo at `tmp_path`, as a managed harvest does at its end."""
+    return lambda *marked: harness_register.sync(
+        register, tmp_path, "/srv/shop", LeakCheck(), set(marked)
+    )
+
+
 @pytest.mark.parametrize("ending", ["md", "json"])
-def test_export_then_import_gives_the_same_findings(rowen, tmp_path, ending):
+def test_export_then_import_gives_the_same_findings(rowen, demo_home, tmp_path, ending):
     first, second, file = tmp_path / "first", tmp_path / "second", tmp_path / f"out.{ending}"
-    rowen("demo", "--keep", first)
+    shutil.copytree(demo_home, first)
     rowen("import", write(tmp_path / "old.md", ONE_FILE), "--project", "other", "--home", first)
     assert rowen("export", "--out", file, "--home", first).code == 0
     assert rowen("import", file, "--home", second).code == 0
@@ -65,12 +84,19 @@ def test_export_then_import_gives_the_same_findings(rowen, tmp_path, ending):
     assert "0 new findings, 0 updated" in rowen("import", file, "--home", first).out
 
 
-@pytest.mark.parametrize("saved", [str.encode, *SAVED_AS.values()], ids=["clean", *SAVED_AS])
-def test_a_register_is_kept_whole_and_a_second_import_changes_nothing(
-    rowen, exported, home, tmp_path, saved
-):
+@pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_register_as_people_save_it_reads_the_same(tmp_path, saved):
     file = tmp_path / "REGISTER.md"
     file.write_bytes(saved(ONE_FILE))
+    source = read_source(file)
+    assert [entry.payload for entry in source.entries] == [CACHE, DRIFT]
+    assert source.unreadable == []
+
+
+def test_a_register_is_kept_whole_and_a_second_import_changes_nothing(
+    rowen, exported, home, tmp_path
+):
+    file = write(tmp_path / "REGISTER.md", ONE_FILE)
     assert rowen("import", file).code == 0
     found = {one["id"]: one for one in exported()}
     assert {key: found[CACHE["id"]][key] for key in CACHE} == CACHE
@@ -87,7 +113,7 @@ def test_a_register_is_kept_whole_and_a_second_import_changes_nothing(
 
 def test_two_files_are_read_and_the_register_wins_a_duplicate(rowen, query, tmp_path):
     path = write(tmp_path / HARNESS_REGISTER, f"## Index\n\n## Open\n\n{block(CACHE)}")
-    write(archive_of(path), block(DRIFT) + block(CACHE | {"status": "misfiled"}))
+    write(archive_path(path), block(DRIFT) + block(CACHE | {"status": "misfiled"}))
     assert rowen("import", tmp_path).code == 0
     assert query("SELECT status, tally, project FROM findings ORDER BY id") == [
         ("closed", 0, str(tmp_path)),
@@ -116,7 +142,7 @@ def test_another_kind_of_file_is_refused(rowen, home, tmp_path, name, cause):
 @given(st.text(st.sampled_from('`~#\n\r\u2028\x1b|{}"\\json é')))
 def test_any_text_survives_in_a_block(text):
     payload = CACHE | {"id": f"x{text}", "title": text, "why": text}
-    [found] = markdown.blocks_in(markdown.render("Title", [payload], with_index=True))
+    [found] = markdown.read_blocks(markdown.render("Title", [payload], with_index=True))
     assert json.loads(found.text) == payload
 
 
@@ -155,7 +181,7 @@ def test_a_managed_harvest_imports_writes_back_and_keeps_edits(rowen, query, use
     harvest()
     assert len(query("FROM findings")) == 3
     assert all(words in path.read_text() for words in ("pnpm", "构建", "{broken"))
-    assert not archive_of(path).exists()
+    assert not archive_path(path).exists()
 
     write(path, path.read_text().replace("Fetch the cache first.", "Fetch it twice."))
     rowen("reopen", DRIFT["id"])
@@ -181,21 +207,19 @@ def test_findings_grouped_by_the_harness_are_merged_here(rowen, query, tmp_path)
     assert query("SELECT id, tally FROM findings") == [(CACHE["id"], 3)]
 
 
-def test_an_older_checkout_undoes_no_decision(rowen, query, register, user_home):
-    workspace = Workspace(user_home)
-    managed = ("harvest", "--managed", "--project", workspace.repo)
-    for name in ("s1", "s2"):
-        workspace.session(name).missing_program("pnpm").missing_program("jq")
-    rowen(*managed)
-    older = {path: path.read_text() for path in workspace.repo.rglob("*.md")}
-    [(noise,), (real,)] = query("SELECT id FROM findings")
-    rowen("misfile", noise, "--reason", "Noise.")
-    decisions.edit(register, real, "My title", "My cause", "My rule")
-    rowen(*managed)
+def test_an_older_checkout_undoes_no_decision(rowen, query, register, sync, tmp_path):
+    with publishing(register) as db:
+        add_finding(db, "noise")
+        add_finding(db, "real")
+    sync("seen-0")
+    older = {path: path.read_text() for path in tmp_path.rglob("*.md")}
+    rowen("misfile", "noise", "--reason", "Noise.")
+    decisions.edit(register, "real", "My title", "My cause", "My rule")
+    sync("seen-0")
     decided = query(FINDINGS)
     for path, text in older.items():
         write(path, text)
-    assert "and stands" in rowen(*managed).err
+    assert "and stands" in " ".join(sync("seen-0"))
     assert query(FINDINGS) == decided
 
 
@@ -207,22 +231,20 @@ def test_an_old_copy_does_not_close_what_has_happened_since(rowen, query, tmp_pa
     assert query("SELECT status FROM findings") == [("open",)]
 
 
-def test_a_persons_own_session_reaches_the_repo_only_when_promoted(rowen, query, user_home):
-    workspace = Workspace(user_home)
-    managed = ("harvest", "--managed", "--project", workspace.repo)
-    path = write(workspace.repo / HARNESS_REGISTER, ONE_FILE)
-    own = Transcript(workspace.claude, "own", str(workspace.repo)).prompt("Go.").reply("Done.")
-    own.prompt("No! Never push to main.")
-    rowen("harvest")
-    [(finding_id, why)] = query("SELECT id, why FROM findings")
-    rowen(*managed)
+def test_a_persons_own_session_reaches_the_repo_only_when_promoted(
+    rowen, query, register, sync, tmp_path
+):
+    path = write(tmp_path / HARNESS_REGISTER, ONE_FILE)
+    why = f"A person objected{QUOTE_LEAD}No! Never push to main.”"
+    with publishing(register) as db:
+        add_finding(db, "own", title="Never push to main", why=why)
+    sync()
     assert "push" not in path.read_text()
-    rowen("promote", finding_id)
-    for _ in range(2):
-        assert rowen(*managed).err == ""
-    assert ("push" in path.read_text(), "and said:" in path.read_text()) == (True, False)
-    assert "said:" in why
-    assert query("SELECT why FROM findings WHERE id = ?", finding_id) == [(why,)]
+    rowen("promote", "own")
+    assert (sync(), sync()) == ([], [])
+    assert "push" in path.read_text()
+    assert "and said:" not in path.read_text()
+    assert query("SELECT why FROM findings WHERE id = 'own'") == [(why,)]
 
 
 def test_a_reviewed_export_comes_back_to_a_project_under_a_home(rowen, query, tmp_path):

@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from rowen.errors import RowenError
+from rowen.schemas.evaluation import Labels
+from rowen.schemas.harvest import Summary
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.measures import agreement, b_cubed_credits
+from rowen.tasks.evaluate.scoring import Scorer
 from tests.support.harvesting import noticing, script
 from tests.support.skills import SAVED_AS, write
 from tests.support.transcripts import Transcript
@@ -69,7 +73,6 @@ def test_labels_as_people_save_them_read_the_same(labelled, saved):
     [
         ("entry_id\tlabel\nx\tmaybe\n", "line 2: the label 'maybe'"),
         ("id\tverdict\n", "no header"),
-        ("entry_id\tlabel\nx\tnone\n", "nothing to score"),
     ],
 )
 def test_bad_labels_are_named(labelled, rowen, tmp_path, text, cause):
@@ -78,11 +81,18 @@ def test_bad_labels_are_named(labelled, rowen, tmp_path, text, cause):
     assert (result.code, cause in result.err) == (1, True), result.err
 
 
-def test_a_persons_decisions_become_labels(labelled, scored, rowen, query, tmp_path):
+def test_labels_of_other_transcripts_are_refused(register):
+    with register.read() as db, pytest.raises(RowenError, match="nothing to score"):
+        Scorer(db, Labels(corrections={"x": False})).evaluation(Summary())
+
+
+def test_a_persons_decisions_become_labels(labelled, register, rowen, query, tmp_path):
     rowen("harvest", tmp_path / "logs")
     rowen("misfile", query("SELECT id FROM open")[0][0], "--reason", "Not a correction.")
     assert rowen("eval", "--export-labels", tmp_path / "mine").code == 0
-    assert figures(scored(labels=tmp_path / "mine")["corrections"])[:2] == (1, 0)
+    with register.read() as db:
+        result = Scorer(db, read_labels(tmp_path / "mine")).evaluation(Summary())
+    assert (result.corrections.labelled, result.corrections.precision.value) == (1, 0)
 
 
 def test_b_cubed_of_one_group_that_should_be_two():

@@ -1,4 +1,4 @@
-"""Taking one project's records into the register.
+"""Merging one project's records into its findings.
 
 A difference between a record and its finding is settled against the baseline: the side that
 changed wins. If both did, or there is no baseline, the file wins unless a person decided in Rowen.
@@ -11,19 +11,22 @@ from datetime import datetime
 import msgspec
 
 from rowen import clock
-from rowen.exchange.baselines import WORDING_FIELDS, Baseline, Seen, digest, gist
-from rowen.exchange.evidence import Evidence, extra_stamp
-from rowen.exchange.grouping import heir_among
+from rowen.exchange import baselines
+from rowen.exchange.baselines import WORDING_FIELDS, Baseline, RecordDigests, digest, public_digest
+from rowen.exchange.occurrences import OccurrenceImport, extra_time
 from rowen.exchange.payloads import IMPORTED_CAUSE, by_name, imported_part
 from rowen.findings.lifecycle import PERSON, Findings
-from rowen.schemas.exchange import Imported, ImportSummary, Record
+from rowen.register.exchange import first_and_last_seen, reasons_given_by
+from rowen.schemas.exchange import Imported, ImportSummary, Record, StoredOccurrence
 from rowen.schemas.findings import TIERS, Finding, Wording
+from rowen.text.similarity import terms
 
 SUFFIX_CHARACTERS = 6
+MIN_SHARED_TERMS = 2
 
 
-class Intake:
-    """Changes only `findings`, so on a connection that is never saved it is a rehearsal."""
+class ProjectMerge:
+    """Changes only `findings`, so it is a dry run unless they are saved."""
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class Intake:
         file_name: str,
         saved_at: datetime,
         summary: ImportSummary,
+        new_occurrences: list[StoredOccurrence],
     ) -> None:
         self.findings = findings
         self.project = project
@@ -41,25 +45,21 @@ class Intake:
         self.saved_at = saved_at
         self.summary = summary
         self.named = by_name(one for one in findings.by_id.values() if one.project == project)
-        self.evidence = Evidence(findings, project)
-        by_people = f"SELECT finding_id, reason FROM history WHERE actor = '{PERSON}'"
-        self.decisions = set(findings.db.execute(by_people).fetchall())
+        self.occurrences = OccurrenceImport(findings, project, new_occurrences)
+        self.decisions = reasons_given_by(findings.db, PERSON)
         self.decided = {finding_id for finding_id, _ in self.decisions}
-        self.last_seen = dict(findings.db.execute("SELECT id, last_seen FROM findings").fetchall())
+        self.times = first_and_last_seen(findings.db)
 
-    def finding_of(self, record: Record) -> Finding | None:
+    def find(self, record: Record) -> Finding | None:
         finding = self.named.get(record.id) or self.findings.by_id.get(record.id)
         return finding if finding and finding.project == self.project else None
 
-    def seen(self, name: str) -> Seen | None:
+    def in_baseline(self, name: str) -> RecordDigests | None:
         return self.baseline.records.get(digest(name))
 
-    def take(self, records: Sequence[Record], missing: Sequence[str], is_home: bool) -> None:
-        """`missing` names findings that have left the file.
-
-        `is_home` says that the records' events, if they are ever harvested, are this project's.
-        """
-        known = {record.id: found for record in records if (found := self.finding_of(record))}
+    def apply(self, records: Sequence[Record], missing: Sequence[str], keep_keys: bool) -> None:
+        """`missing` have left the file. `keep_keys`: the records' events are this project's."""
+        known = {record.id: found for record in records if (found := self.find(record))}
         added = {record.id: self.add(record) for record in records if record.id not in known}
         for record in records:
             if record.id in known and not known[record.id].merged_into:
@@ -69,12 +69,12 @@ class Intake:
         for record in records:
             finding = self.findings.get((known.get(record.id) or added[record.id]).id)
             if finding:
-                seen = self.seen(record.id) if record.id in known else None
+                earlier = self.in_baseline(record.id) if record.id in known else None
                 may_reopen = record.id in known and record.status == "open"
-                self.summary.occurrences_added += self.evidence.add(
-                    finding, record, seen, is_home, may_reopen, f"from {self.file_name}"
+                self.summary.occurrences_added += self.occurrences.add(
+                    finding, record, earlier, keep_keys, may_reopen, f"from {self.file_name}"
                 )
-        self.absorb_twins(list(added.values()))
+        self.merge_same_causes(list(added.values()))
         updated = sum(finding.id in self.findings.touched for finding in known.values())
         self.summary.added += len(added)
         self.summary.updated += updated
@@ -106,18 +106,16 @@ class Intake:
 
     def update(self, finding: Finding, record: Record) -> None:
         before = msgspec.structs.replace(finding)
-        is_outranked = TIERS.index(finding.tier) > TIERS.index(record.tier)
+        is_behind = TIERS.index(finding.tier) > TIERS.index(record.tier)
         is_reviewed = finding.tier == "human-reviewed"
         for name in WORDING_FIELDS:
-            if self.file_wins(
-                record, name, getattr(finding.wording, name), is_reviewed, is_outranked
-            ):
+            if self.file_wins(record, name, getattr(finding.wording, name), is_reviewed, is_behind):
                 edit = {name: getattr(record, name)}
                 finding.wording = msgspec.structs.replace(finding.wording, **edit)
-        if self.file_wins(record, "class_", finding.class_, is_reviewed, is_outranked):
+        if self.file_wins(record, "class_", finding.class_, is_reviewed, is_behind):
             finding.class_ = record.class_
-        is_decided, is_behind = finding.id in self.decided, self.has_old_status(record, finding)
-        if self.file_wins(record, "status", finding.status, is_decided, is_behind):
+        is_decided, is_stale = finding.id in self.decided, self.has_old_status(record, finding)
+        if self.file_wins(record, "status", finding.status, is_decided, is_stale):
             self.set_status(finding, record)
             finding.reason = record.own.reason or f"{record.status} in {self.file_name}"
         finding.tier = max(finding.tier, record.tier, key=TIERS.index)
@@ -135,18 +133,19 @@ class Intake:
         """Whether the record knows nothing of a person's decision, or of a later recurrence."""
         if finding.status in ("closed", "misfiled"):
             is_by_person = (finding.id, finding.reason) in self.decisions
-            return is_by_person and gist(record.own.reason) != gist(finding.reason)
-        last_seen = self.last_seen.get(finding.id)
+            is_known = public_digest(record.own.reason) == public_digest(finding.reason)
+            return is_by_person and not is_known
+        _, last_seen = self.times.get(finding.id, (None, None))
         return record.status == "closed" and bool(last_seen and last_seen > self.closed_at(record))
 
     def file_wins(
         self, record: Record, name: str, ours: str, is_settled: bool, is_behind: bool
     ) -> bool:
-        theirs, seen = gist(getattr(record, name)), self.seen(record.id)
-        was = seen.fields[name] if seen else None
-        if theirs in (gist(ours), was):
+        theirs, earlier = public_digest(getattr(record, name)), self.in_baseline(record.id)
+        was = earlier.fields[name] if earlier else None
+        if theirs in (public_digest(ours), was):
             return False
-        if is_behind or (is_settled and gist(ours) != was):
+        if is_behind or (is_settled and public_digest(ours) != was):
             self.summary.warnings.append(
                 f"{record.id}: {self.file_name} gives another {name.rstrip('_')}. "
                 "Rowen's is reviewed or newer, and stands."
@@ -155,7 +154,7 @@ class Intake:
         return True
 
     def closed_at(self, record: Record) -> datetime:
-        """The harness does not say when it closed a finding, so take the latest that it can be."""
+        """The harness does not record when it closed a finding, so use the file's time."""
         return clock.as_utc(record.own.closed_at or self.saved_at)
 
     def set_status(self, finding: Finding, record: Record) -> None:
@@ -166,29 +165,30 @@ class Intake:
 
     def update_other_fields(self, finding: Finding, record: Record) -> None:
         """Rowen never edits these, so the file's are the newest."""
-        seen = self.seen(record.id)
-        was = seen.other_fields if seen else {}
+        earlier = self.in_baseline(record.id)
+        was = earlier.other_fields if earlier else {}
         imported = imported_part(finding)
         fields = imported.other_fields
         for name in was.keys() - record.other_fields.keys():
             fields.pop(name, None)
         for name, value in record.other_fields.items():
-            is_stamp = name in ("first_seen", "last_seen")
-            if not is_stamp and (name not in fields or gist(value) != gist(fields[name])):
+            is_new = name not in fields or public_digest(value) != public_digest(fields[name])
+            if is_new and name not in ("first_seen", "last_seen"):
                 fields[name] = value
         set_imported(finding, imported, record)
 
     def follow_grouping(self, name: str, records: Sequence[Record]) -> None:
         """The harness groups findings by deleting them and giving another their occurrences."""
-        finding, seen = self.named[name], self.seen(name)
-        if finding.merged_into or not seen:
+        finding, earlier = self.named[name], self.in_baseline(name)
+        if finding.merged_into or not earlier:
             return
-        is_free = finding.tier != "human-reviewed" and gist(finding.status) == seen.fields["status"]
-        record = heir_among(records, finding, seen, self.baseline) if is_free else None
-        heir = record and self.finding_of(record)
-        if heir and not heir.merged_into:
-            self.evidence.hand_over(finding, heir)
-            self.findings.merge(finding, heir, f"grouped in {self.file_name}")
+        has_same_status = public_digest(finding.status) == earlier.fields["status"]
+        may_merge = has_same_status and finding.tier != "human-reviewed"
+        record = grouping_target(records, finding, earlier, self.baseline) if may_merge else None
+        target = record and self.find(record)
+        if target and not target.merged_into:
+            self.occurrences.move_to(finding, target)
+            self.findings.merge(finding, target, f"grouped in {self.file_name}")
             self.summary.merged += 1
         else:
             self.summary.warnings.append(
@@ -196,19 +196,43 @@ class Intake:
                 "To be rid of it, close or misfile it."
             )
 
-    def absorb_twins(self, added: list[Finding]) -> None:
-        """A colleague's reviewed finding takes over what a detector made of the same cause here."""
+    def merge_same_causes(self, added: list[Finding]) -> None:
+        """Merge local findings into an imported, reviewed one of the same class and cause."""
         reviewed = {(one.class_, one.cause): one for one in added if one.tier == "human-reviewed"}
         new_ids = {one.id for one in added}
-        for twin in self.named.values():
-            heir = reviewed.get((twin.class_, twin.cause))
-            if heir and twin.id not in new_ids and not twin.merged_into:
-                self.summary.merged += self.findings.absorb(twin, heir, "one cause")
+        for local in self.named.values():
+            target = reviewed.get((local.class_, local.cause))
+            if target and local.id not in new_ids and not local.merged_into:
+                self.summary.merged += self.findings.absorb(local, target, "one cause")
+
+
+def grouping_target(
+    records: Sequence[Record], gone: Finding, was: RecordDigests, baseline: Baseline
+) -> Record | None:
+    """The new or changed record that has all the occurrences of a finding that left the file.
+
+    The goal harness does not record which it was. Many findings can come from one session, so
+    if the occurrences could as well be another finding's, the words must agree too.
+    """
+    places = {ref.place for ref in was.occurrences}
+    events = {ref.event for ref in was.occurrences if ref.event}
+    words = set(terms(f"{gone.wording.title} {gone.wording.why}"))
+    stayed = [baseline.records.get(digest(record.id)) for record in records]
+    unique_places = places - {ref.place for one in stayed if one for ref in one.occurrences}
+    ranked = []
+    for record, before in zip(records, stayed, strict=True):
+        now = baselines.digest_record(record)
+        if places and now != before and places <= {ref.place for ref in now.occurrences}:
+            has_its_event = any(ref.event in events for ref in now.occurrences)
+            shared_terms = len(words & set(terms(f"{record.title} {record.why}")))
+            if has_its_event or unique_places or shared_terms >= MIN_SHARED_TERMS:
+                ranked.append(((has_its_event, shared_terms), record))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def set_imported(finding: Finding, imported: Imported, record: Record) -> None:
-    firsts = (imported.first_seen, extra_stamp(record, "first_seen"))
-    lasts = (imported.last_seen, extra_stamp(record, "last_seen"))
+    firsts = (imported.first_seen, extra_time(record, "first_seen"))
+    lasts = (imported.last_seen, extra_time(record, "last_seen"))
     imported.first_seen = min(filter(None, firsts), default=None)
     imported.last_seen = max(filter(None, lasts), default=None)
     finding.imported = None if imported == Imported() else msgspec.json.encode(imported).decode()
