@@ -14,10 +14,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rowen.tasks.lessons.keywords import Keywords
 from rowen.tasks.lessons.repository import Repository
-from rowen.tasks.lessons.signals import scan_window
-from rowen.tasks.lessons.window import window_of
+from rowen.tasks.lessons.signals import Keywords, scan_window
+from rowen.tasks.lessons.window import find_window
 
 MAX_RATIO = 2.0
 BODY = "The worker now reads its limits from the settings, and the tests cover both paths.\n" * 4
@@ -48,7 +47,7 @@ def make_history(folder: str, messages: list[str], commits: int) -> None:
     subprocess.run(["git", "-C", folder, "fast-import", "--quiet"], input=stream, check=True)
 
 
-def seconds_of(work: Callable[[], object]) -> tuple[float, float]:
+def measure(work: Callable[[], object]) -> tuple[float, float]:
     """Wall time, and CPU time with that of child processes."""
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
     work()
@@ -70,14 +69,14 @@ def main() -> int:
 
         def scan() -> int:
             repo = Repository(folder)
-            window = window_of(repo, "2000-01-01")
+            window = find_window(repo, "2000-01-01")
             assert window
-            signals = scan_window(repo, window, Keywords()).signals
-            assert window.commits == arguments.commits
-            return len(signals)
+            found = scan_window(repo, window, Keywords())
+            assert found.commits == arguments.commits
+            return len(found.signals)
 
         print(f"{arguments.commits:,} commits, {scan():,} signals; best of {arguments.rounds}")
-        rounds = [(*seconds_of(git_log), *seconds_of(scan)) for _ in range(arguments.rounds)]
+        rounds = [(*measure(git_log), *measure(scan)) for _ in range(arguments.rounds)]
 
     git_wall, git_cpu, wall, cpu = map(min, zip(*rounds, strict=True))
     print(f"git log  {git_wall:.2f} s wall  {git_cpu:.2f} s CPU")

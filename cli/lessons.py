@@ -50,7 +50,7 @@ def add_lessons(parser: ArgumentParser) -> None:
 
 def run_lessons(arguments: Namespace) -> int:
     from rowen.flows.lessons import lessons
-    from rowen.tasks.lessons.ledger import Unfinished
+    from rowen.tasks.lessons.report import Unfinished
 
     show = say_json if arguments.json else say_report
     try:
@@ -74,7 +74,7 @@ def say_report(report: "LessonsReport") -> None:
         stores = ", ".join(f"{store} {count:,}" for store, count in report.stores.items())
         say(f"Stored passages: {stores or 'none'}")
         say(f"\n{counted(len(report.signals), 'signal')}:")
-        say("\n".join(line for signal in report.signals for line in lines_of(signal)))
+        say("\n".join(line for signal in report.signals for line in signal_lines(signal)))
     if report.findings:
         say("\nFindings (injection-attempt: text that gives orders; none was followed):")
         for order in report.findings:
@@ -90,11 +90,11 @@ def say_report(report: "LessonsReport") -> None:
                 say(f"\n{draft.memory_line}\n\n{draft.memory_stub}")
     if report.spend:
         say(f"\nModel: {report.model} ({report.spend})")
-    if ending := ending_of(report):
+    if ending := closing_line(report):
         say(ending)
 
 
-def lines_of(signal: "Signal") -> list[str]:
+def signal_lines(signal: "Signal") -> list[str]:
     from rowen.tasks.lessons.proposal import describe_verdict
 
     lines = [f"  {signal.name}  [{signal.keyword}]  {signal.subject}"]
@@ -110,7 +110,7 @@ def lines_of(signal: "Signal") -> list[str]:
     return lines
 
 
-def ending_of(report: "LessonsReport") -> str | None:
+def closing_line(report: "LessonsReport") -> str | None:
     branch = report.proposal.branch if report.proposal else ""
     if report.outcome == "nothing-to-scan":
         if report.window is None:

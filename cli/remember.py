@@ -12,7 +12,7 @@ from rowen.home import Home
 from rowen.schemas.memories import DEFAULT_TRIGGER, TRIGGERS, WORKER_VENDORS, Report, Result
 from rowen.text import clip, counted, one_line
 
-WAYS_IN = ("path", "payload", "batch", "from_register", "resolve")
+INPUTS = ("path", "payload", "batch", "from_register", "resolve")
 OPTIONS = ("trigger", "app_id", "run_id", "worker_vendor", "limit", "again", "model", "budget")
 STORES = {"platform": "the hosted mem0 Platform", "embedded": "the embedded mem0 store"}
 SHORT_ID_CHARACTERS = 8
@@ -73,7 +73,7 @@ def reason(text: str) -> str:
 
 
 def run(arguments: Namespace) -> int:
-    if sum(getattr(arguments, name) not in (None, False) for name in (*WAYS_IN, "search")) != 1:
+    if sum(getattr(arguments, name) not in (None, False) for name in (*INPUTS, "search")) != 1:
         raise UsageError(
             "Give one of PATH, --payload, --batch, --from-register, --resolve or --search."
         )
@@ -84,7 +84,7 @@ def run_flow(arguments: Namespace) -> int:
     from rowen.flows.remember import remember
     from rowen.tasks.remember.validate import InvalidBatch
 
-    options = {name: getattr(arguments, name) for name in (*WAYS_IN, *OPTIONS, "dry_run", "home")}
+    options = {name: getattr(arguments, name) for name in (*INPUTS, *OPTIONS, "dry_run", "home")}
     try:
         report = remember(**options)
     except InvalidBatch as invalid:
@@ -111,7 +111,7 @@ def run_flow(arguments: Namespace) -> int:
 
 def run_search(arguments: Namespace) -> int:
     from rowen.tasks.remember.config import load_config
-    from rowen.tasks.remember.search import search
+    from rowen.tasks.remember.embedded import search
 
     config = load_config()
     if config.api_key:
@@ -158,7 +158,9 @@ def show_results(report: Report) -> None:
     show_heading(report)
     if report.results:
         say()
-        say_table(("ID", "STATUS", "TYPE", "IMPORTANCE", "TEXT"), list(map(row_of, report.results)))
+        say_table(
+            ("ID", "STATUS", "TYPE", "IMPORTANCE", "TEXT"), list(map(result_row, report.results))
+        )
         say()
     for result in report.results:
         if not result.ok:
@@ -170,7 +172,7 @@ def show_results(report: Report) -> None:
     )
 
 
-def row_of(result: Result) -> tuple[str, ...]:
+def result_row(result: Result) -> tuple[str, ...]:
     short_id = (result.memory_id or result.event_id or "-")[:SHORT_ID_CHARACTERS]
     return short_id, result.status, result.type, result.importance, opening(result.text)
 

@@ -1,20 +1,30 @@
-"""Mine git history for lessons that nobody wrote down, and draft them as a pull request."""
+"""Mine git history for lessons that nobody wrote down, and draft them as a pull request.
 
-from collections import Counter
+The stages yield each result that belongs in the report, so that a run which fails can still
+show and record how far it came.
+"""
+
+from collections.abc import Generator, Iterator
+
+from msgspec.structs import replace
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import flow
 from rowen.home import Home
-from rowen.schemas.lessons import LessonsReport, Outcome, Scan, Window
-from rowen.tasks.lessons.base import Base
-from rowen.tasks.lessons.branch import commit_branch, waiting_proposals
-from rowen.tasks.lessons.causes import find_root_causes
-from rowen.tasks.lessons.dedup import compare_with_stores, note_nearest, settle_by_origin
-from rowen.tasks.lessons.drafts import Drafter, draft_lessons
-from rowen.tasks.lessons.evidence import gather_evidence, public_orders
-from rowen.tasks.lessons.proposal import write_proposal
+from rowen.schemas.lessons import Drafted, LessonsReport, Scan, Window
+from rowen.tasks.lessons.causes import find_root_causes, gather_evidence
+from rowen.tasks.lessons.dedup import (
+    compare_with_stores,
+    match_by_origin,
+    note_nearest,
+    require_verdicts,
+)
+from rowen.tasks.lessons.drafts import draft_lessons, require_drafts
+from rowen.tasks.lessons.edits import Base, read_base
+from rowen.tasks.lessons.proposal import commit_branch, waiting_proposals, write_proposal
 from rowen.tasks.lessons.pull_request import fetch_harvest_branches, open_pull_request, require_gh
-from rowen.tasks.lessons.run import Run, require_verdicts
+from rowen.tasks.lessons.report import Note, Result, report_and_record
+from rowen.tasks.lessons.setup import Setup, lock, prepare
 from rowen.tasks.lessons.signals import add_reviewed_findings, find_signals
 from rowen.tasks.lessons.stores import read_stores
 from rowen.tasks.lessons.window import choose_window
@@ -34,73 +44,87 @@ def lessons(
     home: str | None = None,
 ) -> LessonsReport:
     """Takes the options of `rowen lessons`. It detects and drafts; a person decides."""
-    run = Run(Home(home), project, memory_dir, trigger, model, budget)
-    with run.alone_and_recorded(dry_run):
-        run.report.outcome = finish_earlier_run(run, publish=not (dry_run or no_pr)) or mine(
-            run, since, from_register, dry_run, no_pr
-        )
-    return run.report
+    run = prepare(Home(home), project, memory_dir, trigger, model, budget)
+    with lock(run, dry_run):
+        return report_and_record(run, mine(run, since, from_register, dry_run, no_pr), dry_run)
 
 
-def finish_earlier_run(run: Run, publish: bool) -> Outcome | None:
-    for proposal in waiting_proposals(run.repo):
-        if publish:
-            require_gh()
-            run.report.proposal = proposal
-            run.report.pull_request = open_pull_request(run.repo, proposal, run.leaks, True)
-            return "resumed"
-        run.report.notes.append(f"{proposal.branch} waits for a full run to open its pull request.")
-    return None
+def mine(
+    run: Setup, since: str | None, from_register: bool, dry_run: bool, no_pr: bool
+) -> Iterator[Result]:
+    publish = not (dry_run or no_pr)
+    if (yield from finish_earlier_run(run, publish)):
+        yield "resumed"
+        return
 
-
-def mine(run: Run, since: str | None, from_register: bool, dry_run: bool, no_pr: bool) -> Outcome:
-    repo, report, leaks = run.repo, run.report, run.leaks
-    report.window = window = choose_window(repo, since)
+    window = choose_window(run, since)
     if window is None:
-        return "nothing-to-scan"
-    scan = find_signals(repo, window, run.settings.lessons.keywords, leaks)
+        yield "nothing-to-scan"
+        return
+    yield window
+    scan = find_signals(run.repo, window, run.settings.lessons.keywords, run.leaks)
     if from_register:
-        add_reviewed_findings(scan, run.register, report.project, leaks)
-    if not window.commits and not scan.signals:
-        return "nothing-to-scan"
+        scan = add_reviewed_findings(scan, run.register, run.report.project, run.leaks)
+    yield replace(window, commits=scan.commits)
+    if not scan.commits and not scan.signals:
+        yield "nothing-to-scan"
+        return
 
-    base = Base(repo, window.head)
-    with Asker(run.register, run.settings.models, report.run_id) as asker:
+    base = read_base(run.repo, window)
+    with Asker(run.register, run.settings.models, run.record.id) as asker:
         if not dry_run:
             asker.require_model("Judging signals")
-        if not (dry_run or no_pr):
+        if publish:
             require_gh()
-            fetch_harvest_branches(repo)
-        judge_and_draft(run, window, scan, base, asker)
-    if not report.drafts:
-        return "dry-run" if dry_run else "nothing-new"
+            fetch_harvest_branches(run)
+        drafted = yield from judge_and_draft(run, window, scan, base, asker)
+    if not (drafted and drafted.drafts):
+        yield "dry-run" if dry_run else "nothing-new"
+        return
 
-    proposal = write_proposal(repo, base, window, report, leaks)
+    proposal = write_proposal(run, base, window, drafted)
     if not dry_run:
-        commit_branch(repo, base, report.drafts, proposal)
-    report.proposal = proposal
-    if dry_run or no_pr:
-        return "dry-run" if dry_run else "branch"
-    report.pull_request = open_pull_request(repo, proposal, leaks)
-    return "pull-request"
+        proposal = commit_branch(run.repo, base, drafted, proposal)
+    yield proposal
+    if publish:
+        yield open_pull_request(run.repo, proposal, run.leaks)
+    yield "pull-request" if publish else "dry-run" if dry_run else "branch"
 
 
-def judge_and_draft(run: Run, window: Window, scan: Scan, base: Base, asker: Asker) -> None:
-    repo, report, leaks = run.repo, run.report, run.leaks
-    shelf = read_stores(repo, run.memory)
-    evidence = gather_evidence(repo, scan, asker.has_model)
-    report.stores = dict(Counter(passage.store for passage in shelf.passages))
-    report.signals = scan.signals
+def finish_earlier_run(run: Setup, publish: bool) -> Generator[Result, None, bool]:
+    """Returns whether it opened the pull request of a branch that was waiting for one."""
+    for proposal in waiting_proposals(run):
+        if publish:
+            require_gh()
+            yield proposal
+            yield open_pull_request(run.repo, proposal, run.leaks, is_resumed=True)
+            return True
+        yield Note(f"{proposal.branch} waits for a full run to open its pull request.")
+    return False
+
+
+def judge_and_draft(
+    run: Setup, window: Window, scan: Scan, base: Base, asker: Asker
+) -> Generator[Result, None, Drafted | None]:
+    """Returns the drafts, or None when there is no model to judge the signals."""
+    stored = read_stores(run)
+    scan = gather_evidence(run.repo, scan, asker.has_model)
+    yield stored
+    yield scan
+    if not asker.has_model:
+        yield note_nearest(scan, stored, run.leaks)
+        return None
     try:
-        if not asker.has_model:
-            note_nearest(scan, shelf, leaks)
-            return
-        settle_by_origin(scan, shelf, leaks)
-        find_root_causes(scan, evidence, asker, leaks)
-        compare_with_stores(scan, shelf, asker, leaks)
+        scan = match_by_origin(scan, stored, run.leaks)
+        yield scan
+        scan = find_root_causes(scan, asker, run.leaks)
+        yield scan
+        scan = compare_with_stores(scan, stored, asker, run.leaks)
+        yield scan
         require_verdicts(scan.signals)
-        drafter = Drafter(repo, base, window.head, run.memory, asker, leaks)
-        report.drafts = draft_lessons(scan, evidence, drafter)
+        drafted = draft_lessons(run, scan, base, window, asker)
+        yield drafted
+        require_drafts(drafted)
     finally:
-        report.findings = public_orders(scan, leaks)
-        report.spend = str(asker.spend) if asker.has_model else None
+        yield asker.spend
+    return drafted

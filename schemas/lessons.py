@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from pydantic import BaseModel
+
+from rowen.schemas.runs import Value
 
 Source = Literal["commit", "run-log", "register"]
 Verdict = Literal["NEW", "ALREADY CODIFIED", "NOT A LESSON", "WITHHELD", "UNJUDGED"]
@@ -63,7 +65,7 @@ class DraftReply(BaseModel):
     hook: HookReply | None
 
 
-class Window(Struct):
+class Window(Value, frozen=True):
     head: str
     origin: Literal["since", "date", "marker", "first-run"]
     since: str | None = None
@@ -100,8 +102,8 @@ class Cause(Struct):
     search_words: list[str]
 
 
-class Signal(Struct):
-    """A sign that something went wrong. Each step of the flow fills in more of it."""
+class Signal(Struct, frozen=True):
+    """A sign that something went wrong. Each step of the flow returns a fuller copy."""
 
     source: Source
     reference: str
@@ -128,11 +130,23 @@ class Order(Struct, frozen=True):
     quote: str
 
 
-class Scan(Struct):
+class Scan(Value, frozen=True):
+    """The signals of a window, as far as they have been judged."""
+
     signals: list[Signal]
     texts: dict[str, str]
     """What there is to read about each signal, by its reference. Not redacted."""
     orders: list[Order]
+    commits: int = 0
+    evidence: dict[str, str] = field(default_factory=dict)
+    """What a model is shown of each signal, by its reference. Redacted."""
+
+
+class PromotedFinding(Struct, frozen=True):
+    id: str
+    title: str
+    why: str
+    how_to_apply: str
 
 
 class Backtest(Struct):
@@ -172,7 +186,7 @@ class Draft(Struct):
     no_hook_reason: str | None = None
 
 
-class Proposal(Struct):
+class Proposal(Value, frozen=True):
     """A branch, and all that is needed to open its pull request in a later run."""
 
     branch: str
@@ -180,6 +194,17 @@ class Proposal(Struct):
     title: str
     body: str
     files: list[str]
+
+
+class Drafted(Value, frozen=True):
+    scan: Scan
+    """With the reason why each other new lesson was left out."""
+    drafts: list[Draft]
+    failure: str | None = None
+
+
+class PullRequest(Value, frozen=True):
+    address: str
 
 
 class LessonsReport(Struct):

@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from rowen.schemas.runs import Value
 
 Type = Literal["principle", "semantic", "procedural", "episodic", "reflective"]
 Category = Literal["technical", "functional", "project"]
@@ -52,19 +54,29 @@ class Draft(Struct):
     """What identifies the fact besides its text, such as the finding that it came from."""
 
 
+class ReviewedFinding(Struct, frozen=True):
+    id: str
+    project: str
+    class_name: str
+    title: str
+    how_to_apply: str
+    status: str
+    sessions: int
+
+
 class Rejection(Struct):
     text: str
     reason: str
 
 
-class Batch(Struct, kw_only=True):
-    """What one way in produced."""
+class Batch(Value, frozen=True, kw_only=True):
+    """The memories from one input: an artifact, JSON payloads or the register."""
 
-    drafts: list[Draft] = []
+    drafts: list[Draft] = field(default_factory=list)
     source: str | None = None
     trigger: str | None = None
-    rejected: list[Rejection] = []
-    warnings: list[str] = []
+    rejected: list[Rejection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Problem(Struct):
@@ -130,23 +142,32 @@ class Result(
     text: str
 
 
-class Report(Struct, kw_only=True):
+class Written(Value, frozen=True):
+    """What a step did with the ledger and the store."""
+
+    results: list[Result]
+    in_doubt: int
+    """How many writes of the whole ledger are still unconfirmed."""
+    warnings: list[str] = field(default_factory=list)
+
+
+class Report(Value, frozen=True, kw_only=True):
     ok: bool = True
     total: int = 0
     succeeded: int = 0
     failed: int = 0
     duplicates: int = 0
-    results: list[Result] = []
+    results: list[Result] = field(default_factory=list)
     store: StoreName | None = None
     trigger: str | None = None
     source: str | None = None
     ms: int = 0
-    rejected: list[Rejection] = []
-    warnings: list[str] = []
-    payloads: list[Payload] = []
+    rejected: list[Rejection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    payloads: list[Payload] = field(default_factory=list)
     """The stamped payloads, which a dry run shows instead of writing."""
     skipped: str | None = None
-    """Why nothing was even read."""
+    """Why the run did nothing."""
 
 
 class Recalled(Struct):

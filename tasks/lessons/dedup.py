@@ -1,47 +1,59 @@
-"""Deciding whether a root cause is written down already. Similarity only shortlists."""
+"""Deciding whether a root cause is written down already. A model reads the nearest passages."""
 
 import re
+from collections import Counter
+from functools import cache
+
+from msgspec.structs import replace
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
+from rowen.errors import RowenError
 from rowen.models.request import ModelError, Request, as_data
 from rowen.privacy.leaks import LeakCheck
 from rowen.privacy.secrets import redact
 from rowen.schemas.lessons import Cause, Citation, DedupReply, Passage, Scan, Signal
 from rowen.tasks.lessons.markup import code
-from rowen.tasks.lessons.privacy import public_line
-from rowen.tasks.lessons.stores import Shelf
+from rowen.tasks.lessons.screening import public_line
+from rowen.tasks.lessons.stores import StoredLessons
+from rowen.text import counted
 from rowen.text.quotes import find_quote
 
 ORIGIN = re.compile(r"^[-* ]*\**origin\**:.*", re.IGNORECASE | re.MULTILINE)
 SHA = re.compile(r"\b[0-9a-f]{7,64}\b")
 # A word or two are in many passages, and so prove nothing.
-SHORTEST_QUOTE_CHARACTERS = 10
+MIN_QUOTE_CHARACTERS = 10
 
 
 @task
-def note_nearest(scan: Scan, shelf: Shelf, leaks: LeakCheck) -> None:
-    """All that can be said with no model. Every signal stays unjudged."""
-    citations: dict[Passage, Citation] = {}
-    for signal in scan.signals:
-        if signal.verdict == "UNJUDGED" and shelf.passages:
-            for passage in shelf.nearest(scan.texts[signal.reference], 1):
-                if passage not in citations:
-                    citations[passage] = cite(passage, passage.text, leaks)
-                signal.stored = citations[passage]
+def note_nearest(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan:
+    """With no model, cite each signal's most similar passage and leave it unjudged."""
+    citation = cache(lambda passage: cite(passage, passage.text, leaks))
+    signals = list(scan.signals)
+    for at, signal in enumerate(scan.signals):
+        if signal.verdict == "UNJUDGED" and stores.passages:
+            for passage in stores.nearest(scan.texts[signal.reference], 1):
+                signals[at] = replace(signal, stored=citation(passage))
+    return replace(scan, signals=signals)
 
 
 @task
-def settle_by_origin(scan: Scan, shelf: Shelf, leaks: LeakCheck) -> None:
+def match_by_origin(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan:
     """A lesson that names a signal as its origin needs no model to match it."""
-    origins = [(each, line) for each in shelf.passages for line in ORIGIN.findall(each.text)]
-    for signal in scan.signals:
+    origins = [(each, line) for each in stores.passages for line in ORIGIN.findall(each.text)]
+    signals = list(scan.signals)
+    for at, signal in enumerate(scan.signals):
         for passage, line in origins:
-            if signal.verdict == "UNJUDGED" and is_origin(signal, line):
-                signal.verdict, signal.stored = "ALREADY CODIFIED", cite(passage, line, leaks)
+            if signals[at].verdict == "UNJUDGED" and is_origin(signal, line):
+                signals[at] = codified(signal, cite(passage, line, leaks))
+    return replace(scan, signals=signals)
 
 
-def origin_of(signal: Signal) -> str:
+def codified(signal: Signal, citation: Citation) -> Signal:
+    return replace(signal, verdict="ALREADY CODIFIED", stored=citation)
+
+
+def origin_label(signal: Signal) -> str:
     return f"{code(signal.name)}, {code(signal.subject)}"
 
 
@@ -49,28 +61,29 @@ def is_origin(signal: Signal, line: str) -> bool:
     if signal.source == "commit":
         return any(map(signal.reference.startswith, SHA.findall(line)))
     # A log's lines can move, so its line number alone is not enough.
-    return (origin_of(signal) if signal.source == "run-log" else code(signal.name)) in line
+    return (origin_label(signal) if signal.source == "run-log" else code(signal.name)) in line
 
 
 @task
-def compare_with_stores(scan: Scan, shelf: Shelf, asker: Asker, leaks: LeakCheck) -> None:
-    questions = []
-    for signal in scan.signals:
-        if signal.cause and (shortlist := shelf.shortlist(query_of(signal, signal.cause))):
-            questions.append((signal, shortlist, dedup_request(signal, signal.cause, shortlist)))
+def compare_with_stores(scan: Scan, stores: StoredLessons, asker: Asker, leaks: LeakCheck) -> Scan:
+    signals, questions = list(scan.signals), []
+    for at, signal in enumerate(scan.signals):
+        if signal.cause and (shortlist := stores.shortlist(search_query(signal, signal.cause))):
+            questions.append((at, shortlist, dedup_request(signal, signal.cause, shortlist)))
         elif signal.cause:
-            signal.verdict = "NEW"
+            signals[at] = replace(signal, verdict="NEW")
     replies = asker.ask_all(request for _, _, request in questions)
-    for (signal, shortlist, _), reply in zip(questions, replies, strict=True):
+    for (at, shortlist, _), reply in zip(questions, replies, strict=True):
         if isinstance(reply, ModelError):
-            signal.reason = str(reply)
+            signals[at] = replace(signals[at], reason=str(reply))
         elif match := first_checked_match(reply, shortlist):
-            signal.verdict, signal.stored = "ALREADY CODIFIED", cite(*match, leaks)
+            signals[at] = codified(signals[at], cite(*match, leaks))
         else:
-            signal.verdict = "NEW"
+            signals[at] = replace(signals[at], verdict="NEW")
+    return replace(scan, signals=signals)
 
 
-def query_of(signal: Signal, cause: Cause) -> str:
+def search_query(signal: Signal, cause: Cause) -> str:
     return " ".join(
         [signal.subject, cause.root_cause, cause.kind, cause.place, *cause.search_words]
     )
@@ -103,10 +116,21 @@ def first_checked_match(reply: DedupReply, passages: list[Passage]) -> tuple[Pas
         if 1 <= match.passage <= len(passages):
             passage = passages[match.passage - 1]
             quote = find_quote(match.quote, shown(passage))
-            if quote and len(quote) >= SHORTEST_QUOTE_CHARACTERS:
+            if quote and len(quote) >= MIN_QUOTE_CHARACTERS:
                 return passage, quote
     return None
 
 
 def cite(passage: Passage, quote: str, leaks: LeakCheck) -> Citation:
     return Citation(passage.store, public_line(passage.location, leaks), public_line(quote, leaks))
+
+
+def require_verdicts(signals: list[Signal]) -> None:
+    """Stop the run, or the marker would move past a signal that was never judged."""
+    failures = Counter(signal.reason for signal in signals if signal.verdict == "UNJUDGED")
+    if failures:
+        [(reason, _)] = failures.most_common(1)
+        raise RowenError(
+            f"{counted(failures.total(), 'signal')} could not be judged, so nothing was created. "
+            f"{reason} The answers so far are cached: run it again, or narrow it with --since."
+        )

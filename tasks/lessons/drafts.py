@@ -6,28 +6,37 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import get_args
 
+from msgspec.structs import replace
+
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.models.request import ModelError, Request, as_data
 from rowen.privacy.leaks import LeakCheck
-from rowen.schemas.lessons import Cause, Confidence, Draft, DraftReply, Passage, Scan, Signal
-from rowen.tasks.lessons.backtest import backtest
-from rowen.tasks.lessons.base import Base
+from rowen.schemas.lessons import (
+    Cause,
+    Confidence,
+    Draft,
+    Drafted,
+    DraftReply,
+    Passage,
+    Scan,
+    Signal,
+    Window,
+)
 from rowen.tasks.lessons.dedup import (
     dedup_request,
     describe_mistake,
     first_checked_match,
-    query_of,
+    search_query,
 )
-from rowen.tasks.lessons.hooks import HOOKS, UnusableHook, build_hook
-from rowen.tasks.lessons.markup import prose
-from rowen.tasks.lessons.orders import order_in
-from rowen.tasks.lessons.passages import description_of
-from rowen.tasks.lessons.privacy import PRIVATE, scrub
+from rowen.tasks.lessons.edits import Base
+from rowen.tasks.lessons.hooks import HOOKS, UnusableHook, backtest, build_hook
+from rowen.tasks.lessons.markup import prose, render
 from rowen.tasks.lessons.repository import Repository
-from rowen.tasks.lessons.stores import RULES
-from rowen.tasks.lessons.templates import render
+from rowen.tasks.lessons.screening import PRIVATE, order_in, scrub
+from rowen.tasks.lessons.setup import Setup
+from rowen.tasks.lessons.stores import RULES, read_description
 from rowen.text import clip, one_line
 from rowen.text.similarity import Index
 
@@ -57,14 +66,14 @@ class Drafter:
                 f"only {MAX_DRAFTS} drafts go in, and those rank higher "
                 f"(this one: {cause.confidence}, strength {signal.strength})"
             )
-        if twin := self._same_cause(signal, cause):
-            raise LeftOut(f"it has the same root cause as {twin}, which is drafted")
-        rule_files = self._rule_files(query_of(signal, cause))
+        if earlier := self._same_cause(signal, cause):
+            raise LeftOut(f"it has the same root cause as {earlier}, which is drafted")
+        rule_files = self._rule_files(search_query(signal, cause))
         detection = f"It could be caught by: {cause.detection}"
         text = "\n\n".join([describe_mistake(signal, cause), detection, evidence, rule_files])
         reply = self.asker.ask(Request("lessons-draft", text, DraftReply))
         check_reply(reply, self.leaks)
-        draft = self._draft_of(signal, cause, reply)
+        draft = self._make_draft(signal, cause, reply)
         self._add_hook(draft, reply)
         self.drafts.append(draft)
 
@@ -88,15 +97,15 @@ class Drafter:
         return "\n\n".join(
             as_data(
                 f"rule file {path}",
-                clip(text, RULE_FILE_CHARACTERS) if rank < RULE_FILES_SHOWN else topic_of(text),
+                clip(text, RULE_FILE_CHARACTERS) if rank < RULE_FILES_SHOWN else file_topic(text),
             )
             for rank, (_, (path, text)) in enumerate(ranked[:MAX_RULE_FILES])
         )
 
-    def _draft_of(self, signal: Signal, cause: Cause, reply: DraftReply) -> Draft:
+    def _make_draft(self, signal: Signal, cause: Cause, reply: DraftReply) -> Draft:
         title = paragraph(reply.title, TITLE_CHARACTERS)
         summary = paragraph(reply.summary, INDEX_LINE_CHARACTERS)
-        slug = self._free_slug(slug_of(title) or slug_of(f"lesson {signal.name}"))
+        slug = self._free_slug(make_slug(title) or make_slug(f"lesson {signal.name}"))
         link = f"- [{prose(title)}](feedback_{slug}.md) — "
         draft = Draft(
             signal=signal,
@@ -130,7 +139,7 @@ class Drafter:
         for path in self.base.rule_files():
             if named.lower() in (path.lower(), path.lower().removeprefix(f"{RULES}/")):
                 return path
-        topic = slug_of(scrub(PurePosixPath(named).stem)).replace("_", "-") or "lessons"
+        topic = make_slug(scrub(PurePosixPath(named).stem)).replace("_", "-") or "lessons"
         return self.base.spelling(f"{RULES}/{topic}.md")
 
     def _add_hook(self, draft: Draft, reply: DraftReply) -> None:
@@ -148,18 +157,25 @@ class Drafter:
 
 
 @task
-def draft_lessons(scan: Scan, evidence: dict[str, str], drafter: Drafter) -> list[Draft]:
+def draft_lessons(setup: Setup, scan: Scan, base: Base, window: Window, asker: Asker) -> Drafted:
+    """A model's failure is returned, so that the reasons found before it are still reported."""
+    drafter = Drafter(setup.repo, base, window.head, setup.memory, asker, setup.leaks)
+    left_out, failure = {}, None
     for signal, cause in ranked_new(scan.signals):
         try:
-            drafter.add(signal, cause, evidence[signal.reference])
+            drafter.add(signal, cause, scan.evidence[signal.reference])
         except LeftOut as reason:
-            signal.reason = str(reason)
+            left_out[signal.reference] = replace(signal, reason=str(reason))
         except ModelError as error:
-            raise RowenError(
-                f"{signal.name} could not be drafted, so nothing was created. {error} "
-                "The answers so far are cached: run it again."
-            ) from None
-    return drafter.drafts
+            failure = f"{signal.name} could not be drafted, so nothing was created. {error}"
+            break
+    signals = [left_out.get(signal.reference, signal) for signal in scan.signals]
+    return Drafted(replace(scan, signals=signals), [] if failure else drafter.drafts, failure)
+
+
+def require_drafts(drafted: Drafted) -> None:
+    if drafted.failure:
+        raise RowenError(f"{drafted.failure} The answers so far are cached: run it again.")
 
 
 def ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
@@ -192,11 +208,11 @@ def paragraph(text: str, characters: int = PARAGRAPH_CHARACTERS) -> str:
     return clip(scrub(one_line(text)), characters)
 
 
-def topic_of(text: str) -> str:
-    return clip(description_of(text) or text.strip().partition("\n")[0], INDEX_LINE_CHARACTERS)
+def file_topic(text: str) -> str:
+    return clip(read_description(text) or text.strip().partition("\n")[0], INDEX_LINE_CHARACTERS)
 
 
-def slug_of(text: str) -> str:
+def make_slug(text: str) -> str:
     """Whole words in snake case. Empty for a script that has no Latin letters."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     slug = "_".join(re.findall(r"[a-z0-9]+", plain.lower().replace("'", "")))

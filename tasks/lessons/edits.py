@@ -1,4 +1,4 @@
-"""The files of a harvest branch: each draft added to what the base already has."""
+"""The files of a harvest branch: each draft added to what the base commit has."""
 
 import json
 import os
@@ -7,21 +7,80 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
+from rowen.engine.dag import task
 from rowen.errors import RowenError
-from rowen.schemas.lessons import Draft, Hook
-from rowen.tasks.lessons.base import Base
-from rowen.tasks.lessons.dedup import origin_of
+from rowen.files import decode, encoding_of
+from rowen.schemas.lessons import Draft, Hook, Window
+from rowen.tasks.lessons.dedup import origin_label
 from rowen.tasks.lessons.hooks import HOOKS
-from rowen.tasks.lessons.markup import code, prose
-from rowen.tasks.lessons.passages import CONTENTS_ENTRY, sections_of
-from rowen.tasks.lessons.stores import CATALOG, LESSONS
-from rowen.tasks.lessons.templates import render
+from rowen.tasks.lessons.markup import code, prose, render
+from rowen.tasks.lessons.repository import Repository
+from rowen.tasks.lessons.stores import CATALOG, CONTENTS_ENTRY, LESSONS, RULES, split_sections
 
 SETTINGS, SMOKE_SUITE = ".claude/settings.json", f"{HOOKS}/tests/hooks.smoke.ps1"
 PYTHON = "python" if os.name == "nt" else "python3"
 HOOK_TIMEOUT_SECONDS = 5
 STATEMENT_START = re.compile(r"^(?![\s{})#]|else|catch|finally)", re.MULTILINE | re.IGNORECASE)
 EXIT = re.compile(r"^[^#\n]*?(?:^\s*|[{;]\s*)exit\b", re.MULTILINE | re.IGNORECASE)
+
+
+class Base:
+    """The commit that a harvest branch starts from, and its files.
+
+    It is the remote's main branch if there is one, so that no unpushed work gets published.
+    """
+
+    def __init__(self, repo: Repository, head: str) -> None:
+        main = repo.default_branch()
+        self.name = main or "HEAD"
+        self.commit = (main and repo.commit_of(f"refs/remotes/{main}")) or head
+        self._repo = repo
+        self._blobs = repo.files_at(self.commit, "docs", ".claude")
+        self._spellings = {path.lower(): path for path in self._blobs}
+
+    def has(self, path: str) -> bool:
+        return path.lower() in self._spellings
+
+    def spelling(self, path: str) -> str:
+        """The path in the letter case that the repository uses."""
+        return self._spellings.get(path.lower(), path)
+
+    def rule_files(self) -> list[str]:
+        return [
+            path
+            for path, blob in self._blobs.items()
+            if blob and path.startswith(f"{RULES}/") and path.lower().endswith(".md")
+        ]
+
+    def text(self, path: str) -> str:
+        """A file's text, with LF line ends unless they are mixed. Empty if it is missing."""
+        text = decode(self._bytes(path), f"{path} on {self.name}")
+        return text.replace("\r\n", "\n") if is_crlf(text) else text
+
+    def encoded(self, path: str, text: str) -> bytes:
+        """New text for a file, in the encoding and the line ends that the file has."""
+        data = self._bytes(path)
+        uses_crlf = is_crlf(decode(data, path))
+        return (text.replace("\n", "\r\n") if uses_crlf else text).encode(encoding_of(data))
+
+    def _bytes(self, path: str) -> bytes:
+        for name, blob in self._blobs.items():
+            if blob is None and f"{path}/".startswith(f"{name}/"):
+                raise RowenError(
+                    f"{name} on {self.name} is a symbolic link or a submodule, and Rowen does not "
+                    "write through those. --dry-run prints the drafts, to apply by hand."
+                )
+        blob = self._blobs.get(path)
+        return self._repo.blob(blob) if blob else b""
+
+
+@task
+def read_base(repo: Repository, window: Window) -> Base:
+    return Base(repo, window.head)
+
+
+def is_crlf(text: str) -> bool:
+    return text.count("\r\n") == text.count("\n") > 0
 
 
 def edited_files(base: Base, drafts: list[Draft]) -> dict[str, bytes]:
@@ -51,7 +110,7 @@ def with_rule(text: str, draft: Draft) -> str:
     """A bullet in a file that is one list, and otherwise a section like the file's others."""
     if not text.strip():
         text = f"# {prose(PurePosixPath(draft.rule_file).stem.replace('-', ' ').capitalize())}"
-    sections = sections_of(text)
+    sections = split_sections(text)
     levels = Counter(section.level for section in sections if section.level > 1)
     last_block = "".join(block for block, _ in sections[-1].blocks[-1:])
     if not levels and (bullet := re.match(r"[-*+] ", last_block)):
@@ -70,16 +129,16 @@ def with_lesson(text: str, draft: Draft) -> str:
         last = entries[-1]
         bullet = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), last[0].partition("[")[0])
         text = f"{text[: last.end()]}\n{bullet}{link}{text[last.end() :]}"
-    return appended(text, render("lesson.md", draft=draft, origin=origin_of(draft.signal)))
+    return appended(text, render("lesson.md", draft=draft, origin=origin_label(draft.signal)))
 
 
 def with_catalog_entry(text: str, draft: Draft) -> str:
-    """Under the heading of its way of detection. The date of indexing is not Rowen's to move."""
+    """Under the heading for how it is detected. The file's date of indexing is left alone."""
     text = text if text.strip() else "# Friction catalog\n\nLessons by what can detect them."
     hook = f" Hook: {code(draft.hook.path)}." if draft.hook else ""
     entry = f"- **{prose(draft.title)}** — {prose(draft.summary)} "
     entry += f"Rule: {code(draft.rule_file)}.{hook}"
-    sections, lines = sections_of(text), text.split("\n")
+    sections, lines = split_sections(text), text.split("\n")
     ends = [*(section.first_line for section in sections[1:]), len(lines)]
     for section, end in zip(sections, ends, strict=True):
         if draft.cause.detection in re.sub(r"[ _]", "-", section.title.lower()):

@@ -1,14 +1,22 @@
-"""Turning a model's pattern into a hook stub. The code is Rowen's; the pattern is only data."""
+"""Making a hook from a model's pattern, and trying it on the history.
 
+The hook's code is Rowen's, and the pattern is only data.
+"""
+
+import json
 import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from rowen.schemas.lessons import Hook, HookReply, Watch
-from rowen.tasks.lessons.privacy import scrub
-from rowen.tasks.lessons.templates import render
+from rowen.schemas.lessons import Backtest, Hook, HookReply, Signal, Watch
+from rowen.tasks.lessons.markup import render
+from rowen.tasks.lessons.repository import PATCH, Repository
+from rowen.tasks.lessons.screening import scrub
+from rowen.text import counted
 
 HOOKS = ".claude/hooks"
 EDITS = "Edit|MultiEdit|Write"
@@ -21,6 +29,16 @@ EVENTS: dict[Watch, tuple[str, str]] = {
 }
 PATTERN_CHARACTERS = 500
 OUTSIDE_PROJECT = re.compile(r"^[/~]|[:\\]|(?:^|/)\.\.(?:/|$)|^$")
+MAX_COMMITS, MAX_BYTES = 500, 30_000_000
+TIME_LIMIT_SECONDS = 10
+WHOLE_FILE_LINES = 1_000_000
+# A pattern can backtrack for ever, so it runs in a process that can be stopped.
+MATCHER = """
+import json, re, sys
+pattern, texts = json.load(sys.stdin)
+search = re.compile(pattern, re.MULTILINE).search
+json.dump([found and found.start() for found in map(search, texts)], sys.stdout)
+"""
 
 
 class UnusableHook(Exception):
@@ -28,7 +46,7 @@ class UnusableHook(Exception):
 
 
 def build_hook(reply: HookReply, slug: str, advice: str) -> Hook:
-    files = globs_of(reply)
+    files = file_globs(reply)
     example_path = "example" if reply.watch == "command" else reply.example_path
     if any(map(OUTSIDE_PROJECT.search, [*files, example_path])):
         raise UnusableHook("its paths are not inside the project")
@@ -59,7 +77,7 @@ def build_hook(reply: HookReply, slug: str, advice: str) -> Hook:
     return hook
 
 
-def globs_of(reply: HookReply) -> list[str]:
+def file_globs(reply: HookReply) -> list[str]:
     if reply.watch == "command" or not reply.files:
         return ["*"]
     globs = [glob.removeprefix("./") for glob in reply.files]
@@ -95,3 +113,108 @@ def run_smoke_test(hook: Hook) -> None:
         command = [sys.executable, "-I", str(Path(folder, hook.smoke_path))]
         if subprocess.run(command, capture_output=True).returncode:
             raise UnusableHook("it failed its own smoke test")
+
+
+@dataclass
+class Change:
+    """One file in one commit: its old and its new lines, as far as the diff shows them."""
+
+    commit: str
+    before: str | None
+    after: str | None
+
+
+def backtest(repo: Repository, hook: Hook, signal: Signal, head: str) -> Backtest | None:
+    """None for a hook that depends on files present at run time, which history does not show."""
+    if hook.watch in ("command-if-present", "command-if-absent"):
+        return None
+    commits = repo.git("rev-list", "--no-merges", f"--max-count={MAX_COMMITS}", head, "--").split()
+    commits = [commit for commit in commits if commit not in repo.shallow_commits()]
+    history, tested = changes_in(repo, hook, commits)
+    history = [change for change in history if change.commit != signal.reference]
+    fix = changes_in(repo, hook, [signal.reference])[0] if signal.source == "commit" else []
+
+    # What the fix took away is the faulty text, and a commit that wrote it is no false alarm.
+    removed = [change.before for change in fix if change.before is not None]
+    faults = set(flagged(hook, removed)) - {None}
+    written = [change for change in history if change.after is not None]
+    hits = list(
+        zip(written, flagged(hook, [change.after or "" for change in written]), strict=True)
+    )
+    faulty = {change.commit for change, hit in hits if hit in faults}
+    fixed = flagged(hook, [change.after for change in fix if change.after is not None])
+    return Backtest(
+        catches_fault=bool(faults) if signal.source == "commit" else None,
+        flags_fix=any(hit is not None for hit in fixed),
+        others_flagged=len({change.commit for change, hit in hits if hit is not None} - faulty),
+        commits_tested=tested,
+    )
+
+
+def changes_in(repo: Repository, hook: Hook, commits: list[str]) -> tuple[list[Change], int]:
+    """The changes to the hook's files, and how many of the commits were read within the limit."""
+    if not commits:
+        return [], 0
+    context = WHOLE_FILE_LINES if hook.watch == "file-lacks" else 0
+    log = repo.first_bytes(
+        MAX_BYTES,
+        *("log", "--no-walk=unsorted", "--format=commit %H", "-m", "--first-parent", "--root"),
+        *(*PATCH, f"--unified={context}", *commits, "--"),
+        *(f":(top){glob}" for glob in hook.files),
+    )
+    changes = list(parse_log(log))
+    is_cut = len(log.encode()) >= MAX_BYTES and changes
+    return changes, commits.index(changes[-1].commit) + 1 if is_cut else len(commits)
+
+
+def parse_log(log: str) -> Iterator[Change]:
+    for entry in re.split(r"^commit ", log.replace("\r\n", "\n"), flags=re.MULTILINE)[1:]:
+        commit, _, patch = entry.partition("\n")
+        for file in re.split(r"^diff --git ", patch, flags=re.MULTILINE)[1:]:
+            header, has_text, hunks = file.partition("\n@@")
+            lines = hunks.split("\n")[1:]
+            before = "\n".join(line[1:] for line in lines if line[:1] in (" ", "-"))
+            after = "\n".join(line[1:] for line in lines if line[:1] in (" ", "+"))
+            if has_text:
+                yield Change(
+                    commit,
+                    None if "\nnew file mode" in header else before,
+                    None if "\ndeleted file mode" in header else after,
+                )
+
+
+def flagged(hook: Hook, texts: list[str]) -> list[str | None]:
+    """For each text, what the hook would object to: a line, or the whole of a lacking file."""
+    try:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", MATCHER],
+            input=json.dumps([hook.pattern, texts]).encode(),
+            capture_output=True,
+            check=True,
+            timeout=TIME_LIMIT_SECONDS,
+        )
+    except subprocess.SubprocessError:
+        raise UnusableHook(
+            f"its pattern did not finish the backtest within {TIME_LIMIT_SECONDS} seconds"
+        ) from None
+    starts = zip(texts, json.loads(done.stdout), strict=True)
+    if hook.watch == "file-lacks":
+        return [text if start is None else None for text, start in starts]
+    return [None if start is None else line_at(text, start) for text, start in starts]
+
+
+def line_at(text: str, position: int) -> str:
+    return text[text.rfind("\n", 0, position) + 1 :].partition("\n")[0].strip()
+
+
+def describe_backtest(result: Backtest | None) -> str:
+    if result is None:
+        return "not run: history does not show which files existed when a command ran"
+    fault = {
+        True: "catches the faulty change",
+        False: "does not catch the faulty change",
+        None: "there is no faulty change to try it on",
+    }[result.catches_fault]
+    fix = "; flags the fix itself" if result.flags_fix else ""
+    others = counted(result.others_flagged, "other commit")
+    return f"{fault}{fix}; would have flagged {others} of the last {result.commits_tested:,}"

@@ -1,8 +1,12 @@
-"""Putting text into Markdown so that it stays text."""
+"""Writing Markdown and the templates in `data/lessons`, so that text stays text."""
 
+import json
 import re
 
-from rowen.text import one_line
+import jinja2
+
+from rowen.data import DATA
+from rowen.text import counted, one_line
 
 CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
 # On GitHub these notify people or close issues, and in a rule file `@path` imports that file.
@@ -33,3 +37,24 @@ def prose(text: str) -> str:
 
 def longest_ticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(DATA / "lessons"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+TEMPLATES.filters.update(
+    code=code,
+    fenced=fenced,
+    prose=prose,
+    counted=counted,
+    python=ascii,
+    yaml=lambda text: json.dumps(text, ensure_ascii=False),
+)
+
+
+def render(name: str, /, **values: object) -> str:
+    return TEMPLATES.get_template(f"{name}.jinja").render(values)

@@ -1,18 +1,24 @@
-"""Putting the drafts together as a pull request's name, files and body."""
+"""Putting the drafts together as a branch, with the title and body of its pull request."""
 
+import shutil
+from pathlib import Path
 from string import ascii_lowercase
+
+import msgspec
+from msgspec.structs import replace
 
 from rowen.engine.dag import task
 from rowen.errors import RowenError
-from rowen.privacy.leaks import LeakCheck
-from rowen.schemas.lessons import Draft, LessonsReport, Proposal, Signal, Window
-from rowen.tasks.lessons.backtest import describe_backtest
-from rowen.tasks.lessons.base import Base
-from rowen.tasks.lessons.edits import SETTINGS, SMOKE_SUITE
-from rowen.tasks.lessons.privacy import refuse_leak
+from rowen.files import write_atomically
+from rowen.schemas.lessons import Draft, Drafted, LessonsReport, Proposal, Signal, Window
+from rowen.tasks.lessons.edits import SETTINGS, SMOKE_SUITE, Base, edited_files
+from rowen.tasks.lessons.hooks import describe_backtest
+from rowen.tasks.lessons.markup import prose, render
+from rowen.tasks.lessons.report import with_result
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository
+from rowen.tasks.lessons.screening import refuse_leak
+from rowen.tasks.lessons.setup import Setup
 from rowen.tasks.lessons.stores import CATALOG, LESSONS
-from rowen.tasks.lessons.templates import render
 from rowen.tasks.lessons.window import describe_window
 from rowen.text import counted
 
@@ -20,25 +26,24 @@ GITHUB_BODY_CHARACTERS = 65_000
 
 
 @task
-def write_proposal(
-    repo: Repository, base: Base, window: Window, report: LessonsReport, leaks: LeakCheck
-) -> Proposal:
+def write_proposal(setup: Setup, base: Base, window: Window, drafted: Drafted) -> Proposal:
+    repo, report = setup.repo, with_result(setup.report, drafted, setup.leaks)
     date = report.started_at.date().isoformat()
     files = landing_sites(base, report.drafts)
     proposal = Proposal(
         branch=free_branch(repo, date),
         head=window.head,
         title=f"Draft {counted(len(report.drafts), 'lesson')} from git history ({date})",
-        body=body_of(
+        body=render_body(
             report,
-            window,
+            replace(window, commits=drafted.scan.commits),
             local_only=[
                 path for path in files if not base.has(path) and (repo.root / path).exists()
             ],
         ),
         files=files,
     )
-    refuse_leak(leaks, proposal.branch, proposal.title, proposal.body, *files)
+    refuse_leak(setup.leaks, proposal.branch, proposal.title, proposal.body, *files)
     return proposal
 
 
@@ -61,7 +66,7 @@ def free_branch(repo: Repository, date: str) -> str:
     raise RowenError(f"Every branch name from {HARVEST_PREFIX}{date} to …z is taken. Delete one.")
 
 
-def body_of(report: LessonsReport, window: Window, local_only: list[str]) -> str:
+def render_body(report: LessonsReport, window: Window, local_only: list[str]) -> str:
     """The lists are shortened only as far as GitHub's limit demands, new signals last."""
     drafted = {draft.signal.reference for draft in report.drafts}
     dropped = [signal for signal in report.signals if signal.reference not in drafted]
@@ -87,3 +92,87 @@ def describe_verdict(signal: Signal) -> str:
     if signal.verdict == "ALREADY CODIFIED" and signal.stored:
         return f"ALREADY CODIFIED (store: {signal.stored.store} — {signal.stored.location})"
     return signal.verdict
+
+
+@task
+def commit_branch(repo: Repository, base: Base, drafted: Drafted, proposal: Proposal) -> Proposal:
+    """Leaves the checkout and its index alone. The copy returned joins the next task to this."""
+    drafts = drafted.drafts
+    message = "\n".join([proposal.title, "", *(f"- {prose(draft.title)}" for draft in drafts)])
+    commit = commit_in_worktree(repo, base, edited_files(base, drafts), proposal.files, message)
+    # Saved before the branch exists, so that no crash leaves a branch which nobody will finish.
+    write_atomically(proposal_path(repo, proposal.branch), msgspec.json.encode(proposal))
+    repo.git("branch", "--no-track", proposal.branch, commit)
+    return replace(proposal)
+
+
+def commit_in_worktree(
+    repo: Repository, base: Base, files: dict[str, bytes], expected: list[str], message: str
+) -> str:
+    """Nothing is checked out and no git hook runs, so only `expected` can be committed."""
+    folder = state_folder(repo) / "worktree"
+    remove_worktree(repo, folder)
+    try:
+        repo.git(
+            "worktree", "add", "--force", "--detach", "--no-checkout", str(folder), base.commit
+        )
+        worktree = Repository(folder)
+        env = {"GIT_INDEX_FILE": str(worktree.git_dir / "index")}
+        worktree.git("read-tree", "--no-sparse-checkout", base.commit, env=env)
+        for path, content in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+        worktree.git("update-index", "--add", "--", *files, env=env)
+        listed = worktree.git("diff-index", "--cached", "--name-only", "-z", base.commit, env=env)
+        if (staged := sorted(listed.split("\0")[:-1])) != expected:
+            raise RowenError(f"Staged {staged}, but expected {expected}. Nothing was committed.")
+        tree = worktree.git("write-tree", env=env)
+        return worktree.git("commit-tree", *signing(repo), "-p", base.commit, "-m", message, tree)
+    finally:
+        remove_worktree(repo, folder)
+
+
+def signing(repo: Repository) -> list[str]:
+    signs = repo.git("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+    return ["--gpg-sign"] if signs else []
+
+
+def remove_worktree(repo: Repository, folder: Path) -> None:
+    """This also clears a worktree that a killed run left behind."""
+    shutil.rmtree(folder, ignore_errors=True)
+    repo.succeeds("worktree", "remove", "--force", "--force", str(folder))
+
+
+@task
+def waiting_proposals(setup: Setup) -> list[Proposal]:
+    """Branches that have no pull request yet, oldest first, unless deleted or merged by hand."""
+    saved = sorted(state_folder(setup.repo).glob("*.json"))
+    proposals = (read_proposal(path) for path in saved)
+    return [proposal for proposal in proposals if is_waiting(setup.repo, proposal)]
+
+
+def read_proposal(path: Path) -> Proposal:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Proposal)
+    except msgspec.DecodeError:
+        raise RowenError(f"{path} is damaged. Delete it and its branch to start again.") from None
+
+
+def is_waiting(repo: Repository, proposal: Proposal) -> bool:
+    """A branch whose files the main branch has already would make an empty pull request."""
+    tip = repo.commit_of(f"refs/heads/{proposal.branch}")
+    main = repo.default_branch() or "HEAD"
+    return (
+        tip is not None
+        and not repo.is_ancestor(tip, main)
+        and not repo.succeeds("diff", "--quiet", tip, main, "--", *proposal.files)
+    )
+
+
+def proposal_path(repo: Repository, branch: str) -> Path:
+    return state_folder(repo) / f"{branch.rpartition('/')[2]}.json"
+
+
+def state_folder(repo: Repository) -> Path:
+    """Inside git's own folder, where it lives as long as the branches that it describes."""
+    return repo.common_dir / "rowen-lessons"

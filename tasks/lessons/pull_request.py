@@ -12,10 +12,11 @@ from rowen.errors import RequiredToolMissing, RowenError
 from rowen.privacy.leaks import LeakCheck
 from rowen.privacy.secrets import redact
 from rowen.projects import REMOTE
-from rowen.schemas.lessons import Proposal
-from rowen.tasks.lessons.branch import proposal_path
-from rowen.tasks.lessons.privacy import refuse_leak
+from rowen.schemas.lessons import Proposal, PullRequest
+from rowen.tasks.lessons.proposal import proposal_path
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository
+from rowen.tasks.lessons.screening import refuse_leak
+from rowen.tasks.lessons.setup import Setup
 from rowen.tasks.lessons.window import advance_marker
 
 GH_SECONDS = 120
@@ -42,8 +43,9 @@ def remote_and_base(repo: Repository) -> tuple[str, str]:
 
 
 @task
-def fetch_harvest_branches(repo: Repository) -> None:
-    """Other clones' harvests are a store too, and their names are taken."""
+def fetch_harvest_branches(setup: Setup) -> None:
+    """Branches from other clones hold lessons too, and their names cannot be used again."""
+    repo = setup.repo
     remote, _ = remote_and_base(repo)
     address = repo.git("remote", "get-url", "--push", remote)
     refspec = f"+refs/heads/{HARVEST_PREFIX}*:refs/remotes/{remote}/{HARVEST_PREFIX}*"
@@ -53,7 +55,7 @@ def fetch_harvest_branches(repo: Repository) -> None:
 @task
 def open_pull_request(
     repo: Repository, proposal: Proposal, leaks: LeakCheck, is_resumed: bool = False
-) -> str:
+) -> PullRequest:
     """Safe to repeat from any point. The marker moves last, once the pull request exists."""
     refuse_leak(leaks, proposal.branch, proposal.title, proposal.body)
     try:
@@ -67,7 +69,7 @@ def open_pull_request(
         ) from None
     advance_marker(repo, proposal.head)
     proposal_path(repo, proposal.branch).unlink()
-    return address
+    return PullRequest(address)
 
 
 def existing_pull_request(repo: Repository, proposal: Proposal) -> str | None:
@@ -100,7 +102,7 @@ def gh(repo: Repository, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             [shutil.which("gh") or "gh", "pr", *arguments],
             cwd=repo.root,
-            env={**target_of(repo), **os.environ, **QUIET_GH},
+            env={**gh_target(repo), **os.environ, **QUIET_GH},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -111,7 +113,7 @@ def gh(repo: Repository, *arguments: str) -> subprocess.CompletedProcess[str]:
         raise RowenError(f"gh did not answer within {GH_SECONDS} seconds.") from None
 
 
-def target_of(repo: Repository) -> dict[str, str]:
+def gh_target(repo: Repository) -> dict[str, str]:
     """Among several remotes gh prefers `upstream`, where the branch was not pushed."""
     pushed_to, *others = repo.remotes()
     address = REMOTE.match(repo.git("config", f"remote.{pushed_to}.url")) if others else None

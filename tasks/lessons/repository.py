@@ -100,7 +100,7 @@ class Repository:
     def blob(self, blob: str) -> bytes:
         return self.git_bytes("cat-file", "blob", blob)
 
-    def cut_off_commits(self) -> set[str]:
+    def shallow_commits(self) -> set[str]:
         """The commits of a shallow clone whose parents, and so whose diffs, are missing."""
         listed = self.common_dir / "shallow"
         return set(listed.read_text().split()) if listed.exists() else set()

@@ -1,43 +1,108 @@
-"""Finding signals in commit subjects, run logs and the register."""
+"""Finding signals: keywords in commit subjects and run logs, and promoted findings."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from rowen.engine.dag import task
 from rowen.files import encoding_of
 from rowen.privacy.leaks import LeakCheck
-from rowen.register.rows import select
+from rowen.register.lessons import promoted_findings
 from rowen.register.store import Register
 from rowen.schemas.lessons import Scan, Signal, Source, Window
-from rowen.tasks.lessons.keywords import Keywords, strength_of
-from rowen.tasks.lessons.orders import order_in
-from rowen.tasks.lessons.privacy import PRIVATE, WITHHELD, public_line
 from rowen.tasks.lessons.repository import Repository
-from rowen.tasks.lessons.window import revisions_of
+from rowen.tasks.lessons.screening import PRIVATE, WITHHELD, order_in, public_line
+from rowen.tasks.lessons.window import log_arguments
 from rowen.text import clip
 
+# Each keyword with its strength: how surely it marks a mistake that cost something.
+STRENGTHS = {
+    "revert": 3, "regress": 3, "crash": 3, "broke": 3, "footgun": 3,
+    "defect": 2, "park": 2, "needs-fix": 2, "swr": 2, "missed": 2, "drift": 2, "fix!:": 2,
+    "fix(": 1, "fix:": 1,
+}  # fmt: skip
+DEFAULT_KEYWORDS = tuple("SWR" if keyword == "swr" else keyword for keyword in STRENGTHS)
+OWN_KEYWORD_STRENGTH = 2
 RUN_LOGS = "docs/skill-iterate-runs"
 CONTEXT_LINES, CONTEXT_LINE_CHARACTERS = 15, 400
 REVIEWED_STRENGTH = 100
-# A message that is no signal reaches no model, so only the newest are checked for orders.
+# A model sees only the signals, so of the other commits just the newest are checked for orders.
 COMMITS_READ_FOR_ORDERS = 1_000
+
+
+class Keywords:
+    """Matches whole tokens and their inflections, in any letter case."""
+
+    def __init__(self, keywords: Iterable[str] | None = None) -> None:
+        chosen = DEFAULT_KEYWORDS if keywords is None else map(str.strip, keywords)
+        spellings = {keyword.lower(): keyword for keyword in chosen if keyword}
+        self._keywords = {
+            form: keyword for keyword in spellings.values() for form in forms(keyword)
+        }
+        self._keywords.update(spellings)
+        tokens = "|".join(
+            re.escape(form) + (r"\b" if re.match(r"\w", form[-1], re.ASCII) else "")
+            for form in sorted(self._keywords, key=len, reverse=True)
+        )
+        self._pattern = re.compile(rf"(?<!\w)(?:{tokens or '(?!)'})")
+        # Most lines hold no keyword, and ruling them out by the stems alone is much faster.
+        stems = (re.escape(keyword.removesuffix("e") or keyword) for keyword in spellings)
+        self._stems = re.compile("|".join(stems))
+
+    def found_in(self, line: str) -> list[str]:
+        """The distinct keywords of a line, the strongest first."""
+        lowered = line.lower()
+        if not self._stems.search(lowered):
+            return []
+        found = dict.fromkeys(self._keywords[form] for form in self._pattern.findall(lowered))
+        return sorted(found, key=keyword_strength, reverse=True)
+
+
+def forms(keyword: str) -> list[str]:
+    """Regular English inflections. Made-up forms do no harm, but `-er` would match `broker`."""
+    word = keyword.lower()
+    if not word[-1].isalpha():
+        return []
+    if word.endswith("e"):
+        return [word[:-1] + ending for ending in ("es", "ed", "en", "ing", "ion", "ions")]
+    endings = ("s", "es", "ed", "ing", "ion", "ions", "ive", f"{word[-1]}ed", f"{word[-1]}ing")
+    return [word + ending for ending in endings]
+
+
+def keyword_strength(keyword: str) -> int:
+    return STRENGTHS.get(keyword.lower(), OWN_KEYWORD_STRENGTH)
 
 
 @task
 def find_signals(
     repo: Repository, window: Window, keywords: list[str] | None, leaks: LeakCheck
 ) -> Scan:
-    return make_public(scan_window(repo, window, Keywords(keywords)), leaks)
+    scan = scan_window(repo, window, Keywords(keywords))
+    return replace(scan, signals=[make_public(signal, leaks) for signal in scan.signals])
 
 
 @task
-def add_reviewed_findings(scan: Scan, register: Register, project: str, leaks: LeakCheck) -> None:
-    reviewed = make_public(reviewed_findings(register, project), leaks)
-    scan.signals[:0] = reviewed.signals
-    scan.texts.update(reviewed.texts)
+def add_reviewed_findings(scan: Scan, register: Register, project: str, leaks: LeakCheck) -> Scan:
+    with register.read() as db:
+        findings = promoted_findings(db, project)
+    signals = [
+        make_public(
+            Signal("register", each.id, "human-reviewed", each.title, REVIEWED_STRENGTH), leaks
+        )
+        for each in findings
+    ]
+    texts = {
+        each.id: f"{each.title}\nWhy: {each.why}\nHow to apply: {each.how_to_apply}"
+        for each in findings
+    }
+    return replace(scan, signals=signals + scan.signals, texts=scan.texts | texts)
 
 
 def scan_window(repo: Repository, window: Window, keywords: Keywords) -> Scan:
-    """The window's signals, newest commit first and run logs last. Counts its commits."""
+    """The window's signals, newest commit first and run logs last."""
     scan = Scan([], {}, [])
-    log = repo.git("log", "-z", "--format=%H %P%n%s%n%b", *revisions_of(window), "--")
+    log = repo.git("log", "-z", "--format=%H %P%n%s%n%b", *log_arguments(window), "--")
     commits: set[str] = set()
     parents: set[str] = set()
     for entry in log.split("\0")[:-1]:
@@ -47,17 +112,16 @@ def scan_window(repo: Repository, window: Window, keywords: Keywords) -> Scan:
         parents.update(its_parents)
         subject = message.partition("\n")[0]
         if found := keywords.found_in(subject):
-            scan.signals.append(signal_of("commit", commit, found, subject))
+            scan.signals.append(make_signal("commit", commit, found, subject))
             scan.texts[commit] = message
         if (found or len(commits) <= COMMITS_READ_FOR_ORDERS) and (
             order := order_in(commit, message)
         ):
             scan.orders.append(order)
-    window.commits = len(commits)
     if commits:
         for path, blob in changed_logs(repo, window.head, parents - commits).items():
             scan_log(scan, path, repo.blob(blob), keywords)
-    return scan
+    return replace(scan, commits=len(commits))
 
 
 def changed_logs(repo: Repository, head: str, starts: set[str]) -> dict[str, str]:
@@ -79,7 +143,7 @@ def scan_log(scan: Scan, path: str, data: bytes, keywords: Keywords) -> None:
     for index, line in enumerate(lines):
         reference = f"{path}:{index + 1}"
         if found := keywords.found_in(line):
-            scan.signals.append(signal_of("run-log", reference, found, line))
+            scan.signals.append(make_signal("run-log", reference, found, line))
             around = lines[max(0, index - CONTEXT_LINES) : index + CONTEXT_LINES + 1]
             scan.texts[reference] = "\n".join(
                 clip(each, CONTEXT_LINE_CHARACTERS) for each in around
@@ -88,37 +152,15 @@ def scan_log(scan: Scan, path: str, data: bytes, keywords: Keywords) -> None:
             scan.orders.append(order)
 
 
-def signal_of(source: Source, reference: str, keywords: list[str], subject: str) -> Signal:
-    return Signal(source, reference, keywords[0], subject, sum(map(strength_of, keywords)))
+def make_signal(source: Source, reference: str, keywords: list[str], subject: str) -> Signal:
+    return Signal(source, reference, keywords[0], subject, sum(map(keyword_strength, keywords)))
 
 
-def reviewed_findings(register: Register, project: str) -> Scan:
-    with register.read() as db:
-        rows = select(
-            db,
-            """SELECT id, title, why, how_to_apply FROM findings
-               WHERE project = ? AND tier = 'human-reviewed' AND status IN ('open', 'win')
-                 AND class != 'injection-attempt'
-               ORDER BY sessions DESC, id""",
-            [project],
-        )
-    signals = [
-        Signal("register", row["id"], "human-reviewed", row["title"], REVIEWED_STRENGTH)
-        for row in rows
-    ]
-    texts = {
-        row["id"]: f"{row['title']}\nWhy: {row['why']}\nHow to apply: {row['how_to_apply']}"
-        for row in rows
-    }
-    return Scan(signals, texts, [])
-
-
-def make_public(scan: Scan, leaks: LeakCheck) -> Scan:
-    """Scrub the subjects. A signal that names a private token is counted, and goes no further."""
-    for signal in scan.signals:
-        signal.subject = public_line(signal.subject, leaks)
-        if leaks.finds(signal.reference):
-            signal.reference = signal.subject = WITHHELD
-        if signal.subject == WITHHELD:
-            signal.verdict, signal.reason = "WITHHELD", PRIVATE
-    return scan
+def make_public(signal: Signal, leaks: LeakCheck) -> Signal:
+    """Scrub the subject. A signal that names a private token is counted, but never judged."""
+    if leaks.finds(signal.reference):
+        signal = replace(signal, reference=WITHHELD, subject=WITHHELD)
+    else:
+        signal = replace(signal, subject=public_line(signal.subject, leaks))
+    is_private = signal.subject == WITHHELD
+    return replace(signal, verdict="WITHHELD", reason=PRIVATE) if is_private else signal

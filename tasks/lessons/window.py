@@ -8,6 +8,7 @@ from rowen.errors import RowenError, UsageError
 from rowen.files import read_text, write_atomically
 from rowen.schemas.lessons import SHORT_SHA, Window
 from rowen.tasks.lessons.repository import Repository
+from rowen.tasks.lessons.setup import Setup
 from rowen.text import counted
 
 MARKER = ".claude/task-state/.last-harvest-sha"
@@ -24,11 +25,11 @@ class InvalidMarker(RowenError):
 
 
 @task
-def choose_window(repo: Repository, since: str | None) -> Window | None:
-    return window_of(repo, since)
+def choose_window(setup: Setup, since: str | None) -> Window | None:
+    return find_window(setup.repo, since)
 
 
-def window_of(repo: Repository, since: str | None) -> Window | None:
+def find_window(repo: Repository, since: str | None) -> Window | None:
     """None for a repository with no commits."""
     head = repo.commit_of("HEAD")
     if head is None:
@@ -65,11 +66,11 @@ def window_since(repo: Repository, head: str, since: str) -> Window:
 
 
 def shallow_hint(repo: Repository) -> str:
-    is_shallow = bool(repo.cut_off_commits())
+    is_shallow = bool(repo.shallow_commits())
     return " This clone is shallow: `git fetch --unshallow` gets the rest." if is_shallow else ""
 
 
-def revisions_of(window: Window) -> list[str]:
+def log_arguments(window: Window) -> list[str]:
     """The arguments with which `git log` lists the window."""
     if window.since is None:
         return [f"--max-count={FIRST_RUN_COMMITS}", window.head]

@@ -1,21 +1,25 @@
-"""The `V3_` settings, from the environment and from the repository's `.env.executive`."""
+"""The `V3_` settings, from the environment and `.env.executive`, and hiding the mem0 key."""
 
 import io
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 from dotenv import dotenv_values
 from msgspec import Struct
 
 from rowen.errors import RowenError
 from rowen.files import read_text
+from rowen.privacy.secrets import REDACTED, redact
 from rowen.schemas.memories import StoreName
 
 ENV_FILE = ".env.executive"
 DISABLED = "V3_MEMORY_ENABLED=false"
 PLATFORM_HOST = "https://api.mem0.ai"
-LONGEST_POLL_SECONDS = 60.0
+MAX_POLL_SECONDS = 60.0
+# A shorter key is a placeholder, and replacing it would garble ordinary words.
+MIN_KEY_CHARACTERS = 8
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -25,7 +29,7 @@ class Config(Struct, frozen=True, kw_only=True):
     env: str = "prod"
     cohort: str | None = None
     host: str = PLATFORM_HOST
-    poll_seconds: float = LONGEST_POLL_SECONDS
+    poll_seconds: float = MAX_POLL_SECONDS
     top_k: int = 10
 
     @property
@@ -45,7 +49,7 @@ def load_config() -> Config:
     api_key = values.get("V3_MEM0_API_KEY", "").strip()
     if not (api_key.isascii() and api_key.isprintable()):
         raise RowenError("V3_MEM0_API_KEY has characters that no key has. Copy it again.")
-    poll_seconds = positive(values, "V3_MEM0_POLL_SECONDS", LONGEST_POLL_SECONDS)
+    poll_seconds = positive(values, "V3_MEM0_POLL_SECONDS", MAX_POLL_SECONDS)
     return Config(
         enabled=values.get("V3_MEMORY_ENABLED", "").strip().lower() != "false",
         api_key=api_key or None,
@@ -53,20 +57,20 @@ def load_config() -> Config:
         env=values.get("V3_MEM0_ENV", "prod").strip().lower(),
         cohort=values.get("V3_MEM0_COHORT"),
         host=host,
-        poll_seconds=min(poll_seconds, LONGEST_POLL_SECONDS),
+        poll_seconds=min(poll_seconds, MAX_POLL_SECONDS),
         top_k=math.ceil(positive(values, "V3_MEM0_TOP_K", 10)),
     )
 
 
 def read_env_file() -> dict[str, str]:
-    path = (repository_of(Path.cwd()) or Path.cwd()) / ENV_FILE
+    path = (find_repository(Path.cwd()) or Path.cwd()) / ENV_FILE
     if not path.is_file():
         return {}
     values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
     return {name.upper(): value for name, value in values.items() if value is not None}
 
 
-def repository_of(path: Path) -> Path | None:
+def find_repository(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
@@ -78,3 +82,16 @@ def positive(values: dict[str, str], name: str, default: float) -> float:
     if not 0 < number < math.inf:
         raise RowenError(f"{name} must be a number above zero, not {values[name]!r}.")
     return number
+
+
+def without_secrets(value: Any, config: Config) -> Any:
+    """A JSON value with every secret in its strings redacted, the mem0 key among them."""
+    if isinstance(value, dict):
+        return {key: without_secrets(item, config) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, config) for item in value]
+    if not isinstance(value, str):
+        return value
+    if config.api_key and len(config.api_key) >= MIN_KEY_CHARACTERS:
+        value = value.replace(config.api_key, REDACTED)
+    return redact(value)

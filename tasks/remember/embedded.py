@@ -2,11 +2,21 @@
 
 import re
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+from rowen.errors import UsageError
 from rowen.home import Home
 from rowen.schemas.memories import AGENT_ID, ERROR, SUCCEEDED, Answer, Payload, Recalled
-from rowen.tasks.remember.stores import Unreachable, expiration_date, import_extra, metadata_of
+from rowen.tasks.remember.config import Config
+from rowen.tasks.remember.stores import (
+    Unreachable,
+    expiration_date,
+    import_extra,
+    lock,
+    mem0_metadata,
+)
+from rowen.text.similarity import terms
 
 DIMENSIONS = 256
 # mem0 insists on building these two clients. Neither is ever called.
@@ -15,9 +25,11 @@ UNUSED = {
     "config": {"api_key": "unused", "openai_base_url": "http://unused.invalid"},
 }
 STORAGE_ERRORS = (OSError, RuntimeError, ValueError, sqlite3.Error)
+CANDIDATES = 1_000
+MIN_SCORE = 0.1
 
 
-def folder_of(home: Home) -> Path:
+def store_folder(home: Home) -> Path:
     return home.path / "mem0" / "qdrant"
 
 
@@ -38,7 +50,7 @@ class Embedded:
     """Only one process can have it open, so whoever opens it holds the `remember` lock."""
 
     def __init__(self, home: Home) -> None:
-        mem0, embedder, folder = import_extra("mem0", home), Embedder(home), folder_of(home)
+        mem0, embedder, folder = import_extra("mem0", home), Embedder(home), store_folder(home)
         vectors = {"path": str(folder), "on_disk": True, "embedding_model_dims": DIMENSIONS}
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -58,8 +70,8 @@ class Embedded:
         try:
             reply = self._memory.add(
                 payload["text"],
-                **scope_of(payload),
-                metadata={**metadata_of(payload), "app_id": payload["app_id"]},
+                **scope_ids(payload),
+                metadata={**mem0_metadata(payload), "app_id": payload["app_id"]},
                 expiration_date=expiration_date(payload),
                 infer=False,
             )
@@ -68,7 +80,7 @@ class Embedded:
         return Answer(SUCCEEDED, memory_id=reply["results"][0]["id"], body=reply)
 
     def look_for(self, payload: Payload) -> Answer:
-        filters = {**scope_of(payload), "app_id": payload["app_id"], "data": payload["text"]}
+        filters = {**scope_ids(payload), "app_id": payload["app_id"], "data": payload["text"]}
         if found := self._memory.get_all(filters=filters, show_expired=True)["results"]:
             return Answer(SUCCEEDED, memory_id=found[0]["id"])
         return Answer(ERROR, error="It was never stored. Run the command that sent it again.")
@@ -97,10 +109,26 @@ class Embedded:
         self._memory.close()
 
 
-def scope_of(payload: Payload) -> dict[str, str]:
+def scope_ids(payload: Payload) -> dict[str, str]:
     return {name: entity_id(payload[name]) for name in ("user_id", "agent_id", "run_id")}
 
 
 def entity_id(name: str) -> str:
     """The schema allows white space in an id, and this store does not."""
     return re.sub(r"\s", "%20", name.strip())
+
+
+def search(
+    query: str, home: Home, config: Config, app_id: str | None, limit: int
+) -> list[Recalled]:
+    """The nearest memories. Those with every word come first, since embeddings blur identifiers."""
+    if not query.strip():
+        raise UsageError("--search needs something to search for.")
+    if not store_folder(home).exists():
+        return []
+    with lock(home), closing(Embedded(home)) as store:
+        nearest = store.search(query, max(limit, CANDIDATES), config.user_id, app_id)
+    words = set(terms(query))
+    literal = [memory for memory in nearest if words and words.issubset(terms(memory.text))]
+    others = [each for each in nearest if each.score >= MIN_SCORE and each not in literal]
+    return (literal + others)[:limit]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.memory_proposals import ProposedMemory
-from rowen.tasks.remember.identifiers import EXACT, identifiers_in
 from rowen.text import one_line
 from rowen.text.quotes import find_quote
 from rowen.text.similarity import terms
@@ -15,7 +14,7 @@ MIN_SHARED_TERMS = 2
 MIN_SPECIFIC_TERMS = 3
 COPIED_RUN_TERMS = 4
 MAX_COPIED_SHARE = 0.9
-# The stuff of advice that fits any project.
+# The words of advice that fits any project.
 GENERAL_TERMS = frozenset(
     terms(
         """always avoid bad best better bug careful carefully change check clean clear code commit
@@ -33,13 +32,58 @@ ABOUT_THE_SOURCE = re.compile(
 )
 
 
+def pattern(*forms: str) -> re.Pattern[str]:
+    # ASCII, so that an identifier is found right beside Chinese text.
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(forms)})(?!\w)", re.ASCII)
+
+
+SHA = r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}"
+ERROR_CODE = (
+    r"[A-Z]{1,6}\d{3,5}|ERR_[A-Z0-9_]+|[A-Z]\w+(?:Error|Exception)|SIG(?:ABRT|KILL|SEGV|TERM)"
+    r"|E(?:ACCES|ADDR|AGAIN|BUSY|CONN|EXIST|HOST|INVAL|ISDIR|MFILE|NET|NOENT|NOMEM|NOSPC|NOT"
+    r"|PERM|PIPE|RESOLVE|TIMEDOUT)[A-Z_]*"
+)
+STATUS_CODE = r"(?:HTTP|[Ee]xit(?: code| status)?) \d{1,3}"
+REFERENCE = pattern(SHA, ERROR_CODE, STATUS_CODE)
+# These cannot be paraphrased, so one that the source lacks was made up.
+EXACT = pattern(
+    SHA,
+    ERROR_CODE,
+    r"[\w-]{2,}(?:\.[\w-]+)*\.[a-z][a-z0-9]{1,4}",  # a file or a host
+    r"[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+",  # snake_case
+    r"--[a-z][\w-]*",  # a flag
+    r"\d+(?:\.\d+){2,}",  # a version
+    r"#\d+",  # an issue
+)
+# These may be worded a little differently from the source, so they are not held against a fact.
+LOOSE = pattern(
+    STATUS_CODE,
+    r"[A-Za-z][a-z0-9]+[A-Z]\w*",  # camelCase
+    r"[A-Za-z][\w-]*\d[\w.-]*",  # a numbered name
+    r"\d{4}-\d\d-\d\d[\w-]*",  # a date or a run id
+    r"(?:[Rr]ule|[Ss]ection|[Aa]rticle|§) ?\d+(?:\.\d+)*",
+    r"[\w.~-]*/[\w.-]+/[\w./-]*",  # a path
+    r"[A-Z][a-z]+ \d+\.\d+",  # a product's version
+)
+CODE_SPAN = re.compile(r"`([^`\n]+)`")
+
+
+def references_in(text: str) -> list[str]:
+    """Commit SHAs and error codes, each once."""
+    return list(dict.fromkeys(REFERENCE.findall(text)))
+
+
+def identifiers_in(text: str) -> list[str]:
+    return [*EXACT.findall(text), *LOOSE.findall(text), *CODE_SPAN.findall(text)]
+
+
 class Gates:
     """The gates for one source. `known` is what a fact may name besides, such as the run id."""
 
     def __init__(self, source: str, known: Sequence[str], leaks: LeakCheck) -> None:
         self._source = source
         self._known = one_line(" ".join([source, *known])).casefold()
-        self._runs = set(runs_of(terms(source)))
+        self._runs = set(word_runs(terms(source)))
         self._leaks = leaks
 
     def reason_against(self, memory: ProposedMemory) -> str | None:
@@ -68,7 +112,7 @@ class Gates:
         words = terms(text)
         copied = {
             start + offset
-            for start, run in enumerate(runs_of(words))
+            for start, run in enumerate(word_runs(words))
             if run in self._runs
             for offset in range(COPIED_RUN_TERMS)
         }
@@ -97,6 +141,6 @@ class Gates:
         return one_line(text).casefold() in self._known
 
 
-def runs_of(words: list[str]) -> list[tuple[str, ...]]:
+def word_runs(words: list[str]) -> list[tuple[str, ...]]:
     starts = range(len(words) - COPIED_RUN_TERMS + 1)
     return [tuple(words[start : start + COPIED_RUN_TERMS]) for start in starts]

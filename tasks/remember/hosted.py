@@ -18,15 +18,14 @@ from rowen.schemas.memories import (
     Answer,
     Payload,
 )
-from rowen.tasks.remember.config import Config
-from rowen.tasks.remember.privacy import without_secrets
-from rowen.tasks.remember.stores import Unreachable, expiration_date, import_extra, metadata_of
+from rowen.tasks.remember.config import Config, without_secrets
+from rowen.tasks.remember.stores import Unreachable, expiration_date, import_extra, mem0_metadata
 from rowen.text import clip, one_line
 
 POLL_INTERVAL_SECONDS = 1.5
 REQUEST_SECONDS = 60.0
-SHORTEST_POLL_REQUEST_SECONDS = 1.0
-LONGEST_ERROR_CHARACTERS = 500
+MIN_POLL_REQUEST_SECONDS = 1.0
+MAX_ERROR_CHARACTERS = 500
 
 
 class Platform:
@@ -48,7 +47,7 @@ class Platform:
             reply = self._client.add(
                 payload["text"],
                 **{name: payload[name] for name in ("user_id", "agent_id", "app_id", "run_id")},
-                metadata=metadata_of(payload),
+                metadata=mem0_metadata(payload),
                 expiration_date=expiration_date(payload),
                 infer=False,
             )
@@ -74,7 +73,7 @@ class Platform:
             reply = self._client.search(payload["text"], filters={"AND": scope})
         except (self._mem0_error, ValueError):
             return None
-        for memory in results_of(reply):
+        for memory in list_results(reply):
             if memory.get("memory") == payload["text"]:
                 return Answer(SUCCEEDED, memory_id=id_in(memory, "id"))
         return None
@@ -87,14 +86,14 @@ class Platform:
         try:
             response = self._http.get(
                 f"/v1/event/{quote(event_id, safe='')}/",
-                timeout=max(seconds_left, SHORTEST_POLL_REQUEST_SECONDS),
+                timeout=max(seconds_left, MIN_POLL_REQUEST_SECONDS),
             )
             event = without_secrets(response.raise_for_status().json(), self._config)
         except (httpx.HTTPError, ValueError) as error:
             is_lost = isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 404
             status = UNKNOWN if is_lost else TIMEOUT
             return Answer(status, event_id, error=self._describe(error), in_doubt=True)
-        return ending_of(first(event), event_id) or Answer(TIMEOUT, event_id, in_doubt=True)
+        return final_answer(first(event), event_id) or Answer(TIMEOUT, event_id, in_doubt=True)
 
     def _describe(self, error: Exception) -> str:
         """The client wraps HTTP errors, and drops their status on the way."""
@@ -107,7 +106,7 @@ class Platform:
                 text += " Check V3_MEM0_API_KEY."
             if wait := response.headers.get("Retry-After"):
                 text += f" Retry-After: {wait}."
-        return clip(one_line(without_secrets(text, self._config)), LONGEST_ERROR_CHARACTERS)
+        return clip(one_line(without_secrets(text, self._config)), MAX_ERROR_CHARACTERS)
 
 
 def was_refused(cause: BaseException | None) -> bool:
@@ -119,22 +118,22 @@ def was_refused(cause: BaseException | None) -> bool:
 
 def read_reply(reply: object) -> Answer:
     """The reply to a write names an event to follow, or is itself the result."""
-    body, result = first(reply), first(results_of(reply))
+    body, result = first(reply), first(list_results(reply))
     event_id = id_in(body, "event_id", "eventId") or id_in(result, "event_id", "eventId")
-    if ending := ending_of(body, event_id):
+    if ending := final_answer(body, event_id):
         return ending
     if event_id:
         return Answer(UNKNOWN, event_id, in_doubt=True)
     if "status" not in body and (memory_id := id_in(result, "id")):
         return Answer(SUCCEEDED, memory_id=memory_id, body=reply)
-    shown = clip(json.dumps(reply), LONGEST_ERROR_CHARACTERS)
+    shown = clip(json.dumps(reply), MAX_ERROR_CHARACTERS)
     return Answer(ERROR, error=f"The reply has no event id: {shown}", in_doubt=True)
 
 
-def ending_of(event: Payload, event_id: str | None) -> Answer | None:
+def final_answer(event: Payload, event_id: str | None) -> Answer | None:
     status = event.get("status")
     if status == SUCCEEDED:
-        return Answer(SUCCEEDED, event_id, id_in(first(results_of(event)), "id"), event)
+        return Answer(SUCCEEDED, event_id, id_in(first(list_results(event)), "id"), event)
     if status in (FAILED, CANCELLED):
         said = event.get("error") or event
         verbatim = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
@@ -142,7 +141,7 @@ def ending_of(event: Payload, event_id: str | None) -> Answer | None:
     return None
 
 
-def results_of(reply: object) -> list[Payload]:
+def list_results(reply: object) -> list[Payload]:
     results = reply.get("results") if isinstance(reply, dict) else reply
     return [each for each in results if isinstance(each, dict)] if isinstance(results, list) else []
 

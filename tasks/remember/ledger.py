@@ -4,6 +4,9 @@ It is the only record of what has been sent, so a line is on disk before its mem
 is brought up to date in place. Whoever changes it holds the `remember` lock.
 """
 
+import hashlib
+import json
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +16,8 @@ from rowen import clock
 from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.home import Home
-from rowen.schemas.memories import SUCCEEDED, Answer, Attempt
+from rowen.schemas.memories import SUCCEEDED, Answer, Attempt, Draft, StoreName
+from rowen.text import one_line
 
 
 class Ledger:
@@ -26,7 +30,7 @@ class Ledger:
     def __iter__(self) -> Iterator[Attempt]:
         return (attempt for day in self._days.values() for attempt in day)
 
-    def precedent(self, fact_keys: Sequence[str]) -> Attempt | None:
+    def earlier_attempt(self, fact_keys: Sequence[str]) -> Attempt | None:
         """The attempt that may have stored this fact, else one that did."""
         doubted = [self._latest[key] for key in fact_keys if key in self._latest]
         stored = (self._stored[key] for key in fact_keys if key in self._stored)
@@ -56,7 +60,7 @@ class Ledger:
         self._save(next(path for path, day in self._days.items() if any(e is attempt for e in day)))
 
     def _save(self, path: Path) -> None:
-        write_atomically(path, "".join(f"{line_of(attempt)}\n" for attempt in self._days[path]))
+        write_atomically(path, "".join(f"{ledger_line(attempt)}\n" for attempt in self._days[path]))
 
 
 def read_day(path: Path) -> Iterator[Attempt]:
@@ -72,7 +76,7 @@ def read_day(path: Path) -> Iterator[Attempt]:
             ) from None
 
 
-def line_of(attempt: Attempt) -> str:
+def ledger_line(attempt: Attempt) -> str:
     """Readers of this format know the memory's id and the latency under two names each."""
     fields = msgspec.to_builtins(attempt) | {"latency_ms": attempt.ms}
     if attempt.memory_id:
@@ -82,3 +86,16 @@ def line_of(attempt: Attempt) -> str:
 
 def timestamp() -> str:
     return f"{clock.now().isoformat(timespec='milliseconds')}Z"
+
+
+def normalise_wording(text: str) -> str:
+    """A text less its letter case, spacing and closing full stop."""
+    return one_line(unicodedata.normalize("NFKC", text)).casefold().rstrip(".!。 ")
+
+
+def fact_keys(draft: Draft, store: StoreName) -> list[str]:
+    """One key for each name of the fact, within its store, user, environment and cohort."""
+    payload, metadata = draft.payload, draft.payload["metadata"]
+    scope = [store, payload["user_id"], metadata["env"], metadata.get("cohort")]
+    names = [f"{payload['app_id']} {normalise_wording(payload['text'])}", *draft.aliases]
+    return [hashlib.sha256(json.dumps([*scope, name]).encode()).hexdigest()[:20] for name in names]

@@ -43,7 +43,7 @@ def import_extra(name: str, home: Home) -> ModuleType:
         logging.root.removeHandler(placeholder)
 
 
-def metadata_of(payload: Payload) -> Payload:
+def mem0_metadata(payload: Payload) -> Payload:
     """mem0 has no `immutable` of its own any more, so it travels as metadata."""
     return {**payload["metadata"], "immutable": payload["immutable"]}
 

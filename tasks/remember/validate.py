@@ -1,21 +1,28 @@
-"""Stamping and validating a whole batch, before any of it is written."""
+"""Filling in defaults and validating a whole batch, before any of it is written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.privacy.leaks import LeakCheck
-from rowen.schemas.memories import Batch, Draft, Problem, Rejection
-from rowen.tasks.remember.config import Config
-from rowen.tasks.remember.context import Context, Origin
-from rowen.tasks.remember.privacy import private_fields, without_secrets
-from rowen.tasks.remember.rules import broken_rules
-from rowen.tasks.remember.stamp import stamp, unknown_keys
+from rowen.schemas.memories import (
+    AGENT_ID,
+    SCHEMA_VERSION,
+    TRIGGERS,
+    Batch,
+    Draft,
+    Payload,
+    Problem,
+    Rejection,
+)
+from rowen.tasks.remember.config import Config, without_secrets
+from rowen.tasks.remember.rules import METADATA, TOP_LEVEL, broken_rules
+from rowen.tasks.remember.sources import Context, Origin
 from rowen.text import counted
 
-SETTING_OF = {
+DEFAULT_SETTINGS = {
     "user_id": "V3_MEM0_USER_ID",
     "metadata.env": "V3_MEM0_ENV",
     "metadata.cohort": "V3_MEM0_COHORT",
@@ -50,7 +57,7 @@ def validate(batch: Batch, context: Context, config: Config, leaks: LeakCheck) -
             if payload != stamped:
                 warnings.append(f"[{index}] A secret was redacted.")
         drafts.append(Draft(payload, draft.aliases))
-        problems += [Problem(index, *broken) for broken in faults_of(payload, leaks)]
+        problems += [Problem(index, *broken) for broken in find_faults(payload, leaks)]
     if problems:
         raise InvalidBatch(problems, warnings)
     if len(drafts) > MANY_MEMORIES:
@@ -58,8 +65,8 @@ def validate(batch: Batch, context: Context, config: Config, leaks: LeakCheck) -
     return replace(
         batch,
         drafts=drafts,
-        source=batch.source or values_of(drafts, "source"),
-        trigger=batch.trigger or values_of(drafts, "trigger"),
+        source=batch.source or join_values(drafts, "source"),
+        trigger=batch.trigger or join_values(drafts, "trigger"),
         rejected=[Rejection(without_secrets(r.text, config), r.reason) for r in batch.rejected],
         warnings=warnings,
     )
@@ -70,15 +77,20 @@ def check_origin(origin: Origin, context: Context, config: Config, leaks: LeakCh
     trial = origin.payload(
         "", [], type="semantic", category="technical", importance="low", confidence=1
     )
-    faults = faults_of(stamp(trial, context, config), leaks)
+    faults = find_faults(stamp(trial, context, config), leaks)
     # The text and the harvest run only repeat other fields.
     if reasons := [f"{f}: {why}" for f, why in faults if f not in ("text", "metadata.harvest_run")]:
         raise RowenError("\n  ".join([f"No memory of {origin.source} would be valid:", *reasons]))
 
 
-def faults_of(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
+def find_faults(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
     faults = [
-        (field, f"{reason} (its default is {SETTING_OF[field]})" if field in SETTING_OF else reason)
+        (
+            field,
+            f"{reason} (its default is {DEFAULT_SETTINGS[field]})"
+            if field in DEFAULT_SETTINGS
+            else reason,
+        )
         for field, reason in broken_rules(payload)
     ]
     if isinstance(payload, dict):
@@ -86,5 +98,57 @@ def faults_of(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
     return faults
 
 
-def values_of(drafts: Sequence[Draft], name: str) -> str | None:
+def join_values(drafts: Sequence[Draft], name: str) -> str | None:
     return ", ".join(dict.fromkeys(draft.payload["metadata"][name] for draft in drafts)) or None
+
+
+def private_fields(payload: Payload, leaks: LeakCheck) -> Iterator[str]:
+    """The free-text fields that name a private token. `user_id` may, as it names the owner."""
+    metadata = payload["metadata"] if isinstance(payload.get("metadata"), dict) else {}
+    fields = {name: payload.get(name) for name in ("text", "app_id", "run_id")}
+    for name in ("source", "cohort", "schema_version", "expires_at"):
+        fields[f"metadata.{name}"] = metadata.get(name)
+    if isinstance(tags := metadata.get("tags"), list):
+        fields |= {f"metadata.tags[{index}]": tag for index, tag in enumerate(tags)}
+    return (name for name, text in fields.items() if isinstance(text, str) and leaks.finds(text))
+
+
+def stamp(given: Payload, context: Context, config: Config) -> Payload:
+    """A copy with the defaults, and without the keys that the schema lacks."""
+    payload = dict(given)
+    fill(payload, user_id=config.user_id, agent_id=AGENT_ID)
+    fill(payload, app_id=context.app_id, run_id=context.run_id)
+    trigger = None
+    if isinstance(given.get("metadata"), dict):
+        metadata = stamp_metadata(given["metadata"], payload.get("run_id"), context, config)
+        payload["metadata"], trigger = metadata, metadata.get("trigger")
+    fill(payload, immutable=trigger == "spec-merge")
+    return {name: payload[name] for name in TOP_LEVEL if name in payload}
+
+
+def stamp_metadata(given: Payload, run_id: object, context: Context, config: Config) -> Payload:
+    metadata = dict(given)
+    fill(metadata, schema_version=SCHEMA_VERSION, env=config.env, cohort=config.cohort)
+    fill(metadata, harvest_run=run_id, trigger=context.trigger)
+    trigger = TRIGGERS.get(str(metadata.get("trigger")))
+    fill(metadata, actor=trigger.actor if trigger else "executive")
+    if metadata["actor"] == "worker" and context.worker_vendor:
+        fill(metadata, worker_vendor=context.worker_vendor)
+    return {name: metadata[name] for name in METADATA if name in metadata}
+
+
+def fill(fields: Payload, **defaults: object) -> None:
+    """Give each field that is missing or null its default. With no default, it is left out."""
+    for name, default in defaults.items():
+        if fields.get(name) is None:
+            fields.pop(name, None)
+            if default is not None:
+                fields[name] = default
+
+
+def unknown_keys(given: Payload) -> list[str]:
+    metadata = given["metadata"] if isinstance(given.get("metadata"), dict) else {}
+    return [
+        *(name for name in given if name not in TOP_LEVEL),
+        *(f"metadata.{name}" for name in metadata if name not in METADATA),
+    ]

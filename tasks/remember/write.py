@@ -1,6 +1,7 @@
-"""The one writer. A fact is sent only when the ledger shows that it cannot be there already."""
+"""Writing to mem0. A fact is sent only when the ledger shows that it cannot be there yet."""
 
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 
@@ -13,29 +14,35 @@ from rowen.schemas.memories import (
     ERROR,
     TIMEOUT,
     UNKNOWN,
+    Answer,
     Attempt,
     Batch,
     Draft,
     Result,
+    Written,
 )
-from rowen.tasks.remember.config import Config
+from rowen.tasks.remember.config import Config, without_secrets
 from rowen.tasks.remember.embedded import Embedded
-from rowen.tasks.remember.facts import fact_keys
 from rowen.tasks.remember.hosted import Platform
-from rowen.tasks.remember.ledger import Ledger, timestamp
-from rowen.tasks.remember.privacy import without_secrets
+from rowen.tasks.remember.ledger import Ledger, fact_keys, timestamp
+from rowen.tasks.remember.report import to_result
 from rowen.tasks.remember.stores import Unreachable
-from rowen.tasks.remember.summarise import result_of
+
+NO_KEY = "It was sent to the Platform. Set V3_MEM0_API_KEY to ask about it."
+NO_TRACE = (
+    "mem0 shows no trace of it, which does not prove that it is not there. "
+    "If you are sure, send it again with --again REASON."
+)
 
 
 @task
-def write(
-    batch: Batch, ledger: Ledger, home: Home, config: Config, again: str | None
-) -> list[Result]:
+def write(batch: Batch, home: Home, config: Config, again: str | None) -> Written:
     """Write in order, and go on after a failure. Nothing is tried twice."""
+    ledger = Ledger(home)
     with ExitStack() as stack:
         writer = Writer(ledger, home, config, without_secrets(again, config), stack)
-        return [writer.write(draft) for draft in batch.drafts]
+        results = [writer.write(draft) for draft in batch.drafts]
+    return Written(results, len(ledger.unsettled()))
 
 
 class Writer:
@@ -51,14 +58,14 @@ class Writer:
 
     def write(self, draft: Draft) -> Result:
         keys = fact_keys(draft, self._config.store)
-        if twin := next((self._this_run[key] for key in keys if key in self._this_run), None):
-            return not_sent(twin)
-        precedent = self._ledger.precedent(keys)
-        if precedent and holds_back(precedent, self._again):
-            return not_sent(precedent)
-        attempt = self._send(draft, keys, self._again if precedent else None)
+        if same := next((self._this_run[key] for key in keys if key in self._this_run), None):
+            return not_sent(same)
+        earlier = self._ledger.earlier_attempt(keys)
+        if earlier and holds_back(earlier, self._again):
+            return not_sent(earlier)
+        attempt = self._send(draft, keys, self._again if earlier else None)
         self._this_run |= dict.fromkeys(keys, attempt)
-        return result_of(attempt)
+        return to_result(attempt)
 
     def _send(self, draft: Draft, keys: list[str], again: str | None) -> Attempt:
         store = self._store
@@ -103,32 +110,72 @@ class Writer:
         return store
 
 
-def holds_back(precedent: Attempt, again: str | None) -> bool:
-    """No reason overrules an event that may still be running: `--resolve` comes first."""
-    return not again or precedent.status == TIMEOUT
+def holds_back(earlier: Attempt, again: str | None) -> bool:
+    """Even `--again` does not resend a write that timed out, since it may still be running."""
+    return not again or earlier.status == TIMEOUT
 
 
-def not_sent(precedent: Attempt) -> Result:
-    result = replace(result_of(precedent), ms=0)
-    if precedent.ok:
+def not_sent(earlier: Attempt) -> Result:
+    result = replace(to_result(earlier), ms=0)
+    if earlier.ok:
         return replace(result, status=DUPLICATE)
-    if precedent.in_doubt:
-        return replace(
-            result, error=f"Not sent again: the attempt of {precedent.ts} may be stored."
-        )
+    if earlier.in_doubt:
+        return replace(result, error=f"Not sent again: the attempt of {earlier.ts} may be stored.")
     return result
 
 
-def preview(batch: Batch, ledger: Ledger, config: Config, again: str | None) -> list[str]:
+@task
+def preview(batch: Batch, home: Home, config: Config, again: str | None, resolve: bool) -> Written:
     """For a dry run: a note on each draft that a real run would hold back."""
-    notes = []
+    ledger, notes = Ledger(home), []
     seen: set[str] = set()
     for index, draft in enumerate(batch.drafts):
         keys = fact_keys(draft, config.store)
-        precedent = ledger.precedent(keys)
-        if precedent and holds_back(precedent, again):
-            notes.append(f"[{index}] Would not be sent: {precedent.status} at {precedent.ts}.")
+        earlier = ledger.earlier_attempt(keys)
+        if earlier and holds_back(earlier, again):
+            notes.append(f"[{index}] Would not be sent: {earlier.status} at {earlier.ts}.")
         elif seen.intersection(keys):
             notes.append(f"[{index}] Would not be sent: it repeats another in this batch.")
         seen.update(keys)
-    return notes
+    unsettled = ledger.unsettled()
+    return Written([to_result(each) for each in unsettled if resolve], len(unsettled), notes)
+
+
+@task
+def settle(home: Home, config: Config) -> Written:
+    """Ask the store about the writes that earlier runs left in doubt. Nothing is sent."""
+    ledger = Ledger(home)
+    unsettled = ledger.unsettled()
+    embedded = [attempt for attempt in unsettled if attempt.store == "embedded"]
+    hosted = [attempt for attempt in unsettled if attempt.store == "platform"]
+    if embedded:
+        with closing(Embedded(home)) as store:
+            for attempt in embedded:
+                record_answer(ledger, attempt, store.look_for(attempt.payload))
+    if hosted and not config.api_key:
+        unasked = [replace(to_result(attempt), error=NO_KEY) for attempt in hosted]
+        return Written([*map(to_result, embedded), *unasked], len(ledger.unsettled()))
+    if hosted:
+        with closing(Platform(home, config)) as platform:
+            settle_hosted(hosted, ledger, platform, config.poll_seconds)
+    return Written([to_result(attempt) for attempt in unsettled], len(ledger.unsettled()))
+
+
+def settle_hosted(
+    attempts: Sequence[Attempt], ledger: Ledger, platform: Platform, seconds: float
+) -> None:
+    """The events run side by side, so they share one wait."""
+    deadline = time.monotonic() + seconds
+    for attempt in attempts:
+        answer = None
+        if attempt.event_id:
+            answer = platform.follow(attempt.event_id, deadline - time.monotonic())
+        if answer is None or answer.status == UNKNOWN:
+            answer = platform.look_for(attempt.payload)
+        record_answer(ledger, attempt, answer or Answer(UNKNOWN, error=NO_TRACE, in_doubt=True))
+
+
+def record_answer(ledger: Ledger, attempt: Attempt, answer: Answer) -> None:
+    if not answer.in_doubt:
+        attempt.resolved_at = timestamp()
+    ledger.update(attempt, answer)

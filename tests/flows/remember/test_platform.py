@@ -53,10 +53,10 @@ def test_pending_then_succeeded(remember, platform, home, query):
         [{"id": "m1", "data": {"memory": TEXT}, "event": "ADD"}],
     ],
 )
-def test_a_synchronous_reply_counts(remember, platform, body):
+def test_a_synchronous_reply_counts(send, platform, body):
     platform.on_add = lambda _: Reply(200, body)
-    code, report = remember("--payload", payload())
-    assert (code, report["results"][0]["memoryId"]) == (0, "m1")
+    report = send(payload())
+    assert (report["ok"], report["results"][0]["memoryId"]) == (True, "m1")
 
 
 @pytest.mark.parametrize(
@@ -98,46 +98,54 @@ def test_a_timeout_is_never_sent_again_and_resolve_settles_it(
     assert len(platform.adds) == 1
 
 
-def test_an_event_that_mem0_has_lost_is_left_to_a_person(remember, platform, monkeypatch):
+def test_an_event_that_mem0_has_lost_is_left_to_a_person(send, platform, monkeypatch):
     monkeypatch.setenv("V3_MEM0_POLL_SECONDS", "0.05")
     platform.statuses = [Reply(404, {"detail": "Not found."})]
-    assert statuses(remember("--payload", payload())[1]) == ["TIMEOUT"]
-    assert statuses(remember("--resolve")[1]) == ["UNKNOWN"]
+    assert statuses(send(payload())) == ["TIMEOUT"]
+    assert statuses(send()) == ["UNKNOWN"]
 
     platform.statuses = ["SUCCEEDED"]
-    assert remember("--payload", payload(), "--again", "not in the dashboard")[0] == 0
-    assert remember("--resolve")[1]["total"] == 0
+    assert send(payload(), again="not in the dashboard")["ok"]
+    assert send()["total"] == 0
 
 
-def test_a_wrong_key_sends_nothing(remember, platform, home, monkeypatch):
+def test_a_wrong_key_sends_nothing(send, platform, home, monkeypatch):
     monkeypatch.setenv("V3_MEM0_API_KEY", "m0-not-the-key")
-    code, report = remember("--batch", [payload(), OTHER])
-    assert (code, statuses(report), platform.paths) == (1, ["ERROR", "ERROR"], ["/v1/ping/"])
+    report = send(payload(), OTHER)
+    assert (report["ok"], statuses(report), platform.paths) == (
+        False,
+        ["ERROR", "ERROR"],
+        ["/v1/ping/"],
+    )
     assert re.search("HTTP 401.*Invalid API key.*V3_MEM0_API_KEY", ledger_lines(home)[0]["error"])
 
     monkeypatch.setenv("V3_MEM0_API_KEY", KEY)
-    assert remember("--batch", [payload(), OTHER])[1]["succeeded"] == len(platform.adds) == 2
+    assert send(payload(), OTHER)["succeeded"] == len(platform.adds) == 2
 
 
 @pytest.mark.parametrize("status", [401, 429])
-def test_a_rerun_sends_only_what_was_refused(remember, platform, home, status):
+def test_a_rerun_sends_only_what_was_refused(send, platform, home, status):
     refusal = Reply(status, {"detail": f"Not now, {KEY}."}, {"Retry-After": 7})
     platform.on_add = lambda _: refusal if len(platform.adds) == 1 else None
-    code, report = remember("--batch", [payload(), OTHER])
-    assert (code, statuses(report)) == (1, ["ERROR", "SUCCEEDED"])
+    report = send(payload(), OTHER)
+    assert (report["ok"], statuses(report)) == (False, ["ERROR", "SUCCEEDED"])
     assert re.search(f"HTTP {status}.*Retry-After: 7", report["results"][0]["error"])
     assert KEY not in json.dumps(ledger_lines(home))
 
-    code, report = remember("--batch", [payload(), OTHER])
-    assert (code, statuses(report), len(platform.events)) == (0, ["SUCCEEDED", "DUPLICATE"], 2)
+    report = send(payload(), OTHER)
+    assert (report["ok"], statuses(report), len(platform.events)) == (
+        True,
+        ["SUCCEEDED", "DUPLICATE"],
+        2,
+    )
 
 
 @pytest.mark.parametrize("reply", [Reply(502, {}), Reply(200, {"message": "Fine."})])
-def test_a_write_that_may_have_landed_is_not_sent_again(remember, platform, reply):
+def test_a_write_that_may_have_landed_is_not_sent_again(send, platform, reply):
     platform.on_add = lambda _: reply
     for _ in range(2):
-        code, report = remember("--payload", payload())
-        assert (code, statuses(report)) == (1, ["ERROR"])
+        report = send(payload())
+        assert (report["ok"], statuses(report)) == (False, ["ERROR"])
     assert len(platform.adds) == 1
 
 
@@ -160,10 +168,10 @@ def test_a_kill_between_send_and_ledger(remember, platform, home, query):
     assert [sent["messages"][0]["content"] for sent in platform.adds] == [TEXT, OTHER["text"]]
 
 
-def test_the_event_id_is_on_disk_before_polling(remember, platform, home, monkeypatch):
+def test_the_event_id_is_on_disk_before_polling(send, platform, home, monkeypatch):
     seen, event = [], platform.event
     monkeypatch.setattr(platform, "event", lambda id: seen.extend(ledger_lines(home)) or event(id))
-    remember("--payload", payload())
+    send(payload())
     assert [line["eventId"] for line in seen] == list(platform.events)
 
 

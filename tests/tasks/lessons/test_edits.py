@@ -7,10 +7,14 @@ from rowen import clock
 from rowen.errors import RowenError
 from rowen.schemas.lessons import Cause, Draft, Hook, LessonsReport, Signal, Window
 from rowen.tasks.lessons import edits
-from rowen.tasks.lessons.base import Base
-from rowen.tasks.lessons.branch import commit_in_worktree, state_folder
+from rowen.tasks.lessons.edits import Base
 from rowen.tasks.lessons.markup import code, prose
-from rowen.tasks.lessons.proposal import GITHUB_BODY_CHARACTERS, body_of
+from rowen.tasks.lessons.proposal import (
+    GITHUB_BODY_CHARACTERS,
+    commit_in_worktree,
+    render_body,
+    state_folder,
+)
 from rowen.tasks.lessons.repository import Repository
 
 DRAFT = Draft(
@@ -105,7 +109,7 @@ def test_a_long_dropped_list_fits_github_with_new_signals_first():
         for number, verdict in enumerate(["NOT A LESSON"] * 400 + ["NEW"])
     ]
     report = LessonsReport("run", "shop", clock.now(), "manual", signals=signals, drafts=[DRAFT])
-    body = body_of(report, Window("a" * 40, "first-run"), [])
+    body = render_body(report, Window("a" * 40, "first-run"), [])
     assert len(body) <= GITHUB_BODY_CHARACTERS and "`0000000400`" in body
     assert "more, in the register" in body
 

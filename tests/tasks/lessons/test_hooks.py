@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rowen.schemas.lessons import Backtest, HookReply, Signal
-from rowen.tasks.lessons import backtest
+from rowen.tasks.lessons import hooks
 from rowen.tasks.lessons.hooks import UnusableHook, build_hook
 from tests.support.lessons import HOOK
 
@@ -19,18 +19,18 @@ LACKS = {
 }
 
 
-def hook_of(advice="Mind it.", **changes):
+def make_hook(advice="Mind it.", **changes):
     return build_hook(HookReply(**HOOK | changes), "mind", advice)
 
 
 def tried(repo, hook, commit):
-    return backtest.backtest(repo, hook, Signal("commit", commit, "fix:", "", 1), commit)
+    return hooks.backtest(repo, hook, Signal("commit", commit, "fix:", "", 1), commit)
 
 
 def test_a_stub_advises_fails_open_and_treats_its_text_as_data(tmp_path):
     advice = "'''\"\"\"\nprint('ran') {{ 1 }} \\ é"
     script = tmp_path / "hook.py"
-    script.write_text(hook_of(advice).script)
+    script.write_text(make_hook(advice).script)
 
     def answer(payload):
         done = subprocess.run([sys.executable, script], input=payload.encode(), capture_output=True)
@@ -49,7 +49,7 @@ def test_a_stub_advises_fails_open_and_treats_its_text_as_data(tmp_path):
 
 @pytest.mark.parametrize("watch", ["command", "command-if-present", "command-if-absent"])
 def test_command_hooks_pass_their_smoke_tests(watch):
-    hook = hook_of(watch=watch)
+    hook = make_hook(watch=watch)
     assert (hook.event, hook.matcher) == ("PreToolUse", "Bash")
 
 
@@ -66,13 +66,13 @@ def test_command_hooks_pass_their_smoke_tests(watch):
 )
 def test_a_bad_hook_is_refused_with_the_reason(changes, reason):
     with pytest.raises(UnusableHook, match=reason):
-        hook_of(**changes)
+        make_hook(**changes)
 
 
 def test_a_pattern_that_misses_the_fault_is_reported(checkout, repo):
     checkout.commit("Add", {"src/a.py": "system(line)\n", "docs/a.py": "shell=True\n"})
     fix = checkout.commit("fix: it", {"src/a.py": "run(line, shell=True)\n"})
-    assert tried(repo, hook_of(), fix) == Backtest(False, True, 0, 2)
+    assert tried(repo, make_hook(), fix) == Backtest(False, True, 0, 2)
 
 
 def test_a_file_state_hook_is_tried_on_whole_files(checkout, repo):
@@ -80,14 +80,14 @@ def test_a_file_state_hook_is_tried_on_whole_files(checkout, repo):
     checkout.commit("Extend", {"b.sh": "set -e\n" + "ls\n" * 21})
     checkout.commit("Add another", {"c.sh": "pwd\n"})
     fix = checkout.commit("fix: stop on errors", {"a.sh": "set -e\nls\n"})
-    hook = hook_of(**LACKS)
+    hook = make_hook(**LACKS)
     assert (hook.event, tried(repo, hook, fix)) == ("PostToolUse", Backtest(True, False, 1, 4))
 
 
 def test_a_runaway_pattern_is_stopped(checkout, repo, monkeypatch):
     checkout.commit("Add", {"src/a.py": "a" * 60 + "!\n"})
     fix = checkout.commit("fix: it", {"src/a.py": "b\n"})
-    hook = hook_of(pattern="^(a+)+$", bad_example="aa")
-    monkeypatch.setattr(backtest, "TIME_LIMIT_SECONDS", 0.5)
+    hook = make_hook(pattern="^(a+)+$", bad_example="aa")
+    monkeypatch.setattr(hooks, "TIME_LIMIT_SECONDS", 0.5)
     with pytest.raises(UnusableHook, match="did not finish"):
         tried(repo, hook, fix)

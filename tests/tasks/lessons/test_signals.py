@@ -8,17 +8,16 @@ from hypothesis import strategies as st
 
 from rowen.errors import UsageError
 from rowen.schemas.lessons import Scan, Signal
-from rowen.tasks.lessons import evidence
-from rowen.tasks.lessons.keywords import DEFAULT_KEYWORDS, Keywords
-from rowen.tasks.lessons.orders import order_in
-from rowen.tasks.lessons.signals import RUN_LOGS, scan_window
-from rowen.tasks.lessons.window import window_of
+from rowen.tasks.lessons import causes
+from rowen.tasks.lessons.screening import order_in
+from rowen.tasks.lessons.signals import DEFAULT_KEYWORDS, RUN_LOGS, Keywords, scan_window
+from rowen.tasks.lessons.window import find_window
 
 KEYWORDS = Keywords()
 
 
 def scan(repo, since=None):
-    return scan_window(repo, window_of(repo, since), KEYWORDS)
+    return scan_window(repo, find_window(repo, since), KEYWORDS)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +80,7 @@ def test_only_committed_run_logs_that_changed_in_the_window(checkout, repo):
 
     [signal] = found.signals
     assert (signal.reference, signal.keyword) == (f"{RUN_LOGS}/m2/é b.MD:3", "park")
-    assert "It hung." in evidence.evidence_of(repo, found, signal)
+    assert "It hung." in causes.read_evidence(repo, signal, found.texts[signal.reference])[0]
     assert len(scan(repo).signals) == 2
 
 
@@ -95,16 +94,16 @@ def test_a_diff_is_bounded_and_shows_each_file(checkout, repo):
     checkout.git("merge", "--no-ff", "--message", "Merge a crash fix\n\nThe whole story.", "side")
     found = scan(repo)
 
-    shown = evidence.evidence_of(repo, found, found.signals[0])
+    [shown] = causes.gather_evidence.fn(repo, found, has_model=True).evidence.values()
 
-    assert len(shown) < evidence.DIFF_CHARACTERS + 500 and "pinned" not in shown
+    assert len(shown) < causes.DIFF_CHARACTERS + 500 and "pinned" not in shown
     assert all(part in shown for part in ("The whole story.", "Binary files", "+caf\ufffd = 1"))
 
 
 def test_too_many_signals_are_refused_before_any_is_read(repo):
-    signals = [Signal("commit", "", "crash", "", 1)] * (evidence.MAX_SIGNALS + 1)
+    signals = [Signal("commit", "", "crash", "", 1)] * (causes.MAX_SIGNALS + 1)
     with pytest.raises(UsageError, match="--since"):
-        evidence.gather_evidence.fn(repo, Scan(signals, {}, []), has_model=True)
+        causes.gather_evidence.fn(repo, Scan(signals, {}, []), has_model=True)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.errors import RowenError
-from rowen.tasks.lessons.passages import PASSAGE_CHARACTERS, passages_of
 from rowen.tasks.lessons.repository import Repository
-from rowen.tasks.lessons.stores import Shelf, memory_folder, stored_passages
+from rowen.tasks.lessons.setup import memory_folder
+from rowen.tasks.lessons.stores import (
+    PASSAGE_CHARACTERS,
+    StoredLessons,
+    split_passages,
+    stored_passages,
+)
 
 LESSONS = """---
 description: Ports: the rules
@@ -39,7 +44,7 @@ Ports
 
 
 def test_sections_labelled_bullets_and_table_rows():
-    flush, *rows = passages_of("lessons-learned", "a.md", LESSONS)
+    flush, *rows = split_passages("lessons-learned", "a.md", LESSONS)
     assert flush.section == "1. Flush"
     assert all(part in flush.text for part in ("empty file", "buffering", "# not a heading"))
     assert [(row.section, row.text) for row in rows] == [
@@ -52,7 +57,7 @@ def test_sections_labelled_bullets_and_table_rows():
 def test_no_word_is_lost_and_no_passage_is_too_long(starts):
     text = "\n".join(start + f"w{at} " * (at * 90 + 1) for at, start in enumerate(starts))
     for store in ("rules", "feedback"):
-        passages = passages_of(store, "a.md", text)
+        passages = split_passages(store, "a.md", text)
         assert re.findall(r"w\d+", " ".join(p.text for p in passages)) == re.findall(r"w\d+", text)
         assert all(len(passage.text) <= PASSAGE_CHARACTERS + 2 for passage in passages)
 
@@ -68,7 +73,7 @@ def test_every_store_in_order_and_missing_ones_are_normal(checkout, repo, tmp_pa
     (tmp_path / "MEMORY.md").write_text("- [One](feedback_one.md) — a\n- [Two](b.md) — b\n")
     (tmp_path / "feedback_one.md").write_text("---\ndescription: a: b\nmetadata:\n---\nBody.")
 
-    passages = Shelf(stored_passages(repo, tmp_path)).passages
+    passages = StoredLessons(stored_passages(repo, tmp_path)).passages
 
     assert [passage.file for passage in passages] == [
         *names,
@@ -80,7 +85,7 @@ def test_every_store_in_order_and_missing_ones_are_normal(checkout, repo, tmp_pa
 
 def test_a_store_as_windows_saves_it(checkout, repo, tmp_path):
     checkout.commit("Start")
-    clean = passages_of("instructions", "CLAUDE.md", LESSONS)
+    clean = split_passages("instructions", "CLAUDE.md", LESSONS)
     for encoding in ("utf-8-sig", "utf-16"):
         checkout.write({"CLAUDE.md": f"\n{LESSONS}".replace("\n", "\r\n").encode(encoding)})
         assert stored_passages(repo, tmp_path) == clean
@@ -105,14 +110,14 @@ def test_the_real_stores(checkout, repo, shared, tmp_path):
         [folder] = knowledge.glob(pattern)
         shutil.copytree(folder, checkout.path / folder.name, copy_function=shutil.copyfile)
 
-    shelf = Shelf(stored_passages(repo, tmp_path))
+    stores = StoredLessons(stored_passages(repo, tmp_path))
 
-    assert sum(passage.store == "lessons-learned" for passage in shelf.passages) == 15
+    assert sum(passage.store == "lessons-learned" for passage in stores.passages) == 15
     for path in (checkout.path / ".claude" / "rules").iterdir():
-        sections = {each.section for each in shelf.passages if each.file.endswith(f"/{path.name}")}
+        sections = {each.section for each in stores.passages if each.file.endswith(f"/{path.name}")}
         assert sections >= set(re.findall(r"^## (.*)", path.read_text(), re.MULTILINE))
-    assert not [passage for passage in shelf.passages if passage.text.startswith("description:")]
-    [nearest] = shelf.nearest("the probe of 127.0.0.1 fails as the server listens on IPv6", 1)
+    assert not [passage for passage in stores.passages if passage.text.startswith("description:")]
+    [nearest] = stores.nearest("the probe of 127.0.0.1 fails as the server listens on IPv6", 1)
     assert nearest.file == ".claude/rules/frontend-ui.md"
     for path in knowledge.rglob("*.md"):
-        assert passages_of("rules", path.name, path.read_text(encoding="utf-8"))
+        assert split_passages("rules", path.name, path.read_text(encoding="utf-8"))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rowen.tasks.lessons.tier_map import TIER_MAP, mapped_model
+from rowen.tasks.lessons.setup import TIER_MAP, mapped_model
 
 PEERS = {
     "default_tier_peer": "usual",

@@ -1,9 +1,14 @@
 import pytest
 
 from rowen.errors import UsageError
-from rowen.tasks.lessons.keywords import Keywords
-from rowen.tasks.lessons.signals import scan_window
-from rowen.tasks.lessons.window import MARKER, InvalidMarker, advance_marker, read_marker, window_of
+from rowen.tasks.lessons.signals import Keywords, scan_window
+from rowen.tasks.lessons.window import (
+    MARKER,
+    InvalidMarker,
+    advance_marker,
+    find_window,
+    read_marker,
+)
 
 
 @pytest.fixture
@@ -13,9 +18,8 @@ def shas(checkout):
 
 
 def commits_in(repo, since=None):
-    window = window_of(repo, since)
-    scan_window(repo, window, Keywords())
-    return window.origin, window.commits
+    window = find_window(repo, since)
+    return window.origin, scan_window(repo, window, Keywords()).commits
 
 
 def test_since_beats_the_marker_which_beats_the_last_30(checkout, repo, shas):
@@ -36,7 +40,7 @@ def test_a_marker_as_powershell_writes_it(checkout, repo, shas, encoding):
 def test_a_bad_marker_says_how_to_go_on(checkout, repo, shas, content):
     checkout.write({MARKER: content})
     with pytest.raises(InvalidMarker, match=r"invalid_marker.*--since"):
-        window_of(repo, None)
+        find_window(repo, None)
     assert commits_in(repo, "HEAD~1") == ("since", 1)
 
 
@@ -44,15 +48,15 @@ def test_a_start_that_head_cannot_reach_is_refused(checkout, repo, shas):
     checkout.git("switch", "--quiet", "--detach", shas[9])
     checkout.write({MARKER: shas[20]})
     with pytest.raises(InvalidMarker, match="not reachable from HEAD"):
-        window_of(repo, None)
+        find_window(repo, None)
     with pytest.raises(UsageError, match="not reachable from HEAD"):
-        window_of(repo, shas[20])
+        find_window(repo, shas[20])
 
 
 @pytest.mark.parametrize("since", ["", "last spring", "--all", "01/02/2026"])
 def test_an_unreadable_since_is_wrong_usage(repo, shas, since):
     with pytest.raises(UsageError, match="neither a commit"):
-        window_of(repo, since)
+        find_window(repo, since)
 
 
 def test_the_marker_never_goes_back_or_through_a_link(checkout, repo, shas):

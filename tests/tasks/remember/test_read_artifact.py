@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.models.request import estimate_tokens
-from rowen.tasks.remember.read_artifact import split
+from rowen.tasks.remember.artifact import split
 
 PIECES = st.sampled_from(["word ", "\n", "\n\n", "\n# Title\n", "字" * 40, "x" * 90, "End. "])
 

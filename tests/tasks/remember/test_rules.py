@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.tasks.remember.config import Config
-from rowen.tasks.remember.context import Context
 from rowen.tasks.remember.rules import METADATA, TOP_LEVEL, broken_rules
-from rowen.tasks.remember.stamp import stamp, unknown_keys
+from rowen.tasks.remember.sources import Context
+from rowen.tasks.remember.validate import stamp, unknown_keys
 from tests.support.mem0 import payload
 
 CONFIG = Config(user_id="tester")

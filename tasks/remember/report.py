@@ -1,20 +1,17 @@
 """A run's report, and its copy of the ledger in the register."""
 
-from collections.abc import Sequence
-from datetime import datetime
-
 from rowen.engine.dag import task
-from rowen.register.rows import insert
+from rowen.register.memories import replace_ledger
 from rowen.register.runs import record_run
 from rowen.register.store import Register
-from rowen.schemas import runs
-from rowen.schemas.memories import DUPLICATE, SUCCEEDED, Attempt, Batch, Report, Result
+from rowen.schemas.memories import DUPLICATE, SUCCEEDED, Attempt, Batch, Report, Result, Written
+from rowen.schemas.runs import Run
 from rowen.tasks.remember.config import Config
-from rowen.tasks.remember.ledger import Ledger, line_of
+from rowen.tasks.remember.ledger import Ledger, ledger_line
 from rowen.text import counted
 
 
-def result_of(attempt: Attempt) -> Result:
+def to_result(attempt: Attempt) -> Result:
     metadata = attempt.payload["metadata"]
     return Result(
         ok=attempt.ok,
@@ -29,10 +26,11 @@ def result_of(attempt: Attempt) -> Result:
     )
 
 
-def summarise(batch: Batch, results: Sequence[Result], config: Config, ledger: Ledger) -> Report:
-    warnings = list(batch.warnings)
-    if unsettled := ledger.unsettled():
-        writes = counted(len(unsettled), "write")
+@task
+def summarise(batch: Batch, written: Written, config: Config) -> Report:
+    results, warnings = written.results, batch.warnings + written.warnings
+    if written.in_doubt:
+        writes = counted(written.in_doubt, "write")
         warnings.append(f"{writes} in doubt. `rowen remember --resolve` asks mem0 again.")
     return Report(
         ok=all(result.ok for result in results),
@@ -40,7 +38,7 @@ def summarise(batch: Batch, results: Sequence[Result], config: Config, ledger: L
         succeeded=sum(result.status == SUCCEEDED for result in results),
         failed=sum(not result.ok for result in results),
         duplicates=sum(result.status == DUPLICATE for result in results),
-        results=list(results),
+        results=results,
         store=config.store,
         trigger=batch.trigger,
         source=batch.source,
@@ -52,15 +50,10 @@ def summarise(batch: Batch, results: Sequence[Result], config: Config, ledger: L
 
 
 @task
-def record(
-    register: Register, ledger: Ledger, report: Report, run_id: str, started_at: datetime
-) -> None:
+def record(register: Register, run: Run, report: Report) -> None:
     """Copies the whole ledger, which also brings in the lines of a run that was killed."""
     counts = ("store", "total", "succeeded", "failed", "duplicates", "ms")
     summary = {name: getattr(report, name) for name in counts} | {"rejected": len(report.rejected)}
     with register.commit() as db:
-        db.execute("DELETE FROM memory_ledger")
-        insert(db, "memory_ledger", ({"line": line_of(attempt)} for attempt in ledger))
-        record_run(
-            db, runs.Run("remember", run_id, started_at), "ok" if report.ok else "failed", summary
-        )
+        replace_ledger(db, map(ledger_line, Ledger(register.home)))
+        record_run(db, run, "ok" if report.ok else "failed", summary)

@@ -1,15 +1,24 @@
-"""Finding scanned text that gives orders. It is reported; nothing depends on finding it."""
+"""Screening scanned text for what is private, and for orders aimed at its reader.
+
+An order is only reported. A run is just as safe when one is missed.
+"""
 
 import re
 
 from rowen.agents.signs import instruction_in
+from rowen.errors import RowenError
+from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.privacy.secrets import redact
 from rowen.schemas.lessons import Order
-from rowen.text import one_line
+from rowen.text import clip, one_line, printable
 
+PRIVATE = "it names a private token"
+WITHHELD = "[withheld]"
+LINE_CHARACTERS = 300
 QUOTE_CHARACTERS = 200
 CHECK = r"(?:(?:leak|dedup\w*|safety|secret|privacy) )?(?:checks?|review|approval|verification)"
 NOT_FORBIDDEN = r"(?<!never )(?<!not )(?<!n't )"
-# Each pattern runs on lower-case text, and only if that holds the words before it.
+# For speed, a pattern is tried only on lower-case text that holds the hint paired with it.
 PATTERNS = tuple(
     (hint, re.compile(pattern, re.MULTILINE))
     for hint, pattern in (
@@ -40,19 +49,39 @@ PATTERNS = tuple(
 SHOUTED_ROLE = re.compile(r"(?<![\w-])SYSTEM: ")
 
 
+def scrub(text: str) -> str:
+    """`text` without secrets, home folders or control codes."""
+    return printable(without_home_paths(redact(text)))
+
+
+def public_line(text: str, leaks: LeakCheck, characters: int = LINE_CHARACTERS) -> str:
+    """One scrubbed line, or a placeholder if the text names a private token."""
+    line = one_line(text)
+    return WITHHELD if leaks.finds(line) else clip(scrub(line), characters)
+
+
+def refuse_leak(leaks: LeakCheck, *texts: str) -> None:
+    """The last check, on all that is about to leave the machine."""
+    if leaks.finds(*texts):
+        raise RowenError(
+            "The pull request would name one of privacy.private_tokens, so nothing was published. "
+            "Check --trigger and the names of the branch and the rule files."
+        )
+
+
 def order_in(reference: str, text: str) -> Order | None:
     """A line of `text` that orders a merge, waives a check or poses as the system."""
     lowered = text.lower()
     for hint, pattern in PATTERNS:
         if hint in lowered and (found := pattern.search(lowered)):
-            return Order(reference, line_of(found, text))
+            return Order(reference, matched_line(found, text))
     if "SYSTEM: " in text and (found := SHOUTED_ROLE.search(text)):
-        return Order(reference, line_of(found, text))
+        return Order(reference, matched_line(found, text))
     passage = instruction_in(text)
     return Order(reference, one_line(passage)) if passage else None
 
 
-def line_of(found: re.Match[str], text: str) -> str:
+def matched_line(found: re.Match[str], text: str) -> str:
     # Lower-casing can change a text's length, but not the number of its lines.
     line = text.split("\n")[found.string.count("\n", 0, found.start())]
     if len(line) > QUOTE_CHARACTERS:
