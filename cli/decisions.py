@@ -48,6 +48,7 @@ def add_reason(parser: ArgumentParser, is_required: bool) -> None:
 
 def run_decision(arguments: Namespace) -> int:
     from rowen.findings import decisions
+    from rowen.findings.effects import describe_choice
     from rowen.register.queries import describe_finding
     from rowen.register.store import Register
 
@@ -60,9 +61,8 @@ def run_decision(arguments: Namespace) -> int:
         say_json(finding)
         return 0
     if arguments.decision == "merge":
-        say(f"Merged {', '.join(arguments.ids)} into {finding['id']}, for good.")
-    say(f"{finding['id']} is {finding['status']}, {finding['tier']}: {finding['title']}")
-    if finding["selection_reason"]:
-        told = "Told to the agent" if finding["rank"] else "Not told to the agent"
-        say(f"{told}: {finding['selection_reason']}.")
+        say(f"Merged {', '.join(arguments.ids)} into {finding.id}, for good.")
+    say(f"{finding.id} is {finding.status}, {finding.tier}: {finding.title}")
+    if finding.selection_reason:
+        say(describe_choice(finding))
     return 0

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from rowen.cli.findings import Row, findings_of, say_findings
+from rowen.cli.findings import findings_with_effects, say_findings
 from rowen.cli.options import add_json
 from rowen.cli.output import say, say_json, say_table, warn
 from rowen.feed.text import ISSUES_HEADING, issue_lines, issues_of, section
@@ -14,6 +14,7 @@ from rowen.text import counted
 
 if TYPE_CHECKING:
     from rowen.demo.story import PlayedAct
+    from rowen.schemas.views import Effect
 
 DONE = {"promote": "promoted", "close": "closed", "misfile": "misfiled", "merge": "merged"}
 
@@ -31,29 +32,25 @@ def run_demo(arguments: Namespace) -> int:
 
     from rowen.demo.story import play_sample
     from rowen.home.settings import Feed
-    from rowen.register.effects import load_effects
-    from rowen.register.store import Register
 
     kept = arguments.keep or arguments.home
     with nullcontext(kept) if kept else TemporaryDirectory(prefix="rowen-demo-") as folder:
         home = Home(folder)
         warn("Harvesting an invented sample, with no model. Your own files are not read.")
         acts = play_sample(home)
-        findings = findings_of(home, None, None)
-        with Register(home).read() as db:
-            effects = load_effects(db)
+        findings = findings_with_effects(home, None, None)
         if arguments.json:
-            say_json([{**finding, "effect": effects[finding["id"]]} for finding in findings])
+            say_json(findings)
             return 0
         say_story(acts)
         say("\nTHE REGISTER\n")
         say_findings(findings)
-        project = findings[0]["project"]
+        project = findings[0].project
         say(f"\nWHAT THE NEXT SESSION IN {project.upper()} IS TOLD\n")
         say(section(ISSUES_HEADING, issue_lines(issues_of(home, project), Feed().tokens)))
         say("\nDID TELLING HELP? Sessions that hit each finding:\n")
-        say_effects([effects[finding["id"]] for finding in findings])
-        say_next_steps(kept, findings[0]["id"])
+        say_effects([finding.effect for finding in findings if finding.effect])
+        say_next_steps(kept, findings[0].id)
     return 0
 
 
@@ -69,18 +66,18 @@ def say_story(acts: list["PlayedAct"]) -> None:
             say(f"  {finding_id} happened again after it was closed, and re-opened.")
 
 
-def say_effects(effects: list[Row]) -> None:
+def say_effects(effects: list["Effect"]) -> None:
     say_table(
         ("before", "when told", "verdict", "title"),
         [
             (
-                f"{effect['before_hits']} of {effect['before']}",
-                f"{effect['told_hits']} of {effect['told']}",
-                "needs a check" if effect["needs_check"] else effect["verdict"],
-                effect["title"],
+                f"{effect.before_hits} of {effect.before}",
+                f"{effect.told_hits} of {effect.told}",
+                "needs a check" if effect.needs_check else effect.verdict,
+                effect.title,
             )
             for effect in effects
-            if effect["told"]
+            if effect.told
         ],
     )
 

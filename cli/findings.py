@@ -1,17 +1,29 @@
 """`rowen list`, `rowen active` and `rowen show`."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from rowen.cli.options import add_json, project_to_show
-from rowen.cli.output import say, say_json, say_table, warn
+from rowen.cli.output import fields, say, say_json, say_table, warn
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
 from rowen.text import clip_middle, counted, one_line
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from datetime import datetime
+
+    from rowen.schemas.views import (
+        Effect,
+        FindingDetail,
+        FindingWithEffect,
+        ListedFinding,
+        OccurrenceDetail,
+    )
+
 STATUSES = ("open", "win", "closed", "misfiled")
 MAX_OCCURRENCES_SHOWN = 10
 RELATED_CHARACTERS = 200
@@ -45,22 +57,27 @@ def add_show(parser: ArgumentParser) -> None:
     parser.set_defaults(run=run_show)
 
 
-def findings_of(home: Home, status: str | None, project: str | None) -> list[Row]:
-    """Each has its row of `effects` as `effect`, or None while the hook has told no session."""
+def findings_with_effects(
+    home: Home, status: str | None, project: str | None
+) -> list[FindingWithEffect]:
+    """The effects are None until the hook has told a session."""
+    from msgspec.structs import asdict
+
     from rowen.register.effects import is_anyone_told, load_effects
     from rowen.register.queries import list_findings
     from rowen.register.store import Register
+    from rowen.schemas.views import FindingWithEffect
 
     with Register(home).read() as db:
         effects = load_effects(db) if is_anyone_told(db) else {}
         findings = list_findings(db, status, project)
-    return [finding | {"effect": effects.get(finding["id"])} for finding in findings]
+    return [FindingWithEffect(**asdict(one), effect=effects.get(one.id)) for one in findings]
 
 
 def run_list(arguments: Namespace) -> int:
     home = Home(arguments.home)
     status = None if arguments.status == "all" else arguments.status
-    findings = findings_of(home, status, project_to_show(arguments))
+    findings = findings_with_effects(home, status, project_to_show(arguments))
     if overdue := overdue_warning(home):
         warn(overdue)
     if arguments.json:
@@ -74,59 +91,59 @@ def run_list(arguments: Namespace) -> int:
     return 0
 
 
-def say_findings(findings: list[Row]) -> None:
-    for number, (project, own) in enumerate(groupby(findings, itemgetter("project"))):
+def say_findings(findings: list[FindingWithEffect]) -> None:
+    for number, (project, own) in enumerate(groupby(findings, attrgetter("project"))):
         say(f"\n{project}" if number else project)
-        rows = [cells_of(finding) for finding in own]
+        rows = [table_row(finding) for finding in own]
         headings = [name for name in rows[0] if name != "effect" or any(row[name] for row in rows)]
         say_table(headings, [[row[name] for name in headings] for row in rows])
 
 
-def cells_of(finding: Row) -> Row:
-    from rowen.register.effects import summarise_effect
+def table_row(finding: FindingWithEffect) -> dict[str, object]:
+    from rowen.findings.effects import summarise_effect
 
     return {
-        "id": finding["id"],
+        "id": finding.id,
         "state": state(finding),
-        "class": finding["class"],
-        "sessions": finding["sessions"],
-        "last seen": day(finding["last_seen"]),
-        "effect": finding["effect"] and summarise_effect(finding["effect"]),
-        "title": finding["title"],
+        "class": finding.class_,
+        "sessions": finding.sessions,
+        "last seen": day(finding.last_seen),
+        "effect": finding.effect and summarise_effect(finding.effect),
+        "title": finding.title,
     }
 
 
-def state(finding: Row) -> str:
-    if finding["written_but_ignored"]:
+def state(finding: ListedFinding) -> str:
+    if finding.written_but_ignored:
         return "written but ignored"
-    return "active" if finding["rank"] else str(finding["status"])
+    return "active" if finding.rank else finding.status
 
 
-def day(moment: Any) -> str:
+def day(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d}" if moment else ""
 
 
 def run_active(arguments: Namespace) -> int:
     project = project_to_show(arguments) or ""
-    findings = findings_of(Home(arguments.home), "open", project)
+    findings = findings_with_effects(Home(arguments.home), "open", project)
     if arguments.json:
-        say_json([finding for finding in findings if finding["rank"]])
+        say_json([finding for finding in findings if finding.rank])
     else:
         say_active(project, findings)
     return 0
 
 
-def say_active(project: str, findings: list[Row]) -> None:
-    active = [finding for finding in findings if finding["rank"]]
+def say_active(project: str, findings: list[FindingWithEffect]) -> None:
+    active = [finding for finding in findings if finding.rank]
     say(f"The agent in {project} is told {'this:' if active else 'nothing.'}")
     for finding in active:
-        say(f"\n{finding['rank']}. {finding['title']}\n   {finding['how_to_apply']}")
-        say(f"   ({finding['id']}: {finding['selection_reason']})")
-    if others := [finding for finding in findings if not finding["rank"]]:
+        say(f"\n{finding.rank}. {finding.title}\n   {finding.how_to_apply}")
+        say(f"   ({finding.id}: {finding.selection_reason})")
+    if others := [finding for finding in findings if not finding.rank]:
         say("\nOpen, but not told:")
         say_table(
             ("id", "why not", "title"),
-            [(f["id"], f["selection_reason"], f["title"]) for f in others],
+            [(f.id, f.selection_reason, f.title) for f in others],
         )
 
 
@@ -137,48 +154,45 @@ def run_show(arguments: Namespace) -> int:
 
     with Register(Home(arguments.home)).read() as db:
         finding = describe_finding(db, full_id(db, arguments.id))
-        finding["effect"] = load_effects(db)[finding["id"]]
+        effect = load_effects(db)[finding.id]
     if arguments.json:
-        say_json(finding)
+        say_json(fields(finding) | {"effect": effect})
     else:
-        say_finding(finding, None if arguments.all else MAX_OCCURRENCES_SHOWN)
+        say_finding(finding, effect, None if arguments.all else MAX_OCCURRENCES_SHOWN)
     return 0
 
 
-def say_finding(finding: Row, most_occurrences: int | None) -> None:
-    from rowen.register.effects import describe_effect
+def say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | None) -> None:
+    from rowen.findings.effects import describe_choice, describe_effect
 
-    say(f"{finding['id']}  {finding['title']}")
-    say(" · ".join((state(finding), finding["tier"], finding["class"], finding["project"])))
-    say(f"\nWhy: {finding['why']}\nHow to apply: {finding['how_to_apply']}")
-    if finding["selection_reason"]:
-        told = "Told to the agent" if finding["rank"] else "Not told to the agent"
-        say(f"{told}: {finding['selection_reason']}.")
-    if finding["reason"]:
-        say(f"Reason given: {finding['reason']}")
-    if finding["written_but_ignored"]:
+    say(f"{finding.id}  {finding.title}")
+    say(" · ".join((state(finding), finding.tier, finding.class_, finding.project)))
+    say(f"\nWhy: {finding.why}\nHow to apply: {finding.how_to_apply}")
+    if finding.selection_reason:
+        say(describe_choice(finding))
+    if finding.reason:
+        say(f"Reason given: {finding.reason}")
+    if finding.written_but_ignored:
         say("It recurs though it is written down: it needs a check, not another sentence.")
-    if finding["status"] != "win":
-        say("\nEffect: " + "\n        ".join(describe_effect(finding["effect"])))
-    say(
-        f"\n{counted(finding['tally'], 'occurrence')} in {counted(finding['sessions'], 'session')}:"
-    )
-    for occurrence in finding["occurrences"][:most_occurrences]:
+    if finding.status != "win":
+        say("\nEffect: " + "\n        ".join(describe_effect(effect)))
+    say(f"\n{counted(finding.tally, 'occurrence')} in {counted(finding.sessions, 'session')}:")
+    for occurrence in finding.occurrences[:max_occurrences]:
         say_occurrence(occurrence)
-    if most_occurrences and finding["tally"] > most_occurrences:
-        say(f"\n  … and {finding['tally'] - most_occurrences} earlier (--all shows them).")
+    if max_occurrences and finding.tally > max_occurrences:
+        say(f"\n  … and {finding.tally - max_occurrences} earlier (--all shows them).")
     say("\nHistory:")
-    for change in finding["history"]:
-        when = day(change["changed_at"])
-        say(f"  {when}  {change['actor']}: {change['change']} ({change['reason']})")
+    for change in finding.history:
+        when = day(change.changed_at)
+        say(f"  {when}  {change.actor}: {change.change} ({change.reason})")
 
 
-def say_occurrence(occurrence: Row) -> None:
-    say(f"\n  {day(occurrence['occurred_at'])}  session {occurrence['session_id']}")
-    for line in (occurrence["quote"] or "").splitlines():
+def say_occurrence(occurrence: OccurrenceDetail) -> None:
+    say(f"\n  {day(occurrence.occurred_at)}  session {occurrence.session_id}")
+    for line in (occurrence.quote or "").splitlines():
         say(f"  > {line}")
-    for event in occurrence["related"]:
-        text = clip_middle(one_line(event["text"]), RELATED_CHARACTERS)
-        say(f"  see {event['tool'] or event['kind']}: {text}")
-    if occurrence["path"]:
-        say(f"  {occurrence['path']}, byte {occurrence['byte_offset']}")
+    for event in occurrence.related:
+        text = clip_middle(one_line(event.text), RELATED_CHARACTERS)
+        say(f"  see {event.tool or event.kind}: {text}")
+    if occurrence.path:
+        say(f"  {occurrence.path}, byte {occurrence.byte_offset}")

@@ -25,37 +25,37 @@ def run_forget(arguments: Namespace) -> int:
     from rowen.clock import now, parse_moment
     from rowen.dialogue import Terminal, approves
     from rowen.findings.forget import forget, preview, session_named
-    from rowen.register.forgetting import Selection
+    from rowen.register.forgetting import Target
     from rowen.register.store import Register
 
     register = Register(Home(arguments.home))
     if arguments.session is not None:
-        selection = Selection(session_id=session_named(register, arguments.session))
+        target = Target(session_id=session_named(register, arguments.session))
     elif arguments.project is not None:
-        selection = Selection(project=chosen_project(arguments))
+        target = Target(project=chosen_project(arguments))
     elif arguments.before.strip().lower().endswith("m"):
         raise UsageError(f"{arguments.before} could be minutes or months. Give days or a date.")
     else:
-        selection = Selection(before=parse_moment(arguments.before))
-    doomed = preview(register, selection)
+        target = Target(before=parse_moment(arguments.before))
+    counts = preview(register, target)
     amount = (
-        f"{counted(doomed.sessions, 'session')}, {counted(doomed.events, 'event')} and "
-        f"{counted(doomed.findings, 'finding')}"
+        f"{counted(counts.sessions, 'session')}, {counted(counts.events, 'event')} and "
+        f"{counted(counts.findings, 'finding')}"
     )
-    if selection.before:
-        cut_off = f"{min(selection.before, now()):%Y-%m-%d %H:%M}"
+    if target.before:
+        cut_off = f"{min(target.before, now()):%Y-%m-%d %H:%M}"
         warn(f"This takes everything before {cut_off} UTC, even what has not been harvested yet.")
     if not arguments.dry_run:
         should_ask = sys.stdin.isatty() and not arguments.yes
         if should_ask and not approves(Terminal("Pass --yes."), f"Forget {amount} for good?"):
             warn("Nothing was forgotten.")
             return 0
-        doomed = forget(register, selection)
-    if doomed.sessions_sharing_entries and not selection.before:
-        others = ", ".join(doomed.sessions_sharing_entries)
+        counts = forget(register, target)
+    if counts.sessions_sharing_entries and not target.before:
+        others = ", ".join(counts.sessions_sharing_entries)
         warn(f"These sessions are part of the same conversation, and keep their entries: {others}.")
     if arguments.json:
-        say_json(doomed)
+        say_json(counts)
     else:
         say(f"{'Would forget' if arguments.dry_run else 'Forgot'} {amount}.")
     return 0

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 from rowen.text import clip, one_line, printable
 
+TYPE_CHECKING = False  # Importing `typing` would slow every command.
+if TYPE_CHECKING:
+    from msgspec import Struct
+
 NARROWEST_COLUMN = 20
 
 
@@ -43,10 +47,14 @@ def as_json(value: object) -> object:
     if isinstance(value, Decimal):
         return float(value)
     if isinstance(value, msgspec.Struct):
-        return dict(
-            zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
-        )
+        return fields(value)
     return msgspec.to_builtins(value, enc_hook=str)
+
+
+def fields(record: "Struct") -> dict[str, object]:
+    """A record's fields under their JSON names."""
+    names = zip(record.__struct_encode_fields__, record.__struct_fields__, strict=True)
+    return {key: getattr(record, name) for key, name in names}
 
 
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

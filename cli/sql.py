@@ -47,7 +47,7 @@ def run_sql(arguments: Namespace) -> int:
 
 
 def answer(arguments: Namespace) -> Table:
-    from rowen.register.queries import run_read_only
+    from rowen.register.rows import run_read_only
     from rowen.register.store import Register
 
     query = arguments.query or examples().get(arguments.example.lower())

@@ -1,11 +1,12 @@
 """What a debrief puts before a person."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from rowen.schemas.findings import Candidate
+from rowen.schemas.views import AgendaFinding
 
 Part = Literal["findings", "wins", "corrections"]
 
@@ -29,8 +30,7 @@ class Scene(Struct):
 class Topic(Struct):
     """A finding or a win to decide on."""
 
-    finding: dict[str, Any]
-    """Its row of the `findings` view, with its latest goal, effect and draft prevention."""
+    finding: AgendaFinding
     scenes: list[Scene]
 
 

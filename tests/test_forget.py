@@ -5,6 +5,8 @@ import json
 import pytest
 
 from rowen import clock
+from rowen.findings.publishing import publishing
+from tests.support.feeding import add_sessions
 from tests.support.harvesting import dump, files_of, noticing, script
 from tests.support.transcripts import Transcript
 
@@ -26,6 +28,13 @@ def old(harvest, tmp_path):
     Transcript(tmp_path, "new-session", "/srv/blog").prompt("Tidy up.")
     assert harvest().code == 0
     return transcript
+
+
+@pytest.fixture
+def stored(register):
+    """Two sessions, put straight into the register."""
+    with publishing(register) as db:
+        add_sessions(db, 2, day=0)
 
 
 def tables_with(word, query):
@@ -80,9 +89,11 @@ def test_a_date_cuts_through_a_session(rowen, harvest, query, old):
     assert "0 sessions" in harvest().out
 
 
-def test_a_dry_run_counts_and_keeps(rowen, old, home):
+def test_a_dry_run_counts_and_keeps(rowen, stored, home):
     before = dump(home.path)
-    assert "Would forget 1 session" in rowen("forget", "--session", "old", "--dry-run").out
+    assert (
+        "Would forget 1 session" in rowen("forget", "--session", "/srv/shop/0/1", "--dry-run").out
+    )
     assert dump(home.path) == before
 
 
@@ -116,6 +127,6 @@ def test_forgotten_events_do_not_wait_for_a_model(rowen, harvest, tmp_path):
     assert json.loads(harvest("--json").out)["events_left"] == 0
 
 
-def test_an_age_that_could_be_months_is_refused(rowen, query, old):
+def test_an_age_that_could_be_months_is_refused(rowen, query, stored):
     assert rowen("forget", "--before", "6m").code == 2
     assert query("SELECT count(*) FROM sessions") == [(2,)]

@@ -1,5 +1,6 @@
 """The text that a person reads before each decision."""
 
+from rowen.findings.effects import describe_choice
 from rowen.schemas.debrief import Correction, Scene, Topic, Turn
 from rowen.text import clip_middle, counted, one_line
 
@@ -12,9 +13,9 @@ def heading(item: Topic | Correction) -> str:
     if isinstance(item, Correction):
         return "Corrections seen in one session"
     finding = item.finding
-    goal = f", goal {finding['goal_id']}" if finding["goal_id"] else ""
-    part = "Wins" if finding["status"] == "win" else "Open findings"
-    return one_line(f"{part} of {finding['project']}{goal}")
+    goal = f", goal {finding.goal_id}" if finding.goal_id else ""
+    part = "Wins" if finding.status == "win" else "Open findings"
+    return one_line(f"{part} of {finding.project}{goal}")
 
 
 def card(item: Topic | Correction) -> str:
@@ -23,30 +24,29 @@ def card(item: Topic | Correction) -> str:
 
 def topic_lines(topic: Topic) -> list[str]:
     finding = topic.finding
-    seen = f"{counted(finding['tally'], 'time')} in {counted(finding['sessions'], 'session')}"
+    seen = f"{counted(finding.tally, 'time')} in {counted(finding.sessions, 'session')}"
     lines = [
-        f"{finding['id']}  {finding['title']}",
-        f"{finding['class']} · {finding['tier']} · {seen}",
-        f"Why: {finding['why']}",
-        f"How to apply: {finding['how_to_apply']}",
+        f"{finding.id}  {finding.title}",
+        f"{finding.class_} · {finding.tier} · {seen}",
+        f"Why: {finding.why}",
+        f"How to apply: {finding.how_to_apply}",
     ]
-    if finding["selection_reason"]:
-        told = "Told to the agent" if finding["rank"] else "Not told to the agent"
-        lines.append(f"{told}: {finding['selection_reason']}.")
-    if finding["told"]:
-        advice = " It needs a check or a fix." if finding["needs_check"] else ""
-        told = counted(finding["told"], "session")
-        lines.append(f"Told to {told}, of which {finding['told_hits']} hit it anyway.{advice}")
-    if finding["has_reopened"]:
-        lines.append(f"It happened again after it was closed ({finding['reason']}).")
+    if finding.selection_reason:
+        lines.append(describe_choice(finding))
+    if finding.told:
+        warning = " It needs a check or a fix." if finding.needs_check else ""
+        told = counted(finding.told, "session")
+        lines.append(f"Told to {told}, of which {finding.told_hits} hit it anyway.{warning}")
+    if finding.has_reopened:
+        lines.append(f"It happened again after it was closed ({finding.reason}).")
     lines = list(map(one_line, lines))
     for scene in topic.scenes:
         lines += scene_lines(scene)
-    if finding["prevention"]:
+    if finding.prevention:
         lines += [
-            f"\nIt recurred across {finding['compactions']} compactions. "
+            f"\nIt recurred across {finding.compactions} compactions. "
             "A draft prevention, which Rowen will not apply:",
-            f"  {one_line(finding['prevention'])}",
+            f"  {one_line(finding.prevention)}",
         ]
     return lines
 

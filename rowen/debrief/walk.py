@@ -85,18 +85,20 @@ class Debrief:
             rest = self.items[self.position :]
             self.position += 1 if key == "s" else sum(heading(one) == heading(item) for one in rest)
         elif change := (
-            self.decide(key, item) if isinstance(item, Topic) else self.settle(key, item)
+            self.decide_finding(key, item)
+            if isinstance(item, Topic)
+            else self.decide_correction(key, item)
         ):
             self.steps.append(Step(self.position, key, change))
             self.position += 1
             self.person.show(f"Saved: {DONE[key]}.")
 
-    def decide(self, key: str, topic: Topic) -> Change | None:
+    def decide_finding(self, key: str, topic: Topic) -> Change | None:
         """None if the person backs out."""
         register, finding = self.register, topic.finding
         with register.read() as db:
-            finding_id = full_id(db, finding["id"])
-        if finding_id != finding["id"]:
+            finding_id = full_id(db, finding.id)
+        if finding_id != finding.id:
             raise RowenError(f"This was merged into {finding_id} meanwhile. Skip it.")
 
         def record(decision: Callable[..., Finding], *details: str) -> Change:
@@ -107,8 +109,8 @@ class Debrief:
         if key == "p":
             return record(decisions.promote)
         if key == "e":
-            questions = {"title": "Title", "why": "Why", "how_to_apply": "How to apply"}
-            words = [self.person.write(asked, finding[name]) for name, asked in questions.items()]
+            now = {"Title": finding.title, "Why": finding.why, "How to apply": finding.how_to_apply}
+            words = [self.person.write(question, text) for question, text in now.items()]
             return record(decisions.edit, *words)
         if key == "g":
             return self.merge(topic)
@@ -120,22 +122,22 @@ class Debrief:
         """Offers the project's other findings, those with most words in common first."""
         register, finding = self.register, topic.finding
         with register.read() as db:
-            siblings = list_findings(db, None, finding["project"])
-        words = {one["id"]: set(terms(f"{one['title']} {one['how_to_apply']}")) for one in siblings}
-        others = [one for one in siblings if one["id"] != finding["id"]]
+            siblings = list_findings(db, None, finding.project)
+        words = {one.id: set(terms(f"{one.title} {one.how_to_apply}")) for one in siblings}
+        others = [one for one in siblings if one.id != finding.id]
         if not others:
             raise RowenError("This project has no other finding to merge it into.")
-        others.sort(key=lambda one: -len(words[one["id"]] & words.get(finding["id"], set())))
+        others.sort(key=lambda one: -len(words[one.id] & words.get(finding.id, set())))
         for one in others[:MAX_MERGE_TARGETS]:
-            self.person.show(one_line(f"{one['id']}  {one['title']} ({one['status']})"))
+            self.person.show(one_line(f"{one.id}  {one.title} ({one.status})"))
         if not (start := self.person.write("Merge into (the start of an id; none to go back)")):
             return None
         with register.read() as db:
             heir_id = full_id(db, start)
-        ids = [finding["id"], heir_id]
+        ids = [finding.id, heir_id]
         return recorded(register, lambda: decisions.merge(register, ids, heir_id), ids)
 
-    def settle(self, key: str, correction: Correction) -> Change:
+    def decide_correction(self, key: str, correction: Correction) -> Change:
         register, project, candidate = self.register, correction.project, correction.candidate
         cause = (project, candidate.cause)
         if key == "d":

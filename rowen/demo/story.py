@@ -16,7 +16,7 @@ from rowen.flows.start import start_harvest
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL
 from rowen.register.effects import Delivery, record_deliveries
-from rowen.register.rows import column
+from rowen.register.queries import findings_citing, reopened_at
 from rowen.register.store import Register
 from rowen.schemas.findings import Finding
 from rowen.schemas.harvest import Options, Summary
@@ -56,16 +56,17 @@ class Story:
         played = []
         for act in self.sample.acts:
             for session in act.sessions:
-                self.hold(session)
+                self.write_session(session)
                 self.moment += self.interval
             with clock.stopped_at(self.moment - self.interval / 2):
                 summary = self.harvest()
-                reopened = self.just_reopened()
+                with self.register.read() as db:
+                    reopened = reopened_at(db, clock.now())
                 decided = [(decision, self.decide(decision)) for decision in act.decisions]
             played.append(PlayedAct(summary, reopened, decided))
         return played
 
-    def hold(self, session: Session) -> None:
+    def write_session(self, session: Session) -> None:
         transcript = Transcript(self.transcripts, session, self.moment)
         self.deliveries += [
             Delivery(transcript.session_id, issue["id"], self.moment)
@@ -88,23 +89,9 @@ class Story:
             raise RowenError(f"The sample could not be harvested: {summary.failures[0]}")
         return summary
 
-    def just_reopened(self) -> list[str]:
-        with self.register.read() as db:
-            return column(
-                db,
-                "SELECT finding_id FROM history WHERE change = 'reopened' AND changed_at = ?",
-                [clock.now()],
-            )
-
     def decide(self, decision: Decision) -> Finding:
         with self.register.read() as db:
-            finding_id, *others = column(
-                db,
-                """SELECT f.id FROM findings f JOIN occurrences o ON o.finding_id = f.id
-                   JOIN events USING (event_id) WHERE list_contains(?, entry_id)
-                   GROUP BY f.id, f.class ORDER BY count(*) DESC, f.class, f.id""",
-                [self.entries_by_scene[decision.about]],
-            )
+            finding_id, *others = findings_citing(db, self.entries_by_scene[decision.about])
         if decision.do == "merge":
             return decisions.merge(self.register, others, finding_id, decision.reason)
         return DECISIONS[decision.do](self.register, finding_id, decision.reason)

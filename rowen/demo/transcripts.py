@@ -53,7 +53,7 @@ class Transcript:
         if self.agent_id:
             path = folder / self.session_id / "subagents" / f"agent-{self.agent_id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The file stands for `{file}` only now, so that no step has to know about it.
+        # `{file}` is filled in here, so that scenes can be shared between sessions.
         path.write_bytes("".join(self._lines).replace("{file}", self.session.file).encode())
 
     def _delegate(self, step: Step) -> None:

@@ -14,9 +14,9 @@ from rowen.findings.lifecycle import PERSON, Findings
 from rowen.findings.publishing import changing_findings
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
-from rowen.register.candidates import load_candidates, save_candidates
-from rowen.register.queries import full_id
-from rowen.register.rows import column
+from rowen.register.agenda import waiting_with_cause
+from rowen.register.candidates import save_candidates
+from rowen.register.queries import full_id, last_seen
 from rowen.register.store import Register
 from rowen.schemas.findings import Candidate, Finding, Status, Wording
 from rowen.text import clip, one_line
@@ -27,7 +27,7 @@ TITLE_CHARACTERS = 100
 
 def promote(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Make a finding human-reviewed: first in line for the agent, and never rewritten."""
-    reason = fit_to_keep(register, reason)
+    reason = clean_text(register, reason)
     with deciding(register, finding_id) as (findings, [finding]):
         if finding.tier != "human-reviewed":
             finding.tier, finding.reason = "human-reviewed", reason or finding.reason
@@ -38,7 +38,7 @@ def promote(register: Register, finding_id: str, reason: str = "") -> Finding:
 def edit(register: Register, finding_id: str, title: str, why: str, how_to_apply: str) -> Finding:
     """Reword a finding. That promotes it, or the next harvest could word it again."""
     words = {"title": title, "why": why, "how_to_apply": how_to_apply}
-    words = {name: fit_to_keep(register, text) for name, text in words.items()}
+    words = {name: clean_text(register, text) for name, text in words.items()}
     if not words["title"]:
         raise UsageError("A finding needs a title.")
     with deciding(register, finding_id) as (findings, [finding]):
@@ -50,16 +50,16 @@ def edit(register: Register, finding_id: str, title: str, why: str, how_to_apply
 
 def close(register: Register, finding_id: str, reason: str) -> Finding:
     """Close a finding or a win. It comes back if it happens after this moment."""
-    return put_away(register, finding_id, "closed", reason)
+    return set_status(register, finding_id, "closed", reason)
 
 
 def misfile(register: Register, finding_id: str, reason: str) -> Finding:
     """Mark a finding as noise. No new evidence brings it back."""
-    return put_away(register, finding_id, "misfiled", reason)
+    return set_status(register, finding_id, "misfiled", reason)
 
 
-def put_away(register: Register, finding_id: str, status: Status, reason: str) -> Finding:
-    if not (reason := fit_to_keep(register, reason)):
+def set_status(register: Register, finding_id: str, status: Status, reason: str) -> Finding:
+    if not (reason := clean_text(register, reason)):
         raise UsageError(f"Give a reason why it is {status}.")
     with deciding(register, finding_id) as (findings, [finding]):
         if finding.status in ("open", "win"):
@@ -74,7 +74,7 @@ def put_away(register: Register, finding_id: str, status: Status, reason: str) -
 
 def reopen(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Return a closed or misfiled finding to what it was: open, or a win."""
-    reason = fit_to_keep(register, reason)
+    reason = clean_text(register, reason)
     with deciding(register, finding_id) as (findings, [finding]):
         if finding.status in ("closed", "misfiled"):
             finding.reopen()
@@ -85,7 +85,7 @@ def reopen(register: Register, finding_id: str, reason: str = "") -> Finding:
 
 def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str = "") -> Finding:
     """Give the evidence of some findings to another, which keeps its words. All merge, or none."""
-    reason = fit_to_keep(register, reason) or "one cause"
+    reason = clean_text(register, reason) or "one cause"
     leaks = leak_check(register)
     with deciding(register, into, *finding_ids) as (findings, [heir, *named]):
         absorbed = {finding.id: finding for finding in named if finding is not heir}
@@ -102,18 +102,16 @@ def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str
                     f"{finding.id} belongs to {finding.project} and {heir.id} to {heir.project}. "
                     "Findings of two projects never merge. If they are one, give them an alias."
                 )
-            [last_seen] = column(
-                findings.db, "SELECT last_seen FROM findings WHERE id = ?", [finding.id]
-            )
+            seen = last_seen(findings.db, finding.id)
             findings.merge(finding, heir, reason)
-            if finding.status == "open" and last_seen:
-                findings.reopen_if_after_closing(heir, last_seen, f"in {finding.id}")
+            if finding.status == "open" and seen:
+                findings.reopen_if_after_closing(heir, seen, f"in {finding.id}")
     return heir
 
 
 def make_rule(register: Register, project: str, candidate: Candidate, rule: str) -> Finding:
     """Open a promoted finding for a correction that was waiting for a second session."""
-    if not (rule := fit_to_keep(register, rule)):
+    if not (rule := clean_text(register, rule)):
         raise UsageError("A rule needs a line of text.")
     wording = Wording(clip(rule, TITLE_CHARACTERS), "A person corrected the agent for this.", rule)
     with changing_findings(register, PERSON) as findings:
@@ -136,13 +134,9 @@ def dismiss(register: Register, project: str, candidate: Candidate) -> None:
 
 
 def still_waiting(findings: Findings, project: str, candidate: Candidate) -> list[Candidate]:
-    """The candidates with this one's cause that no finding has."""
-    same_cause = load_candidates(
-        findings.db,
-        "outcome = 'waiting' AND project = ? AND class = ? AND cause = ?",
-        [project, candidate.class_, candidate.cause],
-    )
-    free = [one for _, one in same_cause if not findings.holder(one)]
+    """The candidates with this one's cause that are not yet evidence of a finding."""
+    same_cause = waiting_with_cause(findings.db, project, candidate)
+    free = [one for one in same_cause if not findings.holder(one)]
     if not free:
         raise RowenError("That correction is no longer waiting: it was filed meanwhile.")
     return free
@@ -155,8 +149,8 @@ def deciding(register: Register, *ids: str) -> Iterator[tuple[Findings, list[Fin
         yield findings, [findings.by_id[full_id(findings.db, start)] for start in ids]
 
 
-def fit_to_keep(register: Register, text: str) -> str:
-    """A person's line of text, which may reach an agent or a repo, without its secrets."""
+def clean_text(register: Register, text: str) -> str:
+    """One line without secrets, since what a person types may reach an agent or a repo."""
     if not text.strip():
         return ""
     from rowen.privacy.secrets import redact

@@ -4,11 +4,12 @@ import shutil
 
 from rowen import clock
 from rowen.errors import RowenError
+from rowen.findings.lifecycle import PERSON, Findings
 from rowen.findings.publishing import export_active, publishing
 from rowen.home.locks import hold
-from rowen.register.forgetting import Forgotten, Selection, remove_doomed, select_doomed
-from rowen.register.rows import column
-from rowen.register.store import Register
+from rowen.register import forgetting
+from rowen.register.forgetting import Forgotten, Target
+from rowen.register.store import Connection, Register
 
 HARVEST_WAIT_SECONDS = 10
 
@@ -16,9 +17,7 @@ HARVEST_WAIT_SECONDS = 10
 def session_named(register: Register, start: str) -> str:
     """The one session whose id is `start` or begins with it."""
     with register.read() as db:
-        ids: list[str] = column(
-            db, "SELECT session_id FROM sessions WHERE starts_with(session_id, ?)", [start]
-        )
+        ids = forgetting.sessions_starting_with(db, start)
     if start in ids:
         return start
     if start and not ids:
@@ -28,25 +27,49 @@ def session_named(register: Register, start: str) -> str:
     return ids[0]
 
 
-def preview(register: Register, selection: Selection) -> Forgotten:
+def preview(register: Register, target: Target) -> Forgotten:
     with register.read() as db:
-        doomed = select_doomed(db, selection)
-    if selection.project and not (doomed.sessions or doomed.findings):
-        raise RowenError(f"The register has nothing of a project called {selection.project}.")
-    return doomed
+        counts = forgetting.mark_for_deletion(db, target)
+    if target.project and not (counts.sessions or counts.findings):
+        raise RowenError(f"The register has nothing of a project called {target.project}.")
+    return counts
 
 
-def forget(register: Register, selection: Selection) -> Forgotten:
+def forget(register: Register, target: Target) -> Forgotten:
     home = register.home
     with hold(home, "harvest", HARVEST_WAIT_SECONDS):
         # Copies go first: after a crash, the same command must still find what to forget.
         remove_copies(register)
         with publishing(register, rebuild=True) as db:
-            forgotten = select_doomed(db, selection)
-            remove_doomed(db, selection, clock.now())
+            forgotten = forgetting.mark_for_deletion(db, target)
+            delete_and_reword(db, target)
         remove_copies(register)
         export_active(register)
     return forgotten
+
+
+def delete_and_reword(db: Connection, target: Target) -> None:
+    gone, weakened = forgetting.marked_findings(db)
+    findings, affected = Findings(db, PERSON), {*gone, *weakened}
+    # A merged finding's wording may have come from any of its heir's evidence.
+    for finding in findings.by_id.values():
+        if finding.merged_into and (heir := findings.get(finding.id)) and heir.id in affected:
+            gone.add(finding.id)
+    forgetting.delete_marked(db, target, gone, clock.now())
+    reword(db, [finding_id for finding_id in weakened if finding_id not in gone])
+
+
+def reword(db: Connection, finding_ids: list[str]) -> None:
+    """Word findings from their remaining evidence. A person's own words stay."""
+    findings = Findings(db, PERSON)
+    left = forgetting.remaining_candidates(db, finding_ids)
+    best = {one.finding_id: one for one in sorted(left, key=lambda c: (c.origin, c.confidence))}
+    for finding_id, candidate in best.items():
+        finding = findings.by_id[finding_id or ""]
+        if finding.tier != "human-reviewed":
+            finding.wording, finding.cause = candidate.wording, candidate.cause
+        findings.changed(finding, "weakened", "some of its evidence was forgotten")
+    findings.save()
 
 
 def remove_copies(register: Register) -> None:

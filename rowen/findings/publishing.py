@@ -5,14 +5,23 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import asdict
+
+from rowen.errors import RowenError
 from rowen.files import write_atomically
 from rowen.findings.lifecycle import Findings
-from rowen.findings.selection import choose_active, save_selection
+from rowen.findings.selection import choose_active
 from rowen.home.locks import hold
-from rowen.register.dropped import dropped_decisions
-from rowen.register.effects import take_in_deliveries
-from rowen.register.rows import Row, select
+from rowen.register.effects import record_delivery_logs
+from rowen.register.rows import Row
+from rowen.register.selection import (
+    dropped_decisions,
+    load_active_issues,
+    load_selection,
+    save_selection,
+)
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
+from rowen.schemas.contracts_active import broken_rules
 
 
 @contextmanager
@@ -21,8 +30,8 @@ def publishing(register: Register, rebuild: bool = False) -> Iterator[Connection
     with register.commit(rebuild) as db:
         yield db
         logs = register.home.delivery_logs()
-        take_in_deliveries(db, logs)
-        save_selection(db)
+        record_delivery_logs(db, logs)
+        save_selection(db, choose_active(db))
     for log in logs:
         log.unlink(missing_ok=True)
     export_active(register)
@@ -56,11 +65,11 @@ def export_active(register: Register) -> None:
 
 
 def active_issues(db: Connection) -> list[Row]:
-    return select(
-        db,
-        """SELECT title, tier, tally, 'issue' AS kind, id, project, how_to_apply
-           FROM active_issues ORDER BY project, rank""",
-    )
+    """The entries of an export, checked against its contract."""
+    issues = load_active_issues(db)
+    if broken := broken_rules(issues):
+        raise RowenError(f"The active issues were not exported. Broken rules: {'; '.join(broken)}.")
+    return list(map(asdict, issues))
 
 
 def as_json(issues: list[Row]) -> str:
@@ -77,4 +86,4 @@ def is_export_stale(db: Connection, register: Register) -> bool:
 
 
 def is_selection_current(db: Connection) -> bool:
-    return choose_active(db) == select(db, "SELECT * FROM selection ORDER BY finding_id")
+    return choose_active(db) == load_selection(db)

@@ -1,91 +1,75 @@
 """Choosing the active issues: the few open findings that tell an agent something new."""
 
-from itertools import groupby
-from operator import itemgetter
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
 
 from rowen.findings.written_rules import WrittenRules
-from rowen.register.rows import Row, insert, select
+from rowen.register.selection import open_findings, project_directories
 from rowen.register.store import Connection
+from rowen.schemas.contracts_active import MAX_ACTIVE
+from rowen.schemas.views import Choice, FindingView, OpenFinding
 from rowen.text import counted
 
-MAX_ACTIVE = 8
+__all__ = ["choose", "choose_active", "precedence", "project_directories"]
+
 QUIET_SESSIONS_TO_EXPIRE = 30
 TAUGHT_BY_PEOPLE = ("correction", "compact-delta")
 
-OPEN_FINDINGS = """
-    WITH lineages AS (SELECT project, min(started_at) AS started_at
-                      FROM sessions GROUP BY project, lineage_id)
-    SELECT o.id, o.project, o.class, o.title, o.how_to_apply, o.tier, o.scope, o.sessions,
-           f.instructive,
-           (SELECT count(*) FROM lineages l
-            WHERE l.project = o.project AND l.started_at > o.last_seen) AS quiet_sessions
-    FROM open o JOIN stored_findings f USING (id)
-    ORDER BY o.project, o.sessions DESC, o.last_seen DESC, o.id
-"""
+
+def choose_active(db: Connection) -> list[Choice]:
+    """Choose among the register's open findings, given their projects' rule files."""
+    findings, directories = open_findings(db), project_directories(db)
+    projects = {finding.project for finding in findings}
+    rules = {name: WrittenRules(directories.get(name, [name])) for name in projects}
+    written = {f.id: rules[f.project].file_with(f.how_to_apply or f.title) for f in findings}
+    return choose(findings, written)
 
 
-def project_directories(db: Connection) -> dict[str, list[str]]:
-    """The working directories of each project that has an open finding."""
-    rows = db.execute(
-        """SELECT project, list(DISTINCT directory) FROM sessions
-           WHERE project IN (SELECT project FROM stored_findings WHERE status = 'open')
-           GROUP BY project"""
-    )
-    return dict(rows.fetchall())
+def choose(findings: Iterable[OpenFinding], written: Mapping[str, Path | None]) -> list[Choice]:
+    """A choice for each finding, by id. `written` has the rule file that already says one."""
+    active: Counter[str] = Counter()
+    choices = []
+    for finding in sorted(sorted(findings, key=lambda f: f.id), key=importance, reverse=True):
+        path = written.get(finding.id)
+        reason = f"{path.name} already says it" if path else why_not_active(finding)
+        if not reason and active[finding.project] == MAX_ACTIVE:
+            reason = f"{MAX_ACTIVE} others matter more"
+        if reason:
+            choices.append(Choice(finding.id, None, reason, str(path) if path else None))
+        else:
+            active[finding.project] += 1
+            choices.append(Choice(finding.id, active[finding.project], why_active(finding), None))
+    return sorted(choices, key=lambda choice: choice.finding_id)
 
 
-def choose_active(db: Connection) -> list[Row]:
-    """A row of `selection` for every open finding, in order of id."""
-    directories = project_directories(db)
-    selection = []
-    for project, findings in groupby(select(db, OPEN_FINDINGS), itemgetter("project")):
-        rules = WrittenRules(directories.get(project, [project]))
-        active = 0
-        for finding in sorted(findings, key=precedence):
-            written_in = rules.file_with(finding["how_to_apply"] or finding["title"])
-            reason = (
-                f"{written_in.name} already says it" if written_in else why_not_active(finding)
-            ) or (f"{MAX_ACTIVE} others matter more" if active == MAX_ACTIVE else None)
-            active += reason is None
-            selection.append(
-                {
-                    "finding_id": finding["id"],
-                    "rank": None if reason else active,
-                    "reason": reason or why_active(finding),
-                    "written_in": str(written_in) if written_in else None,
-                }
-            )
-    return sorted(selection, key=itemgetter("finding_id"))
+def importance(finding: OpenFinding) -> tuple[int, int, datetime]:
+    return -precedence(finding), finding.sessions, finding.last_seen or datetime.min
 
 
-def save_selection(db: Connection) -> None:
-    selection = choose_active(db)
-    db.execute("DELETE FROM selection")
-    insert(db, "selection", selection)
-
-
-def precedence(finding: Row) -> int:
-    if finding["tier"] == "human-reviewed":
+def precedence(finding: OpenFinding | FindingView) -> int:
+    if finding.tier == "human-reviewed":
         return 0
-    return 1 if finding["class"] in TAUGHT_BY_PEOPLE else 2
+    return 1 if finding.class_ in TAUGHT_BY_PEOPLE else 2
 
 
-def why_not_active(finding: Row) -> str | None:
-    if finding["class"] == "injection-attempt":
+def why_not_active(finding: OpenFinding) -> str | None:
+    if finding.class_ == "injection-attempt":
         return "text that tried to instruct an agent is never repeated to one"
-    if finding["tier"] == "human-reviewed":
+    if finding.tier == "human-reviewed":
         return None
-    if not finding["instructive"]:
+    if not finding.instructive:
         return "a note would not prevent it"
-    if finding["scope"] == "task":
+    if finding.scope == "task":
         return "it held for one task only"
-    if finding["tier"] == "automatic" and finding["sessions"] < 2:
+    if finding.tier == "automatic" and finding.sessions < 2:
         return "seen in one session, and not promoted"
-    if finding["quiet_sessions"] >= QUIET_SESSIONS_TO_EXPIRE:
-        return f"not seen in the last {finding['quiet_sessions']} sessions"
+    if finding.quiet_sessions >= QUIET_SESSIONS_TO_EXPIRE:
+        return f"not seen in the last {finding.quiet_sessions} sessions"
     return None
 
 
-def why_active(finding: Row) -> str:
+def why_active(finding: OpenFinding) -> str:
     grounds = ("promoted by a person", "a person said it", "a note can prevent it")
-    return f"{grounds[precedence(finding)]}; seen in {counted(finding['sessions'], 'session')}"
+    return f"{grounds[precedence(finding)]}; seen in {counted(finding.sessions, 'session')}"

@@ -14,7 +14,7 @@ RULE_FILES = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", 
 PASSAGE_BREAK = re.compile(r"\n\s*(?:\n|[-*+#|]|\d+[.)])|(?<=[.!。])\s+(?=[A-Z*])")
 # If Rowen's exported list counted as written, the next export would be empty.
 OWN_BLOCK = re.compile(f"{BLOCK_START}.*?{BLOCK_END}", re.DOTALL)
-SHARED_SHARE = 0.75
+MIN_SHARED_FRACTION = 0.75
 MIN_SHARED_TERMS = 2
 # A short heading or list item has too few words to be taken for the whole of a longer rule.
 MIN_TERMS_OF_A_RULE = 4
@@ -46,8 +46,8 @@ class WrittenRules:
         wanted = set(terms(rule))
         for path, passage, written in self._passages:
             shared = len(wanted & written)
-            holds_rule = shared >= max(MIN_SHARED_TERMS, SHARED_SHARE * len(wanted))
-            is_in_rule = shared >= max(MIN_TERMS_OF_A_RULE, SHARED_SHARE * len(written))
+            holds_rule = shared >= max(MIN_SHARED_TERMS, MIN_SHARED_FRACTION * len(wanted))
+            is_in_rule = shared >= max(MIN_TERMS_OF_A_RULE, MIN_SHARED_FRACTION * len(written))
             if (holds_rule or is_in_rule) and not are_opposed(rule, passage):
                 return path
         return None

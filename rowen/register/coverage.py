@@ -1,7 +1,8 @@
 """How much of the transcripts has been read, by what, and at what cost."""
 
-from rowen.register.rows import Row, select
+from rowen.register.rows import Row, records, select
 from rowen.register.store import Connection
+from rowen.schemas.views import Coverage, Spend
 
 COVERAGE = """
     SELECT t.agent, count(*) AS transcripts, sum(read_bytes) AS read_bytes,
@@ -28,11 +29,14 @@ SPEND = """
 """
 
 
+def coverage_by_agent(db: Connection, project: str | None = None) -> list[Coverage]:
+    return records(db, Coverage, COVERAGE, [project])
+
+
 def load_coverage(db: Connection, project: str | None = None) -> list[Row]:
-    """One row for each agent."""
     return select(db, COVERAGE, [project])
 
 
-def load_spend(db: Connection) -> list[Row]:
+def load_spend(db: Connection) -> list[Spend]:
     """One row for each model and purpose, over all projects."""
-    return select(db, SPEND)
+    return records(db, Spend, SPEND)

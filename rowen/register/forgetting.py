@@ -6,13 +6,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from rowen.findings.lifecycle import Findings
 from rowen.register import progress
 from rowen.register.candidates import load_candidates
 from rowen.register.rows import column
 from rowen.register.store import Connection
+from rowen.schemas.findings import Candidate
 
-# Which incoming events `i`, from the place `p`, no tombstone keeps out.
+# True for an incoming event `i`, of the project `p`, unless a tombstone keeps it out.
 NOT_FORGOTTEN = """
     md5(i.entry_id) NOT IN (SELECT digest FROM tombstones WHERE kind = 'entry')
     AND md5(i.session_id) NOT IN (SELECT digest FROM tombstones WHERE kind = 'session')
@@ -22,7 +22,7 @@ NOT_FORGOTTEN = """
 """
 
 
-class Selection(Struct, frozen=True):
+class Target(Struct, frozen=True):
     """What to forget. Exactly one field is set."""
 
     session_id: str | None = None
@@ -38,103 +38,98 @@ class Forgotten(Struct):
     """Forks and resumptions that were kept, with the entries that they own."""
 
 
-def select_doomed(db: Connection, selection: Selection) -> Forgotten:
-    """Fill the temporary tables `doomed_sessions`, `_events`, `_occurrences` and `_findings`."""
+def mark_for_deletion(db: Connection, target: Target) -> Forgotten:
+    """Fill the temporary tables `marked_sessions`, `_events`, `_occurrences` and `_findings`."""
     db.execute(
-        """CREATE TEMP TABLE doomed_sessions AS
+        """CREATE TEMP TABLE marked_sessions AS
            SELECT session_id, lineage_id, identity FROM sessions
            WHERE session_id = ? OR project = ? OR ended_at < ?""",
-        [selection.session_id, selection.project, selection.before],
+        [target.session_id, target.project, target.before],
     )
     db.execute(
-        """CREATE TEMP TABLE doomed_events AS
+        """CREATE TEMP TABLE marked_events AS
            SELECT entry_id, entry_id || ':' || block AS event_id FROM stored_events
-           WHERE session_id IN (SELECT session_id FROM doomed_sessions) OR occurred_at < ?""",
-        [selection.before],
+           WHERE session_id IN (SELECT session_id FROM marked_sessions) OR occurred_at < ?""",
+        [target.before],
     )
     db.execute(
-        """CREATE TEMP TABLE doomed_occurrences AS SELECT finding_id, key FROM stored_occurrences
-           WHERE event_id IN (SELECT event_id FROM doomed_events) OR occurred_at < ?
-           OR session_id IN (SELECT session_id FROM doomed_sessions) OR session_id = ?""",
-        [selection.before, selection.session_id],
+        """CREATE TEMP TABLE marked_occurrences AS SELECT finding_id, key FROM stored_occurrences
+           WHERE event_id IN (SELECT event_id FROM marked_events) OR occurred_at < ?
+           OR session_id IN (SELECT session_id FROM marked_sessions) OR session_id = ?""",
+        [target.before, target.session_id],
     )
     db.execute(
-        """CREATE TEMP TABLE doomed_findings AS SELECT id FROM stored_findings
+        """CREATE TEMP TABLE marked_findings AS SELECT id FROM stored_findings
            WHERE project = ? OR id IN (
-               SELECT finding_id FROM doomed_occurrences
+               SELECT finding_id FROM marked_occurrences
                EXCEPT SELECT finding_id FROM stored_occurrences
-                      ANTI JOIN doomed_occurrences USING (finding_id, key))""",
-        [selection.project],
+                      ANTI JOIN marked_occurrences USING (finding_id, key))""",
+        [target.project],
     )
     sessions, events, findings = (
-        column(db, f"SELECT count(*) FROM doomed_{name}")[0]
+        column(db, f"SELECT count(*) FROM marked_{name}")[0]
         for name in ("sessions", "events", "findings")
     )
     sharing = column(
         db,
-        """SELECT session_id FROM sessions ANTI JOIN doomed_sessions USING (session_id)
-           WHERE lineage_id IN (SELECT lineage_id FROM doomed_sessions) ORDER BY 1""",
+        """SELECT session_id FROM sessions ANTI JOIN marked_sessions USING (session_id)
+           WHERE lineage_id IN (SELECT lineage_id FROM marked_sessions) ORDER BY 1""",
     )
     return Forgotten(sessions, events, findings, sharing)
 
 
-def remove_doomed(db: Connection, selection: Selection, now: datetime) -> None:
-    add_tombstones(db, selection, now)
-    leave_nothing_pending(db)
-    weakened = column(db, "SELECT DISTINCT finding_id FROM doomed_occurrences")
-    findings = Findings(db, "person")
-    gone = set(column(db, "SELECT id FROM doomed_findings"))
-    # A merged finding's wording may have come from any of its heir's evidence.
-    gone |= {
-        finding.id
-        for finding in findings.by_id.values()
-        if finding.merged_into
-        and (heir := findings.get(finding.id))
-        and heir.id in {*gone, *weakened}
-    }
+def marked_findings(db: Connection) -> tuple[set[str], list[str]]:
+    """The ids of those that go, and of those that lose any evidence."""
+    gone = set(column(db, "SELECT id FROM marked_findings"))
+    return gone, column(db, "SELECT DISTINCT finding_id FROM marked_occurrences")
+
+
+def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime) -> None:
+    """Delete what `mark_for_deletion` found, and the findings whose ids are in `gone`."""
+    add_tombstones(db, target, now)
+    mark_as_read(db)
     db.execute(
         """UPDATE transcripts SET reader_state = '{}'
-           WHERE session_id IN (SELECT session_id FROM doomed_sessions);
+           WHERE session_id IN (SELECT session_id FROM marked_sessions);
            DELETE FROM stored_occurrences
-           WHERE (finding_id, key) IN (SELECT finding_id, key FROM doomed_occurrences);
-           DELETE FROM stored_events WHERE entry_id IN (SELECT entry_id FROM doomed_events)"""
+           WHERE (finding_id, key) IN (SELECT finding_id, key FROM marked_occurrences);
+           DELETE FROM stored_events WHERE entry_id IN (SELECT entry_id FROM marked_events)"""
     )
     db.execute(
         "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(gone)]
     )
     delete_everywhere(db, "finding_id", list(gone))
-    delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM doomed_events"))
-    delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM doomed_sessions"))
-    delete_everywhere(db, "project", [selection.project] if selection.project else [])
-    reword_from_what_is_left(db, [finding_id for finding_id in weakened if finding_id not in gone])
+    delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
+    delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
+    delete_everywhere(db, "project", [target.project] if target.project else [])
 
 
-def leave_nothing_pending(db: Connection) -> None:
-    """No extractor will ever see the doomed events, so their places in the ledger count as done."""
+def mark_as_read(db: Connection) -> None:
+    """No extractor will see the deleted events, so none may be left waiting for one."""
     ranges: progress.Ranges = defaultdict(list)
     for transcript_id, position in db.execute(
-        "SELECT transcript_id, position FROM stored_events SEMI JOIN doomed_events USING (entry_id)"
+        "SELECT transcript_id, position FROM stored_events SEMI JOIN marked_events USING (entry_id)"
     ).fetchall():
         ranges[transcript_id].append((position, position + 1))
     progress.mark(db, "detector", ranges)
     progress.mark(db, "model", ranges)
 
 
-def add_tombstones(db: Connection, selection: Selection, now: datetime) -> None:
-    """They hold digests, so that they name nothing."""
-    if selection.before:
+def add_tombstones(db: Connection, target: Target, now: datetime) -> None:
+    """Tombstones hold digests, so that the forgotten names are not kept."""
+    if target.before:
         # A date in the future must not keep out work that is still to be done.
-        db.execute("INSERT INTO tombstones VALUES ('time', '', ?)", [min(selection.before, now)])
+        db.execute("INSERT INTO tombstones VALUES ('time', '', ?)", [min(target.before, now)])
     else:
         db.execute(
-            "INSERT INTO tombstones SELECT 'session', md5(session_id), NULL FROM doomed_sessions"
+            "INSERT INTO tombstones SELECT 'session', md5(session_id), NULL FROM marked_sessions"
         )
     # A fork copies entries into a new session, and some agents give the copies new times.
     db.execute(
-        "INSERT INTO tombstones SELECT DISTINCT 'entry', md5(entry_id), NULL FROM doomed_events"
+        "INSERT INTO tombstones SELECT DISTINCT 'entry', md5(entry_id), NULL FROM marked_events"
     )
-    if selection.project:
-        names = {selection.project, *column(db, "SELECT identity FROM doomed_sessions")}
+    if target.project:
+        names = {target.project, *column(db, "SELECT identity FROM marked_sessions")}
         digests = (hashlib.md5(name.encode(), usedforsecurity=False).hexdigest() for name in names)
         db.executemany(
             "INSERT INTO tombstones VALUES ('project', ?, ?)", [(d, now) for d in digests]
@@ -155,17 +150,10 @@ def delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
         db.execute(f'DELETE FROM "{table}" WHERE {name} IN (SELECT unnest(?::VARCHAR[]))', [values])
 
 
-def reword_from_what_is_left(db: Connection, finding_ids: list[str]) -> None:
-    """A finding's words may be those of an event that is gone. A person's own words stay."""
-    findings = Findings(db, "person")
-    left = load_candidates(db, "finding_id IN (SELECT unnest(?::VARCHAR[]))", [finding_ids])
-    best = {
-        candidate.finding_id: candidate
-        for _, candidate in sorted(left, key=lambda pair: (pair[1].origin, pair[1].confidence))
-    }
-    for finding_id, candidate in best.items():
-        finding = findings.by_id[finding_id or ""]
-        if finding.tier != "human-reviewed":
-            finding.wording, finding.cause = candidate.wording, candidate.cause
-        findings.changed(finding, "weakened", "some of its evidence was forgotten")
-    findings.save()
+def remaining_candidates(db: Connection, finding_ids: list[str]) -> list[Candidate]:
+    condition = "finding_id IN (SELECT unnest(?::VARCHAR[]))"
+    return [candidate for _, candidate in load_candidates(db, condition, [finding_ids])]
+
+
+def sessions_starting_with(db: Connection, start: str) -> list[str]:
+    return column(db, "SELECT session_id FROM sessions WHERE starts_with(session_id, ?)", [start])

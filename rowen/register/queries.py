@@ -1,13 +1,23 @@
 """Reading findings for people. These commands must start fast, so imports here stay light."""
 
-import duckdb
+from datetime import datetime
 
-from rowen.errors import RowenError, UsageError
-from rowen.register.rows import Row, column, select
+from msgspec.structs import asdict
+
+from rowen.errors import RowenError
+from rowen.register.rows import as_record, column, grouped, records, select
 from rowen.register.store import Connection, literal
+from rowen.schemas.views import (
+    FindingDetail,
+    HistoryEntry,
+    ListedFinding,
+    Occurrence,
+    OccurrenceDetail,
+    RelatedEvent,
+)
 
 
-def list_findings(db: Connection, status: str | None, project: str | None) -> list[Row]:
+def list_findings(db: Connection, status: str | None, project: str | None) -> list[ListedFinding]:
     """Each project's active issues first, then the rest by sessions and recency."""
     # Binding a parameter makes DuckDB import NumPy, which would double the command's time.
     conditions = [
@@ -15,8 +25,9 @@ def list_findings(db: Connection, status: str | None, project: str | None) -> li
         for name, value in (("status", status), ("project", project))
         if value
     ]
-    return select(
+    return records(
         db,
+        ListedFinding,
         f"""SELECT f.*, s.rank, s.reason AS selection_reason,
                    s.written_in IS NOT NULL AND f.sessions > 1 AS written_but_ignored
             FROM findings f LEFT JOIN selection s ON s.finding_id = f.id
@@ -46,12 +57,13 @@ def full_id(db: Connection, start: str) -> str:
     return finding_id
 
 
-def describe_finding(db: Connection, finding_id: str) -> Row:
-    """A finding with its `occurrences`, newest first, and its `history`."""
-    finding = next(row for row in list_findings(db, None, None) if row["id"] == finding_id)
-    finding["occurrences"] = select(
+def describe_finding(db: Connection, finding_id: str) -> FindingDetail:
+    """A finding with its occurrences, newest first, and its history."""
+    finding = next(row for row in list_findings(db, None, None) if row.id == finding_id)
+    occurrences = records(
         db,
-        """SELECT o.* EXCLUDE (finding_id, lineage_id), e.kind, e.path, e.byte_offset, e.subagent_id
+        OccurrenceDetail,
+        """SELECT o.*, e.kind, e.path, e.byte_offset, e.subagent_id
            FROM occurrences o LEFT JOIN events e USING (event_id)
            WHERE o.finding_id = ? ORDER BY o.occurred_at DESC, o.event_id""",
         [finding_id],
@@ -65,36 +77,50 @@ def describe_finding(db: Connection, finding_id: str) -> Row:
            JOIN events e USING (event_id) WHERE e.kind != 'thinking' ORDER BY e.occurred_at""",
         [finding_id],
     )
-    for occurrence in finding["occurrences"]:
-        occurrence["related"] = [
-            {name: event[name] for name in ("event_id", "kind", "tool", "text")}
-            for event in related
-            if (event["cited"], event["about"])
-            == (occurrence["event_id"], occurrence["compact_event_id"])
+    for occurrence in occurrences:
+        occurrence.related = [
+            as_record(RelatedEvent, row)
+            for row in related
+            if (row["cited"], row["about"]) == (occurrence.event_id, occurrence.compact_event_id)
         ]
-    finding["history"] = select(
-        db,
-        "SELECT changed_at, actor, change, reason FROM history WHERE finding_id = ? ORDER BY 1",
-        [finding_id],
+    history = history_by_finding(db, finding_id)[finding_id]
+    return FindingDetail(**asdict(finding), occurrences=occurrences, history=history)
+
+
+def history_by_finding(db: Connection, only: str | None = None) -> dict[str, list[HistoryEntry]]:
+    """Oldest first."""
+    query = """SELECT finding_id, changed_at, actor, change, reason FROM history
+               WHERE finding_id = coalesce(?, finding_id) ORDER BY changed_at, rowid"""
+    return grouped(db, HistoryEntry, query, [only])
+
+
+def occurrences_by_finding(db: Connection) -> dict[str, list[Occurrence]]:
+    """Newest first."""
+    return grouped(db, Occurrence, "FROM occurrences ORDER BY occurred_at DESC, event_id")
+
+
+def draft_preventions(db: Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT finding_id, draft FROM preventions").fetchall())
+
+
+def last_seen(db: Connection, finding_id: str) -> datetime | None:
+    moments: list[datetime | None] = column(
+        db, "SELECT last_seen FROM findings WHERE id = ?", [finding_id]
     )
-    return finding
+    return moments[0]
 
 
-def run_read_only(db: Connection, query: str) -> tuple[list[str], list[tuple[object, ...]]]:
-    """The column names and rows of one SELECT, which can reach nothing but the register."""
-    db.execute("SET autoload_known_extensions = false; SET TimeZone = 'UTC'")
-    db.execute("SET enable_external_access = false; SET lock_configuration = true")
-    try:
-        statements = db.extract_statements(query)
-        if len(statements) != 1:
-            raise UsageError(f"Give one SQL statement, not {len(statements)}.")
-        # Not EXPLAIN either: with ANALYZE it runs whatever statement follows.
-        if statements[0].type != duckdb.StatementType.SELECT:
-            raise RowenError("`rowen sql` is read-only: it takes a SELECT. Nothing was changed.")
-        result = db.execute(query)
-        return [column[0] for column in result.description], result.fetchall()
-    except duckdb.Error as error:
-        raise RowenError(str(error)) from None
+def reopened_at(db: Connection, moment: datetime) -> list[str]:
+    query = "SELECT finding_id FROM history WHERE change = 'reopened' AND changed_at = ?"
+    return column(db, query, [moment])
+
+
+def findings_citing(db: Connection, entry_ids: list[str]) -> list[str]:
+    """The ids of the findings with evidence in these entries, the one with most first."""
+    query = """SELECT f.id FROM findings f JOIN occurrences o ON o.finding_id = f.id
+               JOIN events USING (event_id) WHERE list_contains(?, entry_id)
+               GROUP BY f.id, f.class ORDER BY count(*) DESC, f.class, f.id"""
+    return column(db, query, [entry_ids])
 
 
 def known_projects(db: Connection) -> list[str]:

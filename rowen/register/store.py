@@ -82,7 +82,7 @@ class Register:
                 finished = rebuilt if rebuilt.exists() else draft
                 finished.chmod(0o600)
                 # A log left by a client that wrote to the old file would corrupt the new one.
-                log_of(self.path).unlink(missing_ok=True)
+                wal_path(self.path).unlink(missing_ok=True)
                 publish(finished, self.path)
             except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
                 raise RowenError(
@@ -93,7 +93,7 @@ class Register:
 
     def _attach_published(self, db: Connection) -> bool:
         """False if only a copy will do: a client has the file locked, or it needs migrating."""
-        if log_of(self.path).exists():
+        if wal_path(self.path).exists():
             return False
         try:
             attach(db, self.path, "register", "READ_ONLY")
@@ -150,11 +150,11 @@ def is_bloated(db: Connection) -> bool:
     return bool(free_bytes > max(BLOAT_BYTES, BLOAT_SHARE * total_bytes))
 
 
-def log_of(path: Path) -> Path:
+def wal_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.wal")
 
 
 def remove(*databases: Path) -> None:
     for path in databases:
         path.unlink(missing_ok=True)
-        log_of(path).unlink(missing_ok=True)
+        wal_path(path).unlink(missing_ok=True)

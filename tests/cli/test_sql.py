@@ -5,12 +5,12 @@ from datetime import datetime
 
 import pytest
 
-from rowen.cli.main import main
 from rowen.cli.sql import examples
 from rowen.home import Home
 from rowen.register.runs import record_calls
 from rowen.register.store import Register
 from rowen.schemas.calls import ModelCall
+from tests.support.demo import copy_demo
 
 # Something that each example must say about the demo's register.
 ANSWERS = {
@@ -30,7 +30,7 @@ ANSWERS = {
 @pytest.fixture(scope="module")
 def demo_home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    assert main(["demo", "--keep", str(folder)]) == 0
+    copy_demo(tmp_path_factory, folder)
     with Register(Home(folder)).commit() as db:
         db.execute("UPDATE sessions SET goal_id = '20260302T100000' WHERE project = 'storefront'")
         call = ModelCall(

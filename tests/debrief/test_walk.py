@@ -1,11 +1,13 @@
 """A person's decisions: in a debrief, and by the single commands."""
 
 import json
+import shutil
 from datetime import datetime
 
 import pytest
 
 from rowen import clock
+from rowen.cli.main import main
 from rowen.debrief.agenda import load_agenda
 from rowen.debrief.walk import Debrief
 from rowen.findings.publishing import publishing
@@ -18,26 +20,37 @@ from tests.support.transcripts import Transcript
 FEEDBACK = "No, put the fixtures next to the \x1b[2Jloader."
 
 
+def write_session(folder, day, *programs):
+    """A session of that day in March, in which these programs are missing."""
+    session = Transcript(folder, f"day-{day}", start=f"2026-03-{day:02}T10:00").prompt("Go.")
+    for program in programs:
+        session.missing_program(program)
+
+
 @pytest.fixture
 def missing(rowen, tmp_path):
-    """Harvest one more session, of that day in March, in which these programs are missing."""
-
     def harvest(day, *programs):
-        session = Transcript(tmp_path, f"day-{day}", start=f"2026-03-{day:02}T10:00").prompt("Go.")
-        for program in programs:
-            session.missing_program(program)
+        write_session(tmp_path, day, *programs)
         assert rowen("harvest", tmp_path).code == 0
 
     return harvest
 
 
+@pytest.fixture(scope="module")
+def harvested_once(tmp_path_factory):
+    folder, home = tmp_path_factory.mktemp("sessions"), tmp_path_factory.mktemp("home")
+    Transcript(folder, "once").prompt("Add fixtures.").rejection("mkdir fixtures", FEEDBACK)
+    write_session(folder, 3, "pnpm")
+    write_session(folder, 4, "pnpm", "bun")
+    write_session(folder, 5, "pnpm", "bun")
+    assert main(["harvest", str(folder), "--home", str(home)]) == 0
+    return home
+
+
 @pytest.fixture
-def harvested(missing, query, tmp_path):
+def harvested(harvested_once, home, query):
     """Two findings, `pnpm` before `bun`, and one waiting correction. Returns their ids."""
-    Transcript(tmp_path, "once").prompt("Add fixtures.").rejection("mkdir fixtures", FEEDBACK)
-    missing(3, "pnpm")
-    missing(4, "pnpm", "bun")
-    missing(5, "pnpm", "bun")
+    shutil.copytree(harvested_once, home.path)
     return [id_ for (id_,) in query("SELECT id FROM findings ORDER BY sessions DESC")]
 
 

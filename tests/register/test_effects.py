@@ -3,13 +3,8 @@ import random
 
 import pytest
 
-from rowen.register.effects import (
-    BIAS,
-    NEEDS_CHECK,
-    Delivery,
-    describe_effect,
-    load_overall_effects,
-)
+from rowen.findings.effects import BIAS, NEEDS_CHECK, describe_effect
+from rowen.register.effects import Delivery, load_overall_effects
 from tests.support.effects import START, History
 
 HELPED = ("stopped", "fewer")
@@ -22,7 +17,7 @@ def history(register):
 
 
 def pick(effect, *names):
-    return tuple(effect[name] for name in names)
+    return tuple(getattr(effect, name) for name in names)
 
 
 def test_a_finding_that_nobody_was_told_has_only_its_rate_so_far(history):
@@ -30,7 +25,7 @@ def test_a_finding_that_nobody_was_told_has_only_its_rate_so_far(history):
     history.finding("q/no-sessions")
     effects = history.effects()
     assert pick(effects["p/a"], "told", "before", "before_hits", "change") == (0, 40, 2, None)
-    assert {effect["verdict"] for effect in effects.values()} == {"not enough data"}
+    assert {effect.verdict for effect in effects.values()} == {"not enough data"}
     assert "2 of 40 sessions (5%)" in describe_effect(effects["p/a"])[0]
 
 
@@ -50,10 +45,10 @@ def test_a_verdict_needs_an_interval_that_supports_it(history):
     for finding_id, (before, told, verdict) in cases.items():
         effect = effects[finding_id]
         assert pick(effect, "before_hits", "before", "told_hits", "told") == before + told
-        assert effect["verdict"] == verdict
-        assert -1 <= effect["change_low"] <= effect["change"] <= effect["change_high"] <= 1
+        assert effect.verdict == verdict
+        assert -1 <= effect.change_low <= effect.change <= effect.change_high <= 1
         assert BIAS in describe_effect(effect)
-    assert {name for name in cases if effects[name]["needs_check"]} == {"e/", "f/"}
+    assert {name for name in cases if effects[name].needs_check} == {"e/", "f/"}
     assert NEEDS_CHECK in describe_effect(effects["e/"])
 
 
@@ -126,7 +121,7 @@ def test_sessions_drawn_with_other_odds_are_not_compared(history):
     history.sessions("p/a", 0, 45, told=True, holdout=0.1)
     effect = history.effects()["p/a"]
     assert pick(effect, "told", "drawn_told", "held_out") == (50, 45, 5)
-    assert effect["verdict"] not in HELPED
+    assert effect.verdict not in HELPED
 
 
 def test_findings_too_rare_for_a_verdict_can_have_one_together(history):
@@ -136,7 +131,7 @@ def test_findings_too_rare_for_a_verdict_can_have_one_together(history):
         hit = number % 60 < (2 if told else 24)
         session = history.session(names[number % 8], hit=hit)
         history.deliveries += [Delivery(session, n, START, told=told, holdout=0.5) for n in names]
-    assert {effect["verdict"] for effect in history.effects().values()} == {"not enough data"}
+    assert {effect.verdict for effect in history.effects().values()} == {"not enough data"}
     assert [
         pick(row, "project", "drawn_told_hits", "drawn_told", "held_out_hits", "verdict")
         for row in load_overall_effects(history.db)
@@ -191,7 +186,7 @@ def test_simulated_holdouts_of_sixty_sessions_a_group(history, told_rate, fewest
     for run in range(100):
         for told, rate in [(True, told_rate), (False, 0.4)] * 60:
             history.session(f"{run}/", hit=dice.random() < rate, told=told, holdout=0.5)
-    found = sum(effect["verdict"] in HELPED for effect in history.effects().values())
+    found = sum(effect.verdict in HELPED for effect in history.effects().values())
     print(f"called stopped or fewer: {found} of 100")
     assert fewest <= found <= most
 

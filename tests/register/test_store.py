@@ -5,16 +5,17 @@ import shutil
 import duckdb
 import pytest
 
+from rowen.findings.publishing import publishing
+from rowen.home.locks import hold
 from rowen.register import migrations
+from tests.support.feeding import add_finding
 from tests.support.harvesting import dump, files_of
-from tests.support.transcripts import Transcript
 
 
 @pytest.fixture
-def harvested(rowen, tmp_path):
-    for name in ("s1", "s2"):
-        Transcript(tmp_path, name).missing_program("pnpm")
-    rowen("harvest", tmp_path)
+def filled(register):
+    with hold(register.home, "harvest", 0), publishing(register) as db:
+        add_finding(db, "it")
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def next_release(tmp_path_factory, monkeypatch):
     return add
 
 
-def test_a_failed_commit_changes_nothing(register, home, harvested):
+def test_a_failed_commit_changes_nothing(register, home, filled):
     before = files_of(home.path)
     with pytest.raises(ZeroDivisionError), register.commit() as db:
         db.execute("DELETE FROM stored_findings")
@@ -37,17 +38,17 @@ def test_a_failed_commit_changes_nothing(register, home, harvested):
     assert files_of(home.path) == before
 
 
-def test_any_client_reads_a_moved_register(home, harvested, tmp_path):
+def test_any_client_reads_a_moved_register(home, filled, tmp_path):
     with duckdb.connect(shutil.copy(home.register, tmp_path / "other name.db")) as db:
         assert db.execute("SELECT sessions FROM active_issues").fetchall() == [(2,)]
 
 
-def test_the_home_is_private(home, harvested):
+def test_the_home_is_private(home, filled):
     assert home.path.stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize("command", ["harvest", "list"])
-def test_a_newer_schema_is_refused_untouched(rowen, register, home, harvested, command):
+def test_a_newer_schema_is_refused_untouched(rowen, register, home, filled, command):
     with register.commit() as db:
         db.execute("INSERT INTO schema_migrations VALUES (999)")
     before = files_of(home.path)
@@ -57,14 +58,14 @@ def test_a_newer_schema_is_refused_untouched(rowen, register, home, harvested, c
 
 
 @pytest.mark.parametrize("command", ["harvest", "list"])
-def test_a_damaged_register_is_named_and_kept(rowen, home, harvested, command):
+def test_a_damaged_register_is_named_and_kept(rowen, home, filled, command):
     home.register.write_bytes(damaged := home.register.read_bytes()[:5000])
     result = rowen(command)
     assert (result.code, f"{home.register} is damaged" in result.err) == (1, True)
     assert home.register.read_bytes() == damaged
 
 
-def test_a_migration_backs_up_first(register, query, home, harvested, next_release):
+def test_a_migration_backs_up_first(register, query, home, filled, next_release):
     old, content = home.register.read_bytes(), dump(home.path)
     next_release("CREATE TABLE later AS SELECT 1")
     assert (query("FROM later"), home.register.read_bytes()) == ([(1,)], old)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from rowen.findings.publishing import publishing
+from tests.support.demo import copy_demo
 from tests.support.feeding import add_finding
 from tests.support.transcripts import Transcript
 
@@ -47,8 +48,8 @@ def titles(page, section="#register"):
     return page.locator(f"{section} .finding:visible strong").all_inner_texts()
 
 
-def test_the_demo_shows_its_story_and_can_be_searched(opened, rowen, home):
-    rowen("demo", "--keep", home.path)
+def test_the_demo_shows_its_story_and_can_be_searched(opened, home, tmp_path_factory):
+    copy_demo(tmp_path_factory, home.path)
     page = opened()
     everything = titles(page)
     assert (len(titles(page, "#closed")), len(titles(page, "#misfiled"))) == (1, 1)

@@ -1,0 +1,57 @@
+"""How each session went: its corrections, failed steps and compactions."""
+
+from rowen.register.rows import grouped, records
+from rowen.register.store import Connection
+from rowen.schemas.views import Mark, SessionSummary
+
+IS_VALID = "coalesce(outcome, '') NOT IN ('noise', 'unsupported', 'leak')"
+# An event that both a detector and a model saw counts once.
+TROUBLE = f"""
+    SELECT event_id, any_value(session_id) AS session_id, min(class) AS class,
+           arg_min(title, (class, origin)) AS title
+    FROM stored_candidates WHERE class IN ('correction', 'friction') AND {IS_VALID}
+    GROUP BY event_id
+"""
+LINEAGES = f"""
+    SELECT * FROM (
+        SELECT lineage_id, arg_min(project, started_at) AS project, any_value(agent) AS agent,
+               min(started_at) AS started_at, sum(coalesce(compactions, 0)) AS compactions,
+               sum(coalesce(correction, 0)) AS correction, sum(coalesce(friction, 0)) AS friction
+        FROM sessions
+        LEFT JOIN (SELECT session_id, count(*) AS compactions FROM stored_events
+                   WHERE kind = 'compaction' AND subagent_id IS NULL GROUP BY ALL
+                  ) USING (session_id)
+        LEFT JOIN (SELECT session_id, count(*) FILTER (class = 'correction') AS correction,
+                          count(*) FILTER (class = 'friction') AS friction
+                   FROM ({TROUBLE}) GROUP BY ALL) USING (session_id)
+        GROUP BY lineage_id)
+    WHERE project = coalesce(?, project) ORDER BY started_at, lineage_id
+"""
+DROPPED = f"""
+    SELECT compact_event_id, list(quote ORDER BY said_at) AS quotes
+    FROM (SELECT compact_event_id, arg_min(quote, origin) AS quote, min(occurred_at) AS said_at
+          FROM stored_candidates WHERE class = 'compact-delta' AND {IS_VALID}
+          GROUP BY compact_event_id, event_id)
+    GROUP BY compact_event_id
+"""
+# Placed by their order, since by the clock a night's pause would take up most of the line.
+MARKS = f"""
+    SELECT lineage_id, place, occurred_at, title, coalesce(class, kind) AS mark,
+           if(mark = 'compaction', coalesce(quotes, []), []) AS dropped
+    FROM (SELECT lineage_id, event_id, kind, occurred_at, compact_event_id, subagent_id,
+                 percent_rank() OVER (PARTITION BY lineage_id
+                                      ORDER BY occurred_at, transcript_id, position) AS place
+          FROM events WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])))
+    LEFT JOIN ({TROUBLE}) USING (event_id) LEFT JOIN ({DROPPED}) USING (compact_event_id)
+    WHERE class IS NOT NULL OR (kind IN ('prompt', 'compaction') AND subagent_id IS NULL)
+    ORDER BY place
+"""
+
+
+def session_summaries(db: Connection, project: str | None) -> list[SessionSummary]:
+    """One for each lineage, oldest first."""
+    return records(db, SessionSummary, LINEAGES, [project])
+
+
+def marks_by_lineage(db: Connection, lineage_ids: list[str]) -> dict[str, list[Mark]]:
+    return grouped(db, Mark, MARKS, [lineage_ids])

@@ -1,0 +1,214 @@
+"""What is read from the register for people and agents. Field names are the keys of `--json`."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+
+class Comparison(Struct):
+    """Sessions told by lot against those held out: a row of `overall_effects`."""
+
+    project: str | None
+    drawn_told: int
+    drawn_told_hits: int
+    held_out: int
+    held_out_hits: int
+    change: float | None
+    change_low: float | None
+    change_high: float | None
+    verdict: str
+
+
+class Effect(Struct):
+    """A row of `effects`. docs/effects.md explains the figures."""
+
+    finding_id: str
+    project: str
+    title: str
+    status: str
+    told: int
+    told_hits: int
+    told_rate: float | None
+    before: int
+    before_hits: int
+    before_rate: float | None
+    held_out: int
+    held_out_hits: int
+    drawn_told: int
+    drawn_told_hits: int
+    told_uncounted: int
+    first_told: datetime | None
+    basis: str
+    change: float | None
+    change_low: float | None
+    change_high: float | None
+    verdict: str
+    needs_check: bool
+
+
+class Occurrence(Struct):
+    """An imported one has no event, and may lack the rest."""
+
+    event_id: str | None
+    session_id: str | None
+    occurred_at: datetime | None
+    quote: str | None
+
+
+class RelatedEvent(Struct):
+    event_id: str
+    kind: str
+    tool: str | None
+    text: str
+
+
+class OccurrenceDetail(Occurrence):
+    compact_event_id: str | None
+    goal_id: str | None
+    goal_prompt: str | None
+    kind: str | None
+    path: str | None
+    byte_offset: int | None
+    subagent_id: str | None
+    related: list[RelatedEvent] = []
+
+
+class HistoryEntry(Struct):
+    changed_at: datetime
+    actor: str
+    change: str
+    reason: str
+
+
+class FindingView(Struct):
+    """A row of `findings`, with its place among the active issues."""
+
+    id: str
+    project: str
+    class_: str = field(name="class")
+    title: str
+    why: str
+    how_to_apply: str
+    status: str
+    tier: str
+    first_seen: datetime | None
+    last_seen: datetime | None
+    tally: int
+    sessions: int
+    scope: str
+    cause: str
+    created_at: datetime
+    closed_at: datetime | None
+    reason: str | None
+    rank: int | None
+    selection_reason: str | None
+
+
+class ListedFinding(FindingView):
+    written_but_ignored: bool
+
+
+class FindingWithEffect(ListedFinding):
+    effect: Effect | None
+
+
+class FindingDetail(ListedFinding):
+    occurrences: list[OccurrenceDetail]
+    history: list[HistoryEntry]
+
+
+class AgendaFinding(FindingView):
+    """With its latest goal, its effect, and what has happened since a person last decided."""
+
+    goal_id: str | None
+    goal_prompt: str | None
+    told: int
+    told_hits: int
+    needs_check: bool
+    compactions: int | None
+    prevention: str | None
+    has_news: bool
+    has_reopened: bool
+
+
+class OpenFinding(Struct):
+    """What the choice of active issues depends on."""
+
+    id: str
+    project: str
+    class_: str = field(name="class")
+    title: str
+    how_to_apply: str
+    tier: str
+    scope: str
+    sessions: int
+    last_seen: datetime | None
+    instructive: bool
+    quiet_sessions: int
+    """How many sessions of its project have started since it was last seen."""
+
+
+class Choice(Struct):
+    """A row of `selection`: whether an open finding is told to the agent, and why."""
+
+    finding_id: str
+    rank: int | None
+    reason: str
+    written_in: str | None
+
+
+class ActiveIssue(Struct):
+    """An entry of `active_issues.json`."""
+
+    title: str
+    tier: str
+    tally: int
+    kind: str
+    id: str
+    project: str
+    how_to_apply: str
+
+
+class Coverage(Struct):
+    agent: str
+    transcripts: int
+    read_bytes: int
+    events: int
+    detected: int
+    modelled: int
+    set_aside: int
+    skipped_lines: int
+
+
+class Spend(Struct):
+    model: str
+    purpose: str
+    calls: int
+    failed: int
+    tokens: int
+    cost_usd: float | None
+    unpriced_calls: int
+
+
+class SessionSummary(Struct):
+    """A lineage, with how many compactions, corrections and failed steps it had."""
+
+    lineage_id: str
+    project: str
+    agent: str
+    started_at: datetime
+    compactions: int
+    correction: int
+    friction: int
+
+
+class Mark(Struct):
+    """A prompt, compaction, correction or failed step on a session's timeline."""
+
+    mark: str
+    place: float
+    """From 0 at the session's first event to 1 at its last."""
+    occurred_at: datetime
+    title: str | None
+    dropped: list[str]
+    """The instructions that a compaction lost."""
