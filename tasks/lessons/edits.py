@@ -33,7 +33,7 @@ class Base:
     def __init__(self, repo: Repository, head: str) -> None:
         main = repo.default_branch()
         self.name = main or "HEAD"
-        self.commit = (main and repo.commit_of(f"refs/remotes/{main}")) or head
+        self.commit = (main and repo.find_commit(f"refs/remotes/{main}")) or head
         self._repo = repo
         self._blobs = repo.files_at(self.commit, "docs", ".claude")
         self._spellings = {path.lower(): path for path in self._blobs}

@@ -160,7 +160,7 @@ def read_proposal(path: Path) -> Proposal:
 
 def is_waiting(repo: Repository, proposal: Proposal) -> bool:
     """A branch whose files the main branch has already would make an empty pull request."""
-    tip = repo.commit_of(f"refs/heads/{proposal.branch}")
+    tip = repo.find_commit(f"refs/heads/{proposal.branch}")
     main = repo.default_branch() or "HEAD"
     return (
         tip is not None

@@ -79,7 +79,7 @@ class Repository:
         )
         return result
 
-    def commit_of(self, revision: str) -> str | None:
+    def find_commit(self, revision: str) -> str | None:
         status, output, _ = self._execute(
             ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         )
@@ -113,7 +113,7 @@ class Repository:
         """The remote's main branch as last fetched, such as `origin/main`."""
         for remote in self.remotes()[:1]:
             for name in ("HEAD", "main", "master", self.git("branch", "--show-current")):
-                if self.commit_of(reference := f"refs/remotes/{remote}/{name}"):
+                if self.find_commit(reference := f"refs/remotes/{remote}/{name}"):
                     full_name = self.git("rev-parse", "--symbolic-full-name", reference)
                     return full_name.removeprefix("refs/remotes/")
         return None

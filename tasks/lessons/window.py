@@ -31,7 +31,7 @@ def choose_window(setup: Setup, since: str | None) -> Window | None:
 
 def find_window(repo: Repository, since: str | None) -> Window | None:
     """None for a repository with no commits."""
-    head = repo.commit_of("HEAD")
+    head = repo.find_commit("HEAD")
     if head is None:
         return None
     if since is not None:
@@ -48,7 +48,7 @@ def find_window(repo: Repository, since: str | None) -> Window | None:
 
 
 def window_since(repo: Repository, head: str, since: str) -> Window:
-    if commit := repo.commit_of(since):
+    if commit := repo.find_commit(since):
         if not repo.is_ancestor(commit, head):
             raise UsageError(
                 f"--since {since} is not reachable from HEAD. Name a commit that is, such as the "
