@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rowen.files import write_atomically
 from rowen.flows.harvest import harvest
 from rowen.home import Home
-from rowen.register.lineages import lineages_of
+from rowen.register.lineages import each_lineage
 from rowen.register.store import Register
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.measures import agreement, binary_credit
@@ -70,7 +70,7 @@ def examples_in(shared):
                 corrections.turn_signals(turn),
                 verdicts[turn.prompt.entry_id],
             )
-            for lineage in lineages_of(register, paths)
+            for lineage in each_lineage(register, paths)
             for turn in split_turns(lineage)
             if turn.prompt.entry_id in verdicts
         ]

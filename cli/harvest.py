@@ -24,7 +24,9 @@ def add_harvesting(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--managed", action="store_true", help="harvest a goal harness's marked sessions"
     )
-    parser.add_argument("--dask", metavar="local|ADDRESS", help="run the model's calls on Dask")
+    parser.add_argument(
+        "--dask", metavar="local|ADDRESS", help="read, detect and call the model on Dask"
+    )
 
 
 def add_harvest(parser: ArgumentParser) -> None:
@@ -78,6 +80,8 @@ def summary_line(summary: Summary) -> str:
         counted(summary.leak_drops, "leak drop"),
         counted(len(summary.skipped_lines), "skipped line"),
     ]
+    if summary.findings_withdrawn:
+        figures.append(f"{counted(summary.findings_withdrawn, 'finding')} withdrawn")
     if summary.unsupported:
         figures.append(f"{counted(summary.unsupported, 'unsupported candidate')} dropped")
     if summary.harness:

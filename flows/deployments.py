@@ -13,14 +13,14 @@ from rowen.engine.runners import task_runner
 from rowen.engine.server import connected, own_server, reaching, users_server
 from rowen.errors import RowenError
 from rowen.files import write_atomically
+from rowen.flows.start import check_options
 from rowen.home import Home
 from rowen.home.cadence import expect_every
 from rowen.home.locks import hold
 from rowen.home.schedule import Schedule, on_cron, password_file, serving, serving_file
 from rowen.home.settings import load_settings
 from rowen.schemas.harvest import Options, Summary
-from rowen.tasks.harvest.guard import guard
-from rowen.tasks.harvest.run import reach_of
+from rowen.tasks.harvest.discover import make_filter
 from rowen.tasks.harvest.workers import follow_parent
 
 WEEKLY = "0 10 * * 1"
@@ -75,9 +75,9 @@ def backfill(home: Home, since: str) -> str:
 
 def settled(options: Options, home: Home, schedule: Schedule) -> Options:
     """Options that are checked now, not hours later, and that hold in any working directory."""
-    guard(options)
+    check_options(options)
     settings = load_settings(home, options.model, options.budget)
-    paths = reach_of(options, settings).roots
+    paths = make_filter(options, settings).roots
     for path in paths:
         if not os.path.exists(path):
             raise RowenError(f"{path} does not exist. Name a transcript, or a folder above some.")

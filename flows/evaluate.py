@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rowen.flows.start import as_flow, check_options
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas.evaluation import Evaluation
@@ -10,7 +11,7 @@ from rowen.schemas.harvest import Location, Options, Progress
 from rowen.tasks.evaluate.labels import read_labels
 from rowen.tasks.evaluate.scoring import Scorer
 from rowen.tasks.evaluate.scratch import scratch_home
-from rowen.tasks.harvest.run import open_run
+from rowen.tasks.harvest.setup import open_harvest, run_if_needed
 
 
 def evaluate(
@@ -30,11 +31,9 @@ def evaluate(
         user_home.create()
     with scratch_home(user_home) as scratch:
         options = Options(paths=paths, model=model, budget=budget, home=scratch.path)
-        with open_run(options) as run:
-            from rowen.flows.harvest import harvest
-
-            run.register.home.model_cache = user_home.model_cache
-            run.progress = progress or run.progress
-            summary = harvest(opened=run)
-        with run.register.read() as db:
+        check_options(options)
+        scratch.model_cache = user_home.model_cache
+        with open_harvest(options, progress, scratch) as harvest:
+            summary = run_if_needed(harvest, as_flow)
+        with harvest.register.read() as db:
             return Scorer(db, labelled).evaluation(summary)

@@ -1,25 +1,44 @@
 """The harvest: transcripts in, findings and active issues out."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING
 
-from rowen.engine.dag import flow
-from rowen.schemas.harvest import Options, Summary
-from rowen.tasks.harvest.detection import run_detectors
-from rowen.tasks.harvest.filing import adopt_managed_sessions, file_and_export, follow_aliases
-from rowen.tasks.harvest.modelling import estimate_cost, extract_and_consolidate
-from rowen.tasks.harvest.run import open_run
-from rowen.tasks.harvest.store import read_transcripts
+from rowen.engine.asking import Asker
+from rowen.engine.dag import cached_task, flow, parts, run_each, task
+from rowen.engine.runners import task_runner
+from rowen.flows.start import run_harvest
+from rowen.schemas.harvest import Done, Location, Options, Summary
+from rowen.tasks.harvest.cases import Case
+from rowen.tasks.harvest.consolidate import consolidate_by_cause, export, shortlist, store_decisions
+from rowen.tasks.harvest.detect import detect, plan_lineages, store_candidates
+from rowen.tasks.harvest.extract import (
+    ChunkLoads,
+    ChunkQueue,
+    Chunks,
+    chunk,
+    estimate_cost,
+    plan_chunks,
+    request_sizes,
+    spending,
+    store_observations,
+)
+from rowen.tasks.harvest.read import follow_aliases, read, store_events, worth_a_commit
+from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
+from rowen.tasks.harvest.workers import Workers
+
+if TYPE_CHECKING:
+    from rowen.engine.cluster import ClusterRunner
 
 
 @flow
 def harvest(
-    paths: Sequence[Any] = (),
+    paths: Sequence[Location] | Location = (),
     *,
     since: str | None = None,
-    project: Any = None,
+    project: Location | None = None,
     model: str | None = None,
     budget: float | None = None,
     dry_run: bool = False,
@@ -27,10 +46,12 @@ def harvest(
     session_id: str | None = None,
     cadence_hours: float | None = None,
     dask: str | None = None,
-    home: Any = None,
-    opened: Any = None,
+    home: Location | None = None,
+    opened: Harvest | None = None,
 ) -> Summary:
-    """Takes the options of `rowen harvest`, or a run that `start_harvest` has `opened`."""
+    """Takes the options of `rowen harvest`, or a harvest that `start_harvest` has `opened`."""
+    if opened:
+        return _graph(opened)
     options = Options(
         paths=[paths] if isinstance(paths, str | PathLike) else paths,
         since=since,
@@ -44,16 +65,82 @@ def harvest(
         dask=dask,
         home=home,
     )
-    with nullcontext(opened) if opened else open_run(options) as run:
-        if not run.has_work():
-            return run.finish_idle()
-        read_transcripts(run)
-        adopt_managed_sessions(run)
-        follow_aliases(run)
-        run_detectors(run)
-        if run.options.dry_run:
-            estimate_cost(run)
-        elif run.has_model:
-            extract_and_consolidate(run)
-        file_and_export(run)
-        return run.summary
+    return run_harvest(options, _graph)
+
+
+def _graph(opened: Harvest) -> Summary:
+    with _on_cluster(opened) as (harvest, cluster, notes):
+        reads = (read(harvest, batch) for batch in harvest.batches)
+        done = [notes, *(store_events(harvest, some) for some in worth_a_commit(harvest, reads))]
+        for step in harvest.after_storing:
+            done.append(task(step)(harvest, done))
+        done.append(follow_aliases(harvest, done))
+        done.append(_detect_all(harvest, done[-1]))
+        if harvest.options.dry_run:
+            plan = plan_chunks(harvest, done[-1])
+            sizes = [request_sizes(chunks) for chunks in _chunk_all(harvest, plan)]
+            done.append(estimate_cost(harvest, plan, sizes))
+        elif harvest.model:
+            done += _ask_models(harvest, cluster, done[-1])
+    done.append(consolidate_by_cause(harvest, done))
+    export(harvest, done[-1])
+    return summarise(harvest, done)
+
+
+def _detect_all(harvest: Harvest, after: Done) -> Done:
+    plan = plan_lineages(harvest, after)
+    workers = harvest.workers or Workers()
+    cached_detect = cached_task(detect, harvest.register.home.task_cache, "load")
+    arguments = ({"harvest": harvest, "load": load} for load in parts(plan, plan.loads))
+    detected = []
+    # One task more than there are workers, so that none waits while a result is being cached.
+    for result in run_each(cached_detect, arguments, workers.count + bool(workers.executor)):
+        detected.append(result)
+        harvest.progress("Detecting", len(detected), len(plan.loads))
+    workers.stop()
+    return store_candidates(harvest, plan, detected)
+
+
+def _chunk_all(harvest: Harvest, plan: ChunkLoads) -> Iterator[Chunks]:
+    """A load at a time, so that none is cut that the cap leaves no room for."""
+    cached_chunk = cached_task(chunk, harvest.register.home.task_cache, "load")
+    for number, load in enumerate(parts(plan, plan.loads), 1):
+        yield cached_chunk(harvest, load)
+        harvest.progress("Extracting", number, len(plan.loads))
+
+
+def _ask_models(harvest: Harvest, cluster: "ClusterRunner | None", after: Done) -> list[Done]:
+    """Alternate the two models until the work or the cap runs out."""
+    done = [after]
+    with Asker(harvest.register, harvest.settings.models, harvest.run.id, cluster) as asker:
+        queue = ChunkQueue(_chunk_all(harvest, plan_chunks(harvest, after)), asker)
+        while True:
+            while not asker.stopped and (asked := shortlist(harvest, done)).cases:
+                decided = [*asker.ask_about(parts(asked, asked.cases), Case.request, "consolidate")]
+                done.append(store_decisions(harvest, asked, decided, asker.take_calls()))
+            if not queue.has_more():
+                break
+            for answers, round in queue.extract():
+                done.append(store_observations(harvest, answers, round, after))
+    return [*done[1:], spending(harvest, asker)]
+
+
+@contextmanager
+def _on_cluster(harvest: Harvest) -> Iterator[tuple[Harvest, "ClusterRunner | None", Done]]:
+    """With `--dask`, reading and detection move to the cluster if it can see the files."""
+    cluster = task_runner(harvest.options.dask, harvest.settings.models.concurrency)
+    if not cluster:
+        yield harvest, None, Done()
+        return
+    # A name of this run's own shows that a worker sees this very home, not one like it.
+    marker = harvest.register.home.spool / harvest.run.id
+    marker.touch()
+    paths = [item.transcript.path for item in harvest.discovery.unread]
+    with cluster:
+        if shared := cluster.executor_seeing([str(marker), *filter(os.path.exists, paths)]):
+            yield start_reading(harvest, Workers(*shared)), cluster, Done()
+        else:
+            warning = (
+                "Dask's workers cannot see the transcripts or the home, so they were read here."
+            )
+            yield harvest, cluster, Done(warnings=(warning,))

@@ -5,6 +5,8 @@ from os import PathLike
 
 from msgspec import Struct
 
+from rowen.schemas.runs import Value
+
 Location = str | PathLike[str]
 Progress = Callable[[str, int, int], None]
 """Told a step's name, how much of it is done, and how much there is."""
@@ -51,12 +53,43 @@ class HarnessSummary(Struct):
     dead_markers: list[str] = []
 
 
+class Spending(Struct, frozen=True):
+    """What a run's model calls took, and what they left for the next."""
+
+    calls: int
+    tokens: int
+    cost_usd: float | None
+    stopped: str | None
+    events_left: int
+    candidates_left: int
+
+
+class Done(Value, frozen=True, kw_only=True):
+    """What one task has committed. Later tasks read the data itself from the register."""
+
+    sessions: frozenset[str] = frozenset()
+    events: int = 0
+    chunks: int = 0
+    upserted: frozenset[tuple[str, str]] = frozenset()
+    """The id and class of each finding."""
+    withdrawn: int = 0
+    outcomes: tuple[str | None, ...] = ()
+    """Of the candidates that were stored or decided."""
+    waiting: int = 0
+    skipped_lines: tuple[SkippedLine, ...] = ()
+    failures: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    spending: Spending | None = None
+    estimate: Estimate | None = None
+
+
 class Summary(Struct, kw_only=True):
     sessions: int = 0
     """Sessions that had something new, or were in the backfill."""
     events: int = 0
     chunks: int = 0
     findings_upserted: int = 0
+    findings_withdrawn: int = 0
     compact_delta_findings: int = 0
     waiting: int = 0
     leak_drops: int = 0

@@ -4,10 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from rowen.schemas.events import Event, StoredEvent
 from rowen.schemas.findings import Candidate, Class, Wording
+
+
+class Stretch(NamedTuple):
+    """A lineage; or, of one whose transcripts are too long to hold, one part of each."""
+
+    lineage_id: str
+    project: str
+    number: int
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,14 @@
 """Sets of integers, kept as sorted ranges whose ends are excluded."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 Range = tuple[int, int]
+Ranges = dict[int, list[Range]]
+"""Ranges of event positions, by transcript id."""
+# A compaction is read under "summary" if its session went idle with no later turn, and under
+# "compaction" once there is one.
+Extractor = Literal["detector", "model", "compaction", "summary"]
 
 
 def merged(ranges: Iterable[Range]) -> list[Range]:

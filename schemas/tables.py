@@ -1,13 +1,13 @@
-"""The Arrow table that readers hand to the register, and pandera's rules for it."""
+"""The Arrow table that readers hand to the register."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import pyarrow
 
-from rowen.schemas.events import Event, Kind
+from rowen.schemas import contracts
+from rowen.schemas.events import Event
 
 NOT_TEXT = {
     "block": pyarrow.int64(),
@@ -27,29 +27,9 @@ def events_table(events: Sequence[Event]) -> pyarrow.Table:
 
 
 def broken_rules(table: pyarrow.Table) -> list[str]:
-    """The rules that a table of events breaks, without the values, which are transcript text."""
-    from pandera.errors import SchemaErrors
-
-    try:
-        event_rules().validate(table, lazy=True)
-    except SchemaErrors as errors:
-        cases = errors.failure_cases.select(["column", "check"]).to_pylist()
-        return sorted({f"{case['column']}: {case['check']}" for case in cases})
-    return []
+    """The rules that a table of events breaks."""
+    return contracts.broken_rules("events", table)
 
 
-@cache
 def event_rules() -> Any:
-    from pandera.pyarrow import Check, Column, DataFrameSchema
-
-    return DataFrameSchema(
-        {
-            "entry_id": Column(str, Check.ne("")),
-            "block": Column(int, Check.ge(0)),
-            "session_id": Column(str, Check.ne("")),
-            "kind": Column(str, Check.isin(get_args(Kind))),
-            "occurred_at": Column(pyarrow.timestamp("us")),
-            "text": Column(str),
-            "byte_offset": Column(int, Check.ge(0)),
-        }
-    )
+    return contracts.contracts()["events"]

@@ -6,29 +6,27 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from functools import cache
 from typing import Literal
 
 import tomlkit
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rowen.agents.claude import reader as claude
 from rowen.agents.claude import settings as claude_settings
+from rowen.agents.registry import usual_folders
 from rowen.errors import RowenError
 from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config
-from rowen.projects import identify_folder
-from rowen.register.coverage import load_coverage
+from rowen.register.coverage import coverage_by_agent
+from rowen.register.findings import count_findings
 from rowen.register.migrations import schema_version
-from rowen.register.rows import column
+from rowen.register.sessions import load_places
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
-from rowen.tasks.harvest.admission import within_reach
-from rowen.tasks.harvest.discover import find_transcripts, find_unread
-from rowen.tasks.harvest.folders import usual_folders
-from rowen.tasks.harvest.run import reach_of
+from rowen.tasks.harvest.discover import discover, make_filter
 from rowen.text import counted
 
 Level = Literal["ok", "warning", "problem"]
@@ -86,10 +84,11 @@ def check_register(home: Home) -> Results:
         yield "warning", "There is none yet. Run `rowen harvest`."
         return
     with Register(home).read() as db:
-        [findings] = column(db, "SELECT count(*) FROM findings")
-        version, coverage = schema_version(db, home.register), load_coverage(db)
+        findings = count_findings(db)
+        version, coverage = schema_version(db, home.register), coverage_by_agent(db)
     events, set_aside, skipped = (
-        sum(row[name] for row in coverage) for name in ("events", "set_aside", "skipped_lines")
+        sum(getattr(row, name) for row in coverage)
+        for name in ("events", "set_aside", "skipped_lines")
     )
     yield "ok", f"{counted(findings, 'finding')}, {counted(events, 'event')}, schema {version}."
     if set_aside:
@@ -101,16 +100,15 @@ def check_register(home: Home) -> Results:
 
 def check_transcripts(home: Home) -> Results:
     register = Register(home)
-    with register.read() as db:
-        known = load_transcripts(db)
-    failures: list[str] = []
-    found = find_transcripts(usual_folders(), known, failures)
-    reach = reach_of(Options(), read_config(home))
-    unread = within_reach(
-        find_unread(found, known, failures), reach, register, cache(identify_folder)
-    )
-    for failure in failures:
+    wanted = replace(make_filter(Options(), read_config(home)), may_be_empty=True)
+    discovery = discover(register, wanted)
+    found, unread = discovery.found, discovery.unread
+    for failure in discovery.failures:
         yield "problem", failure
+    with register.read() as db:
+        for known in load_transcripts(db).values():
+            if known.problem:
+                yield "warning", f"{known.path} is set aside: {known.problem}."
     if not found:
         yield "warning", f"Found none in {', '.join(usual_folders())}."
         return
@@ -118,7 +116,7 @@ def check_transcripts(home: Home) -> Results:
     yield "ok", f"{len(found):,} in {folders}; {len(unread):,} with something unread."
     old_ns = (time.time() - DAYS_UNTIL_AT_RISK * 86400) * 1e9
     if at_risk := sum(
-        item.transcript.agent == claude.AGENT and item.modified_ns < old_ns for item in unread
+        item.transcript.agent == claude.AGENT and item.stamp.modified_ns < old_ns for item in unread
     ):
         old = f"{counted(at_risk, 'unread transcript')} over {DAYS_UNTIL_AT_RISK} days old"
         yield "warning", f"{old}. Claude Code deletes them at 30: run `rowen harvest`."
@@ -142,7 +140,7 @@ def check_models(home: Home) -> Results:
 def check_projects(home: Home) -> Results:
     """Projects whose last part is the same are often checkouts of one repo."""
     with Register(home).read() as db:
-        projects = column(db, "SELECT DISTINCT project FROM sessions ORDER BY 1")
+        projects = sorted({place.project for place in load_places(db)})
     alike = defaultdict(list)
     for project in projects:
         alike[project.rpartition("/")[2].lower().replace("-", "").replace("_", "")].append(project)

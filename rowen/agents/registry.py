@@ -1,15 +1,19 @@
-"""The agents whose transcripts Rowen reads."""
+"""The agents whose transcripts Rowen reads, and finding their files."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import cast
 
+from rowen.agents.adapter import Adapter, FileAdapter, Reader
 from rowen.agents.claude import reader as claude
 from rowen.agents.codex import reader as codex
 from rowen.agents.gemini import reader as gemini
-from rowen.agents.source import Source
 from rowen.agents.streams import opened
-from rowen.schemas.events import Event
+from rowen.schemas.harvest import Location
+
+__all__ = ["READERS", "Reader"]
 
 SUFFIXES = (".jsonl", ".json", ".jsonl.zst")
 # These sit beside transcripts, and are none.
@@ -17,39 +21,19 @@ OTHER_FILES = (".meta.json", "/journal.jsonl", "/history.jsonl", "/session_index
 HEAD_BYTES = 4096
 
 
-class Reader(Protocol):
-    """What a reader's module provides."""
-
-    AGENT: str
-
-    def folders(self) -> list[Path]:
-        """Where the agent keeps its transcripts."""
-
-    def claims(self, path: str) -> bool:
-        """Whether a file is named and placed as the agent keeps its transcripts."""
-
-    def recognises(self, path: str, head: bytes) -> bool:
-        """Whether a file that no reader claims is the agent's, by its first bytes."""
-
-    def is_subagent(self, path: str) -> bool:
-        """Whether a transcript is a subagent's, and so should be read after its parent's."""
-
-    def read(self, source: Source) -> Iterator[Event]:
-        """The events from the source's offset on, neither redacted nor clipped."""
-
-
 # Claude Code is last: its files have no fixed first line, so it takes any other JSONL.
-READERS: tuple[Reader, ...] = (codex, gemini, claude)
+READERS: tuple[Reader | Adapter, ...] = (codex, gemini, claude)
 
 
-def reader_for(path: str) -> Reader | None:
+def reader_for(path: str) -> Reader | Adapter | None:
     """The reader of a file. Only one that was renamed or moved is opened to find out."""
     name = "/" + path.lower().replace("\\", "/")
-    if not name.endswith(SUFFIXES) or name.endswith(OTHER_FILES):
-        return None
-    for reader in READERS:
+    is_json = name.endswith(SUFFIXES) and not name.endswith(OTHER_FILES)
+    for reader in READERS if is_json else own_adapters():
         if reader.claims(path):
             return reader
+    if not is_json:
+        return None
     head = head_of(path)
     return next((reader for reader in READERS if reader.recognises(path, head)), None)
 
@@ -64,5 +48,39 @@ def head_of(path: str) -> bytes:
     return b""
 
 
-def reader_named(agent: str) -> Reader:
+def reader_named(agent: str) -> Reader | Adapter:
     return next(reader for reader in READERS if agent == reader.AGENT)
+
+
+def own_adapters() -> list[Adapter]:
+    """The agents that do not keep a plain file for each session."""
+    return [cast(Adapter, reader) for reader in READERS if hasattr(reader, "read_piece")]
+
+
+def adapters() -> dict[str, Adapter]:
+    """By agent."""
+    own = {adapter.AGENT: adapter for adapter in own_adapters()}
+    return {one.AGENT: own.get(one.AGENT) or FileAdapter(cast(Reader, one)) for one in READERS}
+
+
+def usual_folders() -> list[str]:
+    return [os.path.realpath(folder) for reader in READERS for folder in reader.folders()]
+
+
+def named_roots(paths: Iterable[Location]) -> list[str]:
+    return [os.path.realpath(os.path.expanduser(path)) for path in paths]
+
+
+def files_under(root: str, failures: list[str]) -> Iterator[str]:
+    if os.path.isfile(root):
+        yield root
+        return
+    for folder, _, names in os.walk(root, onerror=partial(note_unreadable, failures)):
+        for name in names:
+            yield os.path.join(folder, name)
+
+
+def note_unreadable(failures: list[str], error: OSError) -> None:
+    """Agents delete old transcripts, so one that has vanished is no failure."""
+    if not isinstance(error, FileNotFoundError):
+        failures.append(f"Cannot read {error.filename}: {error.strerror}.")

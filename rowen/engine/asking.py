@@ -2,28 +2,40 @@
 
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from functools import partial
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
+from prefect.client.schemas.objects import State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.engine import collect_task_run_inputs_sync, link_state_to_task_run_result
 
-from rowen.engine.dispatch import Dispatcher
+from rowen.engine.dispatch import Dispatcher, Origin
 from rowen.errors import RequiredToolMissing
 from rowen.home.settings import NO_MODEL, Models
 from rowen.models.budget import Spend
 from rowen.models.call import Job
 from rowen.models.loop import CALLS
 from rowen.models.request import ModelError, Reply, Request
-from rowen.register.rows import column
-from rowen.register.runs import record_calls
+from rowen.register.runs import known_call_ids, record_calls
 from rowen.register.store import Connection, Register
+from rowen.schemas.calls import ModelCall
+from rowen.schemas.runs import Value
 
-__all__ = ["HOW_TO_SET_A_MODEL", "Asker", "Job"]
+__all__ = ["HOW_TO_SET_A_MODEL", "Answer", "Asker", "Job"]
 
 HOW_TO_SET_A_MODEL = "Name one with --model SPEC, or run `rowen init`."
+
+Subject = TypeVar("Subject")
+
+
+class Answer(Value, Generic[Subject, Reply], frozen=True):
+    """A task that is given this is joined to the model's call."""
+
+    subject: Subject
+    reply: Reply | ModelError
 
 
 class Asker:
@@ -87,8 +99,13 @@ class Asker:
 
     def record(self, db: Connection) -> None:
         """Add the calls made so far to an open commit."""
-        record_calls(db, self._dispatcher.calls[self._recorded :])
-        self._recorded = len(self._dispatcher.calls)
+        record_calls(db, self.take_calls())
+
+    def take_calls(self) -> tuple[ModelCall, ...]:
+        """The calls made since the last were taken, for a task to commit with their results."""
+        calls = tuple(self._dispatcher.calls[self._recorded :])
+        self._recorded += len(calls)
+        return calls
 
     def ask(self, request: Request[Reply]) -> Reply:
         [(_, reply)] = self.ask_each([request])
@@ -103,40 +120,63 @@ class Asker:
     def ask_each(
         self, requests: Iterable[Request[Reply]]
     ) -> Iterator[tuple[int, Reply | ModelError]]:
-        """Ask several at a time, yielding each request's index and outcome as it arrives.
+        """Ask several at a time, yielding each request's index and outcome as it arrives."""
+        for answer in self.ask_about(enumerate(requests), lambda pair: pair[1]):
+            yield answer.subject[0], answer.reply
 
-        Requests are taken only as there is room for them. The caller may ask more meanwhile.
+    def ask_about(
+        self,
+        subjects: Iterable[Subject],
+        to_request: Callable[[Subject], Request[Reply]],
+        task_name: str = "ask_model",
+    ) -> Iterator[Answer[Subject, Reply]]:
+        """Run a task for each subject, joined to the task that made it, and yield as they end.
+
+        Subjects are taken only as there is room for them. The caller may ask more meanwhile.
         """
         self.require_model("This step")
         self._register.home.create()
-        arrived: deque[tuple[int, Reply | ModelError]] = deque()
+        arrived: deque[Answer[Subject, Reply]] = deque()
         unanswered: set[int] = set()
 
-        def receive(index: int, reply_type: type[Reply], reply: str | ModelError) -> None:
+        def receive(
+            index: int,
+            subject: Subject,
+            reply_type: type[Reply],
+            reply: str | ModelError,
+            state: State | None,
+        ) -> None:
             unanswered.remove(index)
             outcome = reply_type.model_validate_json(reply) if isinstance(reply, str) else reply
-            arrived.append((index, outcome))
+            arrived.append(Answer(subject, outcome))
+            if state:
+                link_state_to_task_run_result(state, arrived[-1])
 
-        def outcomes_while(left: Sized) -> Iterator[tuple[int, Reply | ModelError]]:
+        def answers_while(left: Sized) -> Iterator[Answer[Subject, Reply]]:
             while arrived or left:
                 if arrived:
                     yield arrived.popleft()
                 else:
                     self._dispatcher.advance()
 
-        for index, request in enumerate(requests):
+        for index, subject in enumerate(subjects):
             unanswered.add(index)
-            job = Job(request, self.config, self.run_id, self._group)
-            self._dispatcher.add(job, partial(receive, index, request.reply_type))
-            yield from outcomes_while(self._dispatcher.waiting)
-        yield from outcomes_while(unanswered)
+            request = to_request(subject)
+            inputs = collect_task_run_inputs_sync(subject, max_depth=0)
+            self._dispatcher.add(
+                Job(request, self.config, self.run_id, self._group),
+                Origin(task_name, {"job": {*inputs}}),
+                partial(receive, index, subject, request.reply_type),
+            )
+            yield from answers_while(self._dispatcher.waiting)
+        yield from answers_while(unanswered)
 
     def _record_the_rest(self) -> None:
         """The register is asked what it has, since a commit may have failed after `record`."""
         if not (calls := self._dispatcher.calls):
             return
         with self._register.read() as db:
-            known = set(column(db, "SELECT call_id FROM model_calls"))
+            known = known_call_ids(db)
         if any(call.call_id not in known for call in calls):
             with self._register.commit() as db:
                 record_calls(db, calls)

@@ -1,8 +1,9 @@
-"""Model calls on Dask. Workers return their results through Dask, and never see the register."""
+"""Running model calls, reading and detection on Dask. Only the harvest's process commits."""
 
 import logging
 import math
-from concurrent.futures import CancelledError
+import os
+from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack
 from typing import Any, Self
 
@@ -28,8 +29,17 @@ class Unreported(distributed.WorkerPlugin):
         EventsWorker.set_client_override(NullEventsClient)
 
 
+def can_read(paths: list[str]) -> bool:
+    return all(os.access(path, os.R_OK) for path in paths)
+
+
 class ClusterRunner(DaskTaskRunner):
-    """Connects on entry, so that a missing cluster is a clear error before any work."""
+    """Connects on entry, so that a missing cluster is a clear error before any work.
+
+    It may be entered again while it is connected, so that all of a run shares one cluster.
+    """
+
+    _depth = 0
 
     @classmethod
     def local(cls, concurrency: int) -> Self:
@@ -46,6 +56,9 @@ class ClusterRunner(DaskTaskRunner):
         )
 
     def __enter__(self) -> Self:
+        self._depth += 1
+        if self._depth > 1:
+            return self
         super().__enter__()  # type: ignore[no-untyped-call]
         try:
             self.client.wait_for_workers(1, timeout=WAIT_SECONDS)
@@ -58,6 +71,13 @@ class ClusterRunner(DaskTaskRunner):
             ) from None
         return self
 
+    def executor_seeing(self, paths: list[str]) -> tuple[Executor, int] | None:
+        """An executor and its number of threads, if every worker can read all these files."""
+        client: Any = self.client
+        if not all(client.run(can_read, paths).values()):
+            return None
+        return client.get_executor(pure=False), sum(client.nthreads().values())
+
     def submit(self, *args: Any, **kwargs: Any) -> Any:
         """Prefect sends the callers' arguments along with a task, and those hold the register."""
         with ExitStack() as stack:
@@ -66,6 +86,9 @@ class ClusterRunner(DaskTaskRunner):
             return super().submit(*args, **kwargs)
 
     def __exit__(self, *exit_details: Any) -> None:
+        self._depth -= 1
+        if self._depth:
+            return
         super().__exit__(*exit_details)
         if isinstance(exit_details[1], distributed.KilledWorker | CancelledError):
             raise RowenError(

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
+from prefect.client.schemas.objects import RunInput, State
 from prefect.futures import PrefectFuture
+from prefect.task_engine import run_task_sync
 from prefect.task_runners import TaskRunner
 
 from rowen import clock
-from rowen.engine.model_task import attempt_in, cached_task, read_cached
+from rowen.engine.model_task import attempt_in, is_cached, model_task
 from rowen.home.settings import Models
 from rowen.models.budget import Spend
 from rowen.models.call import Job, abandoned
@@ -27,7 +29,15 @@ FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 120
 CLEAN_UP_SECONDS = 3
 
-Receiver = Callable[[str | ModelError], None]
+Receiver = Callable[[str | ModelError, State | None], None]
+"""Given a reply or a failure, and the state of the task run that it came from."""
+
+
+class Origin(NamedTuple):
+    """A call's place in the graph."""
+
+    task_name: str
+    inputs: dict[str, set[RunInput]]
 
 
 @dataclass
@@ -35,9 +45,11 @@ class Pending:
     """A job without an outcome yet, and everyone who has asked for it."""
 
     job: Job
+    origin: Origin
     max_spend: Spend
     receivers: list[Receiver]
     attempts: int = 0
+    state: State | None = None
     started_at: datetime = field(default_factory=clock.now)
 
 
@@ -52,30 +64,39 @@ class Dispatcher:
         self._runner = runner
         self._cache = cache
         self._config = config
-        self._task = cached_task(cache)
         self._pending: dict[str, Pending] = {}
         self._running: dict[str, Pending] = {}
         self._finished: queue.SimpleQueue[tuple[str, PrefectFuture[Any]]] = queue.SimpleQueue()
         self._paused_until = 0.0
 
-    def add(self, job: Job, receiver: Receiver) -> None:
+    def add(self, job: Job, origin: Origin, receiver: Receiver) -> None:
         if job.key in self._pending:
             self._pending[job.key].receivers.append(receiver)
-        elif cached := read_cached(self._cache, job):
-            # A run that was killed may not have entered this call in the ledger.
-            self.calls.append(cached[0])
-            receiver(cached[1])
+        elif is_cached(self._cache, job):
+            self._take_cached(job, origin, receiver)
         else:
-            self._pending[job.key] = Pending(job, job.max_spend, [receiver])
+            self._pending[job.key] = Pending(job, origin, job.max_spend, [receiver])
             self.waiting.append(self._pending[job.key])
             self._start_waiting()
+
+    def _take_cached(self, job: Job, origin: Origin, receiver: Receiver) -> None:
+        """Here and now: a hit needs no room under the cap, and a cluster may lack the cache."""
+        task = model_task(origin.task_name, self._cache)
+        run = run_task_sync(
+            task, parameters={"job": job}, dependencies=origin.inputs, return_type="state"
+        )
+        state = cast(State, run)
+        if attempt := attempt_in(state.result()):
+            # A run that was killed may not have entered this call in the ledger.
+            self.calls.append(attempt[0])
+            receiver(attempt[1], state)
 
     def advance(self, timeout: float | None = None) -> None:
         """Wait for a call to end, then start what there is room for."""
         key, future = self._finished.get(timeout=timeout)
         pending = self._running.pop(key)
         if attempt := attempt_in(future.result()):
-            call, reply = attempt
+            (call, reply), pending.state = attempt, future.state
             self.calls.append(call)
             self.spend += Spend.of_call(call.input_tokens + call.output_tokens, call.cost_usd)
             self._conclude(pending, reply)
@@ -121,7 +142,8 @@ class Dispatcher:
         job.not_before = max(job.not_before, self._paused_until)
         pending.attempts += 1
         pending.started_at = clock.now()
-        future = self._runner.submit(self._task, {"job": job})
+        task = model_task(pending.origin.task_name, self._cache)
+        future = self._runner.submit(task, {"job": job}, dependencies=pending.origin.inputs)
         future.add_done_callback(lambda done: self._finished.put((job.key, done)))
         self._running[job.key] = pending
 
@@ -141,7 +163,7 @@ class Dispatcher:
     def _deliver(self, pending: Pending, reply: str | ModelError) -> None:
         del self._pending[pending.job.key]
         for receiver in pending.receivers:
-            receiver(reply)
+            receiver(reply, pending.state)
 
 
 def pause_before_retry(error: ModelError, attempts: int) -> float | None:

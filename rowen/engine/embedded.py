@@ -21,6 +21,8 @@ from rowen.errors import RowenError
 def embedded_api() -> Settings:
     """Start the API, once per process, and return the settings that reach it."""
     listener = socket.create_server(("127.0.0.1", 0))
+    # Without this, each answer waits 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     password = f"rowen:{secrets.token_urlsafe()}"
     with isolated(
         PREFECT_API_URL=f"http://127.0.0.1:{listener.getsockname()[1]}/api",

@@ -1,5 +1,6 @@
 """The Prefect task that calls a model, and the cache of its results."""
 
+import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import msgspec
 from prefect import Task
 from prefect.results import ResultRecord  # type: ignore[attr-defined]
-from prefect.transactions import get_transaction
+from prefect.transactions import CommitMode, get_transaction
 
 from rowen.engine.dag import hide_error_text
 from rowen.models.call import Attempt, Job, call_model
@@ -23,11 +24,14 @@ class Unanswered:
 
 
 def ask_model(job: Job) -> dict[str, Any] | Unanswered:
-    attempt = call_model(job)
+    attempt, transaction = call_model(job), get_transaction()
     if attempt and isinstance(attempt[1], str):
+        if transaction:
+            # Inside another task, Prefect would cache the answer only if that task succeeded too.
+            transaction.commit_mode = CommitMode.EAGER
         # Plain JSON values, so that a cache hit and a fresh result look the same.
         return {"call": msgspec.to_builtins(attempt[0]), "reply": attempt[1]}
-    if transaction := get_transaction():
+    if transaction:
         transaction.write_on_commit = False
     return Unanswered(attempt)
 
@@ -36,9 +40,11 @@ def cache_key(_: object, parameters: dict[str, Any]) -> str:
     return str(parameters["job"].key)
 
 
-def cached_task(cache: Path) -> Task[..., dict[str, Any] | Unanswered]:
+@functools.cache
+def model_task(name: str, cache: Path) -> Task[..., dict[str, Any] | Unanswered]:
     return Task(
         hide_error_text(ask_model),
+        name=name,
         cache_key_fn=cache_key,
         persist_result=True,
         result_serializer="json",
@@ -52,18 +58,18 @@ def attempt_in(result: dict[str, Any] | Unanswered) -> Attempt | None:
     return msgspec.convert(result["call"], ModelCall), result["reply"]
 
 
-def read_cached(cache: Path, job: Job) -> Attempt | None:
-    """The saved answer to a job. One that is damaged is removed, with a warning."""
+def is_cached(cache: Path, job: Job) -> bool:
+    """Whether a job has a saved answer. One that is damaged is removed, with a warning."""
     path = cache / job.key
     if not path.exists():
-        return None
+        return False
     content = path.read_bytes()
     try:
         result = ResultRecord[Any].deserialize(content).result
         job.request.reply_type.model_validate_json(result["reply"])
-        return attempt_in(result)
+        return bool(attempt_in(result))
     except (ValueError, TypeError, LookupError):
         warning = f"rowen: the cached reply {path} is damaged, so the model will be asked again."
         print(printable(warning), file=sys.stderr)
         path.unlink(missing_ok=True)
-        return None
+        return False

@@ -1,14 +1,15 @@
-"""Where model calls run: on threads, or on a Dask cluster."""
+"""Where a harvest's work runs: here, or on a Dask cluster."""
 
 from importlib.util import find_spec
-from typing import Any
-
-from prefect.task_runners import TaskRunner
+from typing import TYPE_CHECKING
 
 from rowen.errors import RequiredToolMissing
 
+if TYPE_CHECKING:
+    from rowen.engine.cluster import ClusterRunner
 
-def task_runner(dask: str | None, concurrency: int) -> TaskRunner[Any] | None:
+
+def task_runner(dask: str | None, concurrency: int) -> "ClusterRunner | None":
     """The runner for `--dask local|ADDRESS`, not yet started; None stands for threads."""
     if not dask:
         return None

@@ -6,12 +6,12 @@ import json
 from rowen.exchange import markdown
 from rowen.exchange.payloads import for_a_repo, load_payloads, without_project
 from rowen.exchange.records import parse_time, text_field
-from rowen.findings.lifecycle import load_findings
 from rowen.home import Home
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.projects import find_project
 from rowen.register.exchange import stored_occurrences
+from rowen.register.findings import load_findings
 from rowen.register.queries import known_projects
 from rowen.register.store import Connection, Register
 from rowen.schemas.exchange import Format, Json
@@ -47,7 +47,7 @@ def findings_to_export(
 
 
 def check_exportable(register: Register, db: Connection, project: str | None) -> None:
-    from rowen.schemas.contracts_exchange import check_export
+    from rowen.schemas.contracts import check_export
 
     findings = [found for found in load_findings(db) if project in (None, found.project)]
     ids = {found.id for found in findings}

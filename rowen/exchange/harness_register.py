@@ -10,9 +10,9 @@ from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, without,
 from rowen.exchange.records import as_record, names_private_token, text_field, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, archive_path, read_source, read_texts
 from rowen.files import write_atomically
-from rowen.findings.lifecycle import load_findings
 from rowen.findings.publishing import changing_findings
 from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.register.findings import load_findings
 from rowen.register.store import Register
 from rowen.schemas.exchange import Json
 from rowen.text import counted

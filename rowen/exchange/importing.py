@@ -127,7 +127,7 @@ class Import:
             if (now := make_baseline(source.texts, records, self.leaks)) != before:
                 baselines[project] = now
         if findings.touched:
-            from rowen.schemas.contracts_exchange import check_import
+            from rowen.schemas.contracts import check_import
 
             check_import(source.path, list(findings.touched.values()), added)
         return summary, baselines

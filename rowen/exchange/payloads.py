@@ -7,9 +7,9 @@ from datetime import datetime
 import msgspec
 
 from rowen.exchange.records import as_public, names_private_token, parse_time
-from rowen.findings.lifecycle import load_findings
 from rowen.privacy.leaks import LeakCheck
 from rowen.register.exchange import first_and_last_seen, stored_occurrences
+from rowen.register.findings import load_findings
 from rowen.register.store import Connection
 from rowen.schemas.exchange import Imported, Json, Own, StoredOccurrence
 from rowen.schemas.findings import Finding

@@ -22,7 +22,7 @@ def context_for(home: Home, session: Session) -> str:
         folder = cached_folder(home, session.first_directory)
         if folder.project is None:
             return ""
-        issues = text.issues_of(home, folder.project)
+        issues = text.exported_issues(home, folder.project)
         lines = text.issue_lines(issues, folder.tokens)
         is_told = not is_held_out(session.id, folder.holdout)
         if lines and session.id:

@@ -22,7 +22,7 @@ MAX_PART_CHARACTERS = 400
 MARKUP = re.compile(r"<(?=[/!]|system)", re.IGNORECASE)
 
 
-def issues_of(home: Home, project: str) -> list[Issue]:
+def exported_issues(home: Home, project: str) -> list[Issue]:
     """A project's active issues as last exported, most important first."""
     if not home.active_issues.exists():
         return []
@@ -77,7 +77,7 @@ def agents_md(home: Home, project: str) -> str:
     leaks = LeakCheck(settings.privacy.private_tokens)
     public = [
         issue
-        for issue in issues_of(home, project)
+        for issue in exported_issues(home, project)
         if not leaks.finds(issue["title"], issue["how_to_apply"])
     ]
     listed = section(f"## {ISSUES_HEADING[:-1]}\n", issue_lines(public, settings.feed.tokens))

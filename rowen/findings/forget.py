@@ -1,13 +1,14 @@
-"""Forgetting across the whole home: register, backups, model cache and exports."""
+"""Forgetting across the whole home: register, backups, caches and exports."""
 
 import shutil
 
 from rowen import clock
 from rowen.errors import RowenError
 from rowen.findings.lifecycle import PERSON, Findings
-from rowen.findings.publishing import export_active, publishing
+from rowen.findings.publishing import export_active, selecting
 from rowen.home.locks import hold
 from rowen.register import forgetting
+from rowen.register.candidates import candidates_filed_under
 from rowen.register.forgetting import Forgotten, Target
 from rowen.register.store import Connection, Register
 
@@ -40,7 +41,7 @@ def forget(register: Register, target: Target) -> Forgotten:
     with hold(home, "harvest", HARVEST_WAIT_SECONDS):
         # Copies go first: after a crash, the same command must still find what to forget.
         remove_copies(register)
-        with publishing(register, rebuild=True) as db:
+        with selecting(register, rebuild=True) as db:
             forgotten = forgetting.mark_for_deletion(db, target)
             delete_and_reword(db, target)
         remove_copies(register)
@@ -62,7 +63,7 @@ def delete_and_reword(db: Connection, target: Target) -> None:
 def reword(db: Connection, finding_ids: list[str]) -> None:
     """Word findings from their remaining evidence. A person's own words stay."""
     findings = Findings(db, PERSON)
-    left = forgetting.remaining_candidates(db, finding_ids)
+    left = candidates_filed_under(db, finding_ids)
     best = {one.finding_id: one for one in sorted(left, key=lambda c: (c.origin, c.confidence))}
     for finding_id, candidate in best.items():
         finding = findings.by_id[finding_id or ""]
@@ -73,9 +74,9 @@ def reword(db: Connection, finding_ids: list[str]) -> None:
 
 
 def remove_copies(register: Register) -> None:
-    """Cached answers cannot be traced to their sessions, so all of them go."""
+    """Cached results cannot be traced to their sessions, so all of them go."""
     home = register.home
-    for folder in (home.backups, home.model_cache, home.feed):
+    for folder in (home.backups, home.model_cache, home.task_cache, home.spool, home.feed):
         if folder.exists():
             shutil.rmtree(folder)
     home.report.unlink(missing_ok=True)

@@ -4,11 +4,10 @@ import hashlib
 from datetime import datetime
 from itertools import count
 
-import msgspec
-
 from rowen import clock
-from rowen.register.candidates import as_row, with_wording
-from rowen.register.rows import Row, insert, select
+from rowen.register import findings as stored
+from rowen.register.findings import HistoryRow, load_findings
+from rowen.register.rows import Row
 from rowen.register.store import Connection
 from rowen.schemas.findings import (
     TIERS,
@@ -25,12 +24,6 @@ PERSON = "person"
 """The actor of a debrief, and of the single commands."""
 
 
-def load_findings(db: Connection) -> list[Finding]:
-    """Every finding, merged ones included, oldest first."""
-    rows = select(db, "SELECT * FROM stored_findings ORDER BY created_at, id")
-    return [msgspec.convert(with_wording(row), Finding) for row in rows]
-
-
 class Findings:
     """The findings within one commit. Changes reach the connection on `save`."""
 
@@ -41,13 +34,11 @@ class Findings:
         self.by_id = {finding.id: finding for finding in load_findings(db)}
         self.touched: dict[str, Finding] = {}
         """The findings that were opened, changed or given an occurrence."""
-        self._holders: dict[str, str] = dict(
-            db.execute("SELECT key, finding_id FROM stored_occurrences").fetchall()
-        )
-        self._occurrences: list[Row] = []
+        self._holders = stored.load_holders(db)
+        self._evidence: list[tuple[str, Candidate]] = []
         self._imported: list[Row] = []
         self._dropped_keys: list[str] = []
-        self._history: list[Row] = []
+        self._history: list[HistoryRow] = []
 
     def standing(self) -> list[Finding]:
         """Those that have not been merged into another."""
@@ -87,17 +78,7 @@ class Findings:
             candidate.finding_id, candidate.outcome = holder.id, "stacked"
             return
         self._holders[occurrence_key(candidate)] = finding.id
-        self._occurrences.append(
-            {
-                "finding_id": finding.id,
-                "key": occurrence_key(candidate),
-                "event_id": candidate.event_id,
-                "session_id": candidate.session_id,
-                "occurred_at": candidate.occurred_at,
-                "quote": candidate.quote,
-                "compact_event_id": candidate.compact_event_id,
-            }
-        )
+        self._evidence.append((finding.id, candidate))
         again = f"in event {candidate.event_id}"
         if self.reopen_if_after_closing(finding, candidate.occurred_at, again):
             outcome = "reopened"
@@ -161,35 +142,31 @@ class Findings:
     def changed(self, finding: Finding, change: str, reason: str) -> None:
         """Note that a finding is new or that its fields were changed, and why."""
         self.by_id[finding.id] = self.touched[finding.id] = finding
-        self._history.append(
-            {
-                "changed_at": clock.now(),
-                "finding_id": finding.id,
-                "actor": self.actor,
-                "change": change,
-                "reason": reason,
-            }
+        self._history.append(HistoryRow(clock.now(), finding.id, self.actor, change, reason))
+
+    def withdraw(self, finding: Finding, reason: str) -> None:
+        """Take a finding out of the register, with those merged into it. Its history stays."""
+        self.save()
+        gone = [one for one in self.by_id.values() if self.get(one.id) is finding]
+        stored.withdraw_findings(self.db, gone)
+        stored.add_history(
+            self.db,
+            (HistoryRow(clock.now(), one.id, self.actor, "withdrawn", reason) for one in gone),
         )
+        for one in gone:
+            del self.by_id[one.id]
+            self.touched.pop(one.id, None)
 
     def save(self) -> None:
-        if not self.touched:
+        if not (self._history or self._evidence or self._imported or self._dropped_keys):
             return
         db = self.db
-        db.execute(
-            "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))",
-            [list(self.touched)],
-        )
-        insert(db, "stored_findings", map(as_row, self.touched.values()))
-        for key in self._dropped_keys:
-            db.execute("DELETE FROM stored_occurrences WHERE key = ?", [key])
-        insert(db, "stored_occurrences", self._occurrences)
-        insert(db, "stored_occurrences", self._imported)
-        insert(db, "history", self._history)
-        self._occurrences, self._imported, self._dropped_keys, self._history = [], [], [], []
+        stored.save_findings(db, list(self.touched.values()))
+        stored.delete_occurrences(db, self._dropped_keys)
+        stored.add_occurrences(db, self._evidence)
+        stored.add_imported_occurrences(db, self._imported)
+        stored.add_history(db, self._history)
+        self._evidence, self._imported, self._dropped_keys, self._history = [], [], [], []
         for finding in self.touched.values():
             if finding.merged_into and (heir := self.get(finding.id)):
-                for table in ("stored_occurrences", "stored_candidates"):
-                    db.execute(
-                        f"UPDATE {table} SET finding_id = ? WHERE finding_id = ?",
-                        [heir.id, finding.id],
-                    )
+                stored.move_evidence(db, finding.id, heir.id)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from msgspec.structs import asdict
 
-from rowen.errors import RowenError
 from rowen.files import write_atomically
 from rowen.findings.lifecycle import Findings
 from rowen.findings.selection import choose_active
@@ -21,12 +20,12 @@ from rowen.register.selection import (
     save_selection,
 )
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
-from rowen.schemas.contracts_active import broken_rules
+from rowen.schemas.contracts import check_active
 
 
 @contextmanager
-def publishing(register: Register, rebuild: bool = False) -> Iterator[Connection]:
-    """One commit that takes in the hook's logs, after which the hook's files are up to date."""
+def selecting(register: Register, rebuild: bool = False) -> Iterator[Connection]:
+    """One commit that ends by taking in the hook's logs and choosing the active issues again."""
     with register.commit(rebuild) as db:
         yield db
         logs = register.home.delivery_logs()
@@ -34,16 +33,31 @@ def publishing(register: Register, rebuild: bool = False) -> Iterator[Connection
         save_selection(db, choose_active(db))
     for log in logs:
         log.unlink(missing_ok=True)
+
+
+@contextmanager
+def saving_findings(register: Register, actor: str) -> Iterator[Findings]:
+    """One commit that changes findings. The hook's files wait for `export_active`."""
+    with selecting(register) as db:
+        findings = Findings(db, actor)
+        yield findings
+        findings.save()
+
+
+@contextmanager
+def publishing(register: Register) -> Iterator[Connection]:
+    """One commit, after which the hook's files are up to date."""
+    with selecting(register) as db:
+        yield db
     export_active(register)
 
 
 @contextmanager
 def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
-    """One commit that changes findings, after which the active issues are up to date."""
-    with publishing(register) as db:
-        findings = Findings(db, actor)
+    """One commit that changes findings, after which the hook's files are up to date."""
+    with saving_findings(register, actor) as findings:
         yield findings
-        findings.save()
+    export_active(register)
 
 
 def refresh_active(register: Register) -> None:
@@ -67,8 +81,7 @@ def export_active(register: Register) -> None:
 def active_issues(db: Connection) -> list[Row]:
     """The entries of an export, checked against its contract."""
     issues = load_active_issues(db)
-    if broken := broken_rules(issues):
-        raise RowenError(f"The active issues were not exported. Broken rules: {'; '.join(broken)}.")
+    check_active(issues)
     return list(map(asdict, issues))
 
 

@@ -8,11 +8,9 @@ from pathlib import Path
 from rowen.findings.written_rules import WrittenRules
 from rowen.register.selection import open_findings, project_directories
 from rowen.register.store import Connection
-from rowen.schemas.contracts_active import MAX_ACTIVE
+from rowen.schemas.contracts import MAX_ACTIVE
 from rowen.schemas.views import Choice, FindingView, OpenFinding
 from rowen.text import counted
-
-__all__ = ["choose", "choose_active", "precedence", "project_directories"]
 
 QUIET_SESSIONS_TO_EXPIRE = 30
 TAUGHT_BY_PEOPLE = ("correction", "compact-delta")

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rowen.errors import RowenError
-from rowen.findings.lifecycle import PERSON, load_findings
+from rowen.findings.lifecycle import PERSON
 from rowen.findings.publishing import changing_findings
+from rowen.register.findings import load_findings
 from rowen.register.store import Register
 from rowen.register.undo import Filing, delete_finding, load_filing, restore_filing
 from rowen.schemas.findings import Finding

@@ -6,8 +6,13 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rowen.harness.workspace import STATE, children, workspace_above
+from rowen.errors import RowenError
+from rowen.harness.workspace import STATE, children, refuse_unresolved, workspace_above
+
+if TYPE_CHECKING:
+    from rowen.schemas.harvest import Options
 
 # A session is armed before its transcript is first written.
 JUST_ARMED_SECONDS = 3600
@@ -92,3 +97,20 @@ def is_managed(session_id: str | None, directory: str | os.PathLike[str]) -> boo
     except OSError:
         # What cannot be scanned may hold a marker.
         return True
+
+
+def refuse_managed_caller(options: "Options") -> None:
+    """A harvest may be started by one of the harness's skills, from any of its sessions."""
+    session_id = (
+        options.session_id
+        or os.environ.get("CLAUDE_SESSION_ID")
+        or os.environ.get("CLAUDE_CODE_SESSION_ID")
+    )
+    home = options.home or os.environ.get("ROWEN_HOME")
+    refuse_unresolved([*options.paths, options.project, home, session_id])
+    folders = {Path.cwd(), Path(options.project or ".").expanduser()}
+    if any(is_managed(session_id, folder) for folder in folders):
+        raise RowenError(
+            f"Session {session_id} is a managed goal session, which must not harvest itself. "
+            "Run the harvest from another session, or on a schedule."
+        )

@@ -24,6 +24,8 @@ class Home:
         self.feed = self.path / "feed"
         self.dropped_decisions = self.feed / "dropped.json"
         self.model_cache = self.path / "cache"
+        self.task_cache = self.path / "task-cache"
+        self.spool = self.path / "spool"
         self.backups = self.path / "backups"
 
     def delivery_logs(self) -> list[Path]:

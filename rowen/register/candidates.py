@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from rowen.register.rows import Row, insert, select
-from rowen.register.store import Connection
-from rowen.schemas.findings import Candidate, Wording
+from rowen.register.rows import Row, column, insert_table, select
+from rowen.register.store import Connection, literal
+from rowen.schemas.contracts import checked_table
+from rowen.schemas.findings import Candidate, Origin, Wording
 
 # One extractor gives one candidate of a class for an event, or for a lost instruction and its
 # compaction.
@@ -65,9 +66,71 @@ def add_candidates(
 
 def save_candidates(db: Connection, candidates: Sequence[Candidate]) -> None:
     if candidates:
-        db.execute(
-            f"""DELETE FROM stored_candidates
-                WHERE {IDENTITY} IN (SELECT unnest(?::JSON::VARCHAR[][]))""",
-            [msgspec.json.encode([identity(candidate) for candidate in candidates]).decode()],
-        )
-        insert(db, "stored_candidates", map(as_row, candidates))
+        delete_candidates(db, candidates)
+        rows = (as_row(one) | {"identity": repr(identity(one))} for one in candidates)
+        table = checked_table("candidates", rows).drop_columns("identity")
+        insert_table(db, "stored_candidates", table)
+
+
+def delete_candidates(db: Connection, candidates: Sequence[Candidate]) -> None:
+    db.execute(
+        f"""DELETE FROM stored_candidates
+            WHERE {IDENTITY} IN (SELECT unnest(?::JSON::VARCHAR[][]))""",
+        [msgspec.json.encode([identity(candidate) for candidate in candidates]).decode()],
+    )
+
+
+def candidates_citing(db: Connection, event_ids: Sequence[str]) -> list[Candidate]:
+    condition = "event_id IN (SELECT unnest(?::VARCHAR[]))"
+    return [candidate for _, candidate in load_candidates(db, condition, [event_ids])]
+
+
+def candidates_filed_under(db: Connection, finding_ids: Sequence[str]) -> list[Candidate]:
+    condition = "finding_id IN (SELECT unnest(?::VARCHAR[]))"
+    return [candidate for _, candidate in load_candidates(db, condition, [finding_ids])]
+
+
+def undecided_transcripts(db: Connection, origin: Origin) -> list[tuple[str, int]]:
+    """The sessions that have candidates with no outcome yet, with each of their transcripts."""
+    return db.execute(
+        f"""SELECT DISTINCT session_id, transcript_id FROM stored_events WHERE session_id IN (
+                SELECT session_id FROM stored_candidates
+                WHERE outcome IS NULL AND origin = {literal(origin)})"""
+    ).fetchall()
+
+
+def undecided_by_model(db: Connection, session_ids: Sequence[str]) -> list[tuple[str, Candidate]]:
+    condition = (
+        "origin = 'model' AND outcome IS NULL AND session_id IN (SELECT unnest(?::VARCHAR[]))"
+    )
+    return load_candidates(db, condition, [session_ids])
+
+
+def count_undecided_by_model(db: Connection) -> int:
+    query = "SELECT count(*) FROM stored_candidates WHERE origin = 'model' AND outcome IS NULL"
+    return int(column(db, query)[0])
+
+
+def ungrouped_by_detectors(db: Connection) -> list[tuple[str, Candidate]]:
+    """The detectors' new candidates, and those that wait with the same cause."""
+    return load_candidates(
+        db,
+        """origin = 'detector' AND coalesce(outcome, 'waiting') = 'waiting'
+           AND (project, class, cause) IN (SELECT project, class, cause FROM candidates
+                                           WHERE origin = 'detector' AND outcome IS NULL)""",
+    )
+
+
+def called_noise_by_model(db: Connection) -> list[tuple[str, str]]:
+    """The event and class of each."""
+    return db.execute(
+        "SELECT event_id, class FROM stored_candidates WHERE origin = 'model' AND outcome = 'noise'"
+    ).fetchall()
+
+
+def filed_causes(db: Connection) -> list[tuple[str, str, str, str]]:
+    """Each project, class and cause of the detectors, with the first finding that it went to."""
+    return db.execute(
+        """SELECT project, class, cause, arg_min(finding_id, occurred_at) FROM candidates
+           WHERE origin = 'detector' AND finding_id IS NOT NULL GROUP BY ALL"""
+    ).fetchall()

@@ -1,6 +1,6 @@
 """How much of the transcripts has been read, by what, and at what cost."""
 
-from rowen.register.rows import Row, records, select
+from rowen.register.rows import records
 from rowen.register.store import Connection
 from rowen.schemas.views import Coverage, Spend
 
@@ -31,10 +31,6 @@ SPEND = """
 
 def coverage_by_agent(db: Connection, project: str | None = None) -> list[Coverage]:
     return records(db, Coverage, COVERAGE, [project])
-
-
-def load_coverage(db: Connection, project: str | None = None) -> list[Row]:
-    return select(db, COVERAGE, [project])
 
 
 def load_spend(db: Connection) -> list[Spend]:

@@ -40,7 +40,8 @@ def record_delivery_logs(db: Connection, logs: list[Path]) -> None:
         record_deliveries(db, (delivery for log in logs for delivery in read_log(log)))
     db.execute(
         """DELETE FROM deliveries
-           WHERE finding_id NOT IN (SELECT id FROM stored_findings)
+           WHERE finding_id NOT IN (
+               SELECT id FROM stored_findings UNION ALL SELECT finding_id FROM withdrawn_findings)
            OR md5(session_id) IN (SELECT digest FROM tombstones WHERE kind = 'session')
            OR delivered_at < (SELECT max(before) FROM tombstones WHERE kind = 'time')"""
     )

@@ -1,8 +1,10 @@
 """Storing events, once each."""
 
 from rowen.register.forgetting import NOT_FORGOTTEN
+from rowen.register.rows import column
 from rowen.register.sessions import join_lineages
 from rowen.register.store import Connection
+from rowen.schemas.contracts import require
 from rowen.schemas.events import Event
 
 COLUMNS = ", ".join(Event.__struct_fields__)
@@ -12,8 +14,8 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     """Add the events that no transcript has given before; return how many, by transcript.
 
     Both arguments are Arrow tables. `incoming` has an `Event`'s columns, `transcript_id`, and
-    `arrival`, its order. `places` has each transcript's `transcript_id`, `agent`, `directory`,
-    `identity`, `project` and `event_count`.
+    `arrival`, its order. `places` has a row for each session of each transcript: `transcript_id`,
+    `session_id`, `agent`, `directory`, `identity`, `project`, and the transcript's `event_count`.
     """
     db.register("arrived", incoming)
     db.register("places", places)
@@ -21,7 +23,8 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE incoming AS
             SELECT arrival, transcript_id, entry_id, block, session_id, occurred_at
-            FROM arrived i JOIN places p USING (transcript_id) WHERE {NOT_FORGOTTEN}"""
+            FROM arrived i JOIN places p USING (transcript_id, session_id)
+            WHERE {NOT_FORGOTTEN}"""
     )
     add_sessions(db)
     db.execute(
@@ -34,8 +37,11 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
            CREATE OR REPLACE TEMP TABLE new_events AS
            SELECT arrival, transcript_id, event_count - 1
                   + row_number() OVER (PARTITION BY transcript_id ORDER BY arrival) AS position
-           FROM incoming JOIN places USING (transcript_id) SEMI JOIN owners USING (arrival)"""
+           FROM incoming JOIN places USING (transcript_id, session_id)
+           SEMI JOIN owners USING (arrival)"""
     )
+    keys = db.sql("SELECT entry_id, block FROM incoming SEMI JOIN new_events USING (arrival)")
+    require("event keys", keys.to_arrow_table())
     db.execute(
         f"""INSERT INTO stored_events (transcript_id, position, {COLUMNS})
             SELECT n.transcript_id, position, {COLUMNS}
@@ -57,7 +63,7 @@ def add_sessions(db: Connection) -> None:
                    SELECT session_id, arg_min(transcript_id, arrival) AS transcript_id,
                           min(occurred_at) AS started_at, max(occurred_at) AS ended_at
                    FROM incoming GROUP BY ALL
-               ) JOIN places USING (transcript_id)
+               ) JOIN places USING (transcript_id, session_id)
            ) i ON s.session_id = i.session_id
            WHEN MATCHED THEN UPDATE SET started_at = least(s.started_at, i.started_at),
                                         ended_at = greatest(s.ended_at, i.ended_at)
@@ -66,4 +72,14 @@ def add_sessions(db: Connection) -> None:
                        started_at, ended_at)
                VALUES (i.session_id, i.session_id, i.project, i.agent, i.directory, i.identity,
                        i.started_at, i.ended_at)"""
+    )
+
+
+def tool_output(db: Connection, event_ids: list[str]) -> list[str]:
+    """The texts of those of these events that a tool wrote."""
+    return column(
+        db,
+        """SELECT text FROM events WHERE kind IN ('tool_result', 'tool_error')
+           AND event_id IN (SELECT unnest(?::VARCHAR[]))""",
+        [event_ids],
     )

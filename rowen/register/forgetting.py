@@ -7,10 +7,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from rowen.register import progress
-from rowen.register.candidates import load_candidates
 from rowen.register.rows import column
 from rowen.register.store import Connection
-from rowen.schemas.findings import Candidate
+from rowen.schemas.ranges import Ranges
 
 # True for an incoming event `i`, of the project `p`, unless a tombstone keeps it out.
 NOT_FORGOTTEN = """
@@ -98,7 +97,8 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
     db.execute(
         "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(gone)]
     )
-    delete_everywhere(db, "finding_id", list(gone))
+    withdrawn = "SELECT finding_id FROM withdrawn_findings WHERE project = ?"
+    delete_everywhere(db, "finding_id", [*gone, *column(db, withdrawn, [target.project])])
     delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
     delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
     delete_everywhere(db, "project", [target.project] if target.project else [])
@@ -106,7 +106,7 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
 
 def mark_as_read(db: Connection) -> None:
     """No extractor will see the deleted events, so none may be left waiting for one."""
-    ranges: progress.Ranges = defaultdict(list)
+    ranges: Ranges = defaultdict(list)
     for transcript_id, position in db.execute(
         "SELECT transcript_id, position FROM stored_events SEMI JOIN marked_events USING (entry_id)"
     ).fetchall():
@@ -148,11 +148,6 @@ def delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
     )
     for table in tables:
         db.execute(f'DELETE FROM "{table}" WHERE {name} IN (SELECT unnest(?::VARCHAR[]))', [values])
-
-
-def remaining_candidates(db: Connection, finding_ids: list[str]) -> list[Candidate]:
-    condition = "finding_id IN (SELECT unnest(?::VARCHAR[]))"
-    return [candidate for _, candidate in load_candidates(db, condition, [finding_ids])]
 
 
 def sessions_starting_with(db: Connection, start: str) -> list[str]:

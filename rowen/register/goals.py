@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
 
-from rowen.register.progress import Extractor, mark, unfinished
+from rowen.register.progress import mark, unfinished
 from rowen.register.rows import column
 from rowen.register.store import Connection
+from rowen.schemas.ranges import Extractor
 
 
 class Stamp(NamedTuple):
@@ -50,8 +51,8 @@ def never_inherited(db: Connection, paths: Iterable[str]) -> list[int]:
     )
 
 
-def inherit(db: Connection, transcript_id: int, byte_offset: int) -> int:
-    """Mark the events before a watermark as done, since the harness has had them; count them."""
+def inherit(db: Connection, transcript_id: int, byte_offset: int) -> None:
+    """Mark the events before a watermark as done, since the harness has had them."""
     # A watermark past the end belongs to a file that has since been truncated.
     [events] = column(
         db,
@@ -63,7 +64,17 @@ def inherit(db: Connection, transcript_id: int, byte_offset: int) -> int:
     db.execute("INSERT INTO inherited VALUES (?, ?)", [transcript_id, events])
     for extractor in get_args(Extractor):
         mark(db, extractor, {transcript_id: [(0, events)]})
-    return int(events)
+
+
+def count_own_events(db: Connection, path: str) -> int:
+    """How many of a transcript's events Rowen, and not the harness, was the first to harvest."""
+    [count] = column(
+        db,
+        """SELECT coalesce(sum(t.event_count - coalesce(i.event_count, 0)), 0)
+           FROM transcripts t LEFT JOIN inherited i USING (transcript_id) WHERE path = ?""",
+        [path],
+    )
+    return int(count)
 
 
 def inherited_counts(db: Connection) -> dict[int, int]:

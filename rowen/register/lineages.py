@@ -2,35 +2,29 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from rowen.register.rows import column
 from rowen.register.store import Connection, Register
 from rowen.schemas.events import Event, StoredEvent
-from rowen.schemas.lineage import Lineage
+from rowen.schemas.lineage import Lineage, Stretch
 
 EVENTS_PER_LOAD = 10_000
 EVENTS_PER_STRETCH = 50_000
 
 
-class Stretch(NamedTuple):
-    """A lineage; or, of one whose transcripts are too long to hold, one part of each."""
-
-    lineage_id: str
-    project: str
-    number: int
-
-
-def lineages_of(register: Register, transcript_ids: Collection[int]) -> Iterator[Lineage]:
+def each_lineage(register: Register, transcript_ids: Collection[int]) -> Iterator[Lineage]:
     """The lineages that have events in these transcripts, newest first."""
     with register.read() as db:
-        loads = plan_loads(db, transcript_ids)
+        loads = group_lineages(db, transcript_ids)
     for stretches in loads:
         yield from load_lineages(register, stretches)
 
 
-def plan_loads(db: Connection, transcript_ids: Collection[int]) -> list[list[Stretch]]:
+def group_lineages(db: Connection, transcript_ids: Collection[int]) -> list[list[Stretch]]:
+    """The lineages that have events in these transcripts, newest first, a load at a time."""
     wanted = db.execute(
         f"""SELECT lineage_id, arg_min(project, (started_at, session_id)), stretch, sum(events)
             FROM (SELECT transcript_id, session_id, position // {EVENTS_PER_STRETCH} AS stretch,
@@ -52,7 +46,7 @@ def plan_loads(db: Connection, transcript_ids: Collection[int]) -> list[list[Str
     return loads
 
 
-def load_lineages(register: Register, stretches: list[Stretch]) -> list[Lineage]:
+def load_lineages(register: Register, stretches: Sequence[Stretch]) -> list[Lineage]:
     """One load. Timestamps can step backwards, so within a transcript the file's order is kept."""
     streams: dict[str, dict[int, list[StoredEvent]]] = defaultdict(lambda: defaultdict(list))
     start = stretches[0].number * EVENTS_PER_STRETCH
@@ -77,3 +71,38 @@ def merged(by_transcript: dict[int, list[StoredEvent]]) -> list[StoredEvent]:
         sorted(by_transcript[id_], key=attrgetter("position")) for id_ in sorted(by_transcript)
     )
     return list(heapq.merge(*in_order, key=attrgetter("occurred_at")))
+
+
+class Content(NamedTuple):
+    digest: int
+    """Differs if any event does."""
+    transcript_ids: list[int]
+
+
+def stretch_contents(
+    db: Connection, lineage_ids: Collection[str]
+) -> dict[tuple[str, int], Content]:
+    """By lineage and stretch number."""
+    rows = db.execute(
+        f"""SELECT lineage_id, position // {EVENTS_PER_STRETCH}, sum(hash(e)),
+                   list(DISTINCT transcript_id)
+            FROM stored_events e JOIN sessions USING (session_id)
+            WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY 1, 2""",
+        [list(lineage_ids)],
+    )
+    return {(lineage, number): Content(*rest) for lineage, number, *rest in rows.fetchall()}
+
+
+def stretch_events(db: Connection, stretches: Sequence[Stretch]) -> list[str]:
+    """The ids of the events in some stretches that have a detector's candidate."""
+    return column(
+        db,
+        f"""SELECT c.event_id FROM stored_candidates c JOIN sessions USING (session_id)
+            JOIN (SELECT unnest(?::VARCHAR[]) AS lineage_id, unnest(?::INT[]) AS number)
+                 USING (lineage_id)
+            JOIN stored_events e ON e.session_id = c.session_id
+                 AND entry_id || ':' || block = c.event_id
+                 AND position // {EVENTS_PER_STRETCH} = number
+            WHERE origin = 'detector'""",
+        [[one.lineage_id for one in stretches], [one.number for one in stretches]],
+    )

@@ -5,24 +5,18 @@ Backfills and budgets leave holes, so it holds ranges. A watermark is derived fr
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from datetime import datetime
+from typing import Literal, NamedTuple
 
 from rowen.register.rows import column, insert
-from rowen.register.store import Connection
+from rowen.register.store import Connection, literal
 from rowen.schemas.events import StoredEvent
-from rowen.schemas.ranges import Range, merged, without
+from rowen.schemas.ranges import Extractor, Ranges, merged, without
 
-# A compaction is read under "summary" if its session went idle with no later turn, and under
-# "compaction" once there is one.
-Extractor = Literal["detector", "model", "compaction", "summary"]
 State = Literal["done", "set-aside"]
-Ranges = dict[int, list[Range]]
-"""Ranges of event positions, by transcript id."""
-
-RUNS_BEFORE_SETTING_ASIDE = 3
 
 
-def ranges_of(events: Iterable[StoredEvent]) -> Ranges:
+def event_ranges(events: Iterable[StoredEvent]) -> Ranges:
     found: Ranges = defaultdict(list)
     for event in events:
         ranges = found[event.transcript_id]
@@ -79,14 +73,72 @@ def mark(db: Connection, extractor: Extractor, ranges: Ranges, state: State = "d
     insert(db, "progress", rows)
 
 
-def has_failed_too_often(db: Connection, step: str, event_id: str, reason: str) -> bool:
-    """Count one more run in which the work that starts at this event failed."""
-    earlier = column(
-        db, "DELETE FROM failures WHERE step = ? AND event_id = ? RETURNING runs", [step, event_id]
+def outdated_transcripts(db: Connection, detector_version: str) -> set[int]:
+    """Those whose progress was made by other detectors, and so counts for nothing."""
+    is_other = f"detector_version != {literal(detector_version)}"
+    return set(column(db, f"SELECT transcript_id FROM transcripts WHERE {is_other}"))
+
+
+def mark_detected(db: Connection, ranges: Ranges, detector_version: str) -> None:
+    if outdated := list(outdated_transcripts(db, detector_version) & ranges.keys()):
+        is_outdated = "transcript_id IN (SELECT unnest(?::INT[]))"
+        db.execute(
+            f"DELETE FROM progress WHERE extractor = 'detector' AND {is_outdated}", [outdated]
+        )
+        db.execute(
+            f"UPDATE transcripts SET detector_version = ? WHERE {is_outdated}",
+            [detector_version, outdated],
+        )
+    mark(db, "detector", ranges)
+
+
+def ranges_since(db: Connection, moment: datetime) -> Ranges:
+    """Every event from a time on, whatever the ledger says."""
+    found: Ranges = defaultdict(list)
+    for transcript_id, start, end in db.execute(
+        """SELECT transcript_id, min(position), max(position) + 1 FROM (
+               SELECT transcript_id, position, position
+                      - row_number() OVER (PARTITION BY transcript_id ORDER BY position) AS run
+               FROM stored_events WHERE occurred_at >= ?
+           ) GROUP BY transcript_id, run ORDER BY ALL""",
+        [moment],
+    ).fetchall():
+        found[transcript_id].append((start, end))
+    return dict(found)
+
+
+class Compaction(NamedTuple):
+    transcript_id: int
+    position: int
+    occurred_at: datetime
+    has_later_turn: bool
+    modified_ns: int
+    """When its transcript last changed."""
+
+
+def load_compactions(db: Connection) -> list[Compaction]:
+    rows = db.execute(
+        """SELECT transcript_id, position, occurred_at, coalesce(last_turn, 0) > position,
+                  modified_ns
+           FROM stored_events JOIN transcripts USING (transcript_id)
+           LEFT JOIN (SELECT transcript_id, max(position) AS last_turn FROM stored_events
+                      WHERE kind IN ('prompt', 'reply') GROUP BY ALL) USING (transcript_id)
+           WHERE kind = 'compaction' ORDER BY ALL"""
     )
-    runs = sum(earlier) + 1
-    db.execute("INSERT INTO failures VALUES (?, ?, ?, ?)", [step, event_id, runs, reason])
-    return bool(runs >= RUNS_BEFORE_SETTING_ASIDE)
+    return [Compaction(*row) for row in rows.fetchall()]
+
+
+def count_failure(db: Connection, run_id: str, step: str, event_id: str, reason: str) -> int:
+    """Note that the work which starts at an event failed; return in how many runs in a row."""
+    earlier = db.execute(
+        "DELETE FROM failures WHERE step = ? AND event_id = ? RETURNING runs, run_id",
+        [step, event_id],
+    )
+    runs: int = sum(count - (last == run_id) for count, last in earlier.fetchall()) + 1
+    db.execute(
+        "INSERT INTO failures VALUES (?, ?, ?, ?, ?)", [step, event_id, runs, reason, run_id]
+    )
+    return runs
 
 
 def clear_failures(db: Connection, step: str, event_ids: list[str]) -> None:

@@ -46,15 +46,23 @@ def full_id(db: Connection, start: str) -> str:
         else [id_ for id_ in heirs if id_.lower().startswith(start.lower())]
     )
     if not start or not ids:
+        for finding_id, day, reason in db.execute(
+            """SELECT finding_id, changed_at::DATE, reason FROM history
+               SEMI JOIN withdrawn_findings USING (finding_id)
+               WHERE change = 'withdrawn' AND finding_id ^@ nullif(?, '')
+               ORDER BY changed_at DESC""",
+            [start.lower()],
+        ).fetchall():
+            raise RowenError(f"{finding_id} was withdrawn on {day}: {reason}.")
         raise RowenError(f"No finding's id starts with {start!r}. `rowen list` shows them.")
     if len(ids) > 1:
         raise RowenError(
             f"{start!r} could be any of {', '.join(sorted(ids)[:5])}. Give more of it."
         )
-    finding_id: str = ids[0]
-    while heirs.get(finding_id):
-        finding_id = heirs[finding_id]
-    return finding_id
+    found: str = ids[0]
+    while heirs.get(found):
+        found = heirs[found]
+    return found
 
 
 def describe_finding(db: Connection, finding_id: str) -> FindingDetail:

@@ -26,8 +26,12 @@ def record_run(db: Connection, run: Run, outcome: str, summary: object) -> None:
     )
 
 
+def known_call_ids(db: Connection) -> set[str]:
+    return set(column(db, "SELECT call_id FROM model_calls"))
+
+
 def record_calls(db: Connection, calls: Sequence[ModelCall]) -> None:
     """Add the calls that are not there yet: a cached answer brings its original call along."""
-    known = set(column(db, "SELECT call_id FROM model_calls"))
+    known = known_call_ids(db)
     new = {call.call_id: call for call in calls if call.call_id not in known}
     insert(db, "model_calls", map(msgspec.structs.asdict, new.values()))

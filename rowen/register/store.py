@@ -6,6 +6,7 @@ Any open client blocks a DuckDB writer, so the published file is never opened fo
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
@@ -22,6 +23,12 @@ NEW_FILE_OPTIONS = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 65536"
 ROW_GROUP_SIZE = 8192
 WRITE_LOCK_WAIT_SECONDS = 120
 BLOAT_SHARE, BLOAT_BYTES = 0.25, 1 << 20
+ENGINE_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+IDLE_ENGINES: list[Connection] = []
 
 
 class Register:
@@ -35,6 +42,7 @@ class Register:
         with ExitStack() as stack:
             db = stack.enter_context(connect())
             if not self.path.exists():
+                db.execute("ATTACH ':memory:' AS register; USE register")
                 migrate(db, 0)
             elif not self._attach_published(db):
                 import shutil
@@ -120,16 +128,31 @@ class Register:
         shutil.copy(self.path, self.home.backups / f"register-schema-{version}.duckdb")
 
 
-def connect() -> Connection:
-    # Each connection is a database of its own: one opened on the path would be shared within
-    # the process, and would go on showing a file that has been replaced.
-    return duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "python_enable_replacements": False,
-            "temp_directory": "",
-        }
-    )
+@contextmanager
+def connect() -> Iterator[Connection]:
+    """A connection to an engine that nothing else is using, with no file attached.
+
+    One opened on the register's path would be shared within the process, and would go on showing
+    a file that has been replaced. Starting an engine takes longer than most queries, so a process
+    uses it again.
+    """
+    try:
+        engine = IDLE_ENGINES.pop()
+    except IndexError:
+        engine = duckdb.connect(config=ENGINE_SETTINGS)
+    with ExitStack() as closing:
+        closing.callback(engine.close)
+        with engine.cursor() as db:
+            yield db
+        [(is_locked, names)] = engine.execute(
+            """SELECT current_setting('lock_configuration'), list(database_name)
+                      FILTER (NOT internal AND database_name != 'memory') FROM duckdb_databases()"""
+        ).fetchall()
+        if not is_locked:
+            for name in names or ():
+                engine.execute(f"DETACH {name}")
+            IDLE_ENGINES.append(engine)
+            closing.pop_all()
 
 
 def literal(text: str) -> str:

@@ -1,11 +1,12 @@
 """The transcripts that the register knows, and how far each has been read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, structs
 
 from rowen.register.rows import insert
 from rowen.register.store import Connection
+from rowen.schemas.harvest import SkippedLine
 
 
 class Transcript(Struct):
@@ -21,6 +22,11 @@ class Transcript(Struct):
     fingerprint: str = ""
     reader_state: str = "{}"
     event_count: int = 0
+    stamp: str = ""
+    reader_version: str = ""
+    detector_version: str = ""
+    first_position: int = 0
+    problem: str | None = None
 
 
 def load_transcripts(db: Connection) -> dict[str, Transcript]:
@@ -33,3 +39,45 @@ def save_transcripts(db: Connection, transcripts: Sequence[Transcript]) -> None:
     ids = [transcript.transcript_id for transcript in transcripts]
     db.execute("DELETE FROM transcripts WHERE transcript_id IN (SELECT unnest(?::INT[]))", [ids])
     insert(db, "transcripts", map(structs.asdict, transcripts))
+    # A reader may remember a pending call, which must not bring a forgotten session's text back.
+    db.execute(
+        """UPDATE transcripts SET reader_state = '{}'
+           WHERE reader_state != '{}' AND session_id NOT IN (SELECT session_id FROM sessions)"""
+    )
+
+
+def add_skipped_lines(db: Connection, transcript_id: int, lines: Iterable[SkippedLine]) -> None:
+    rows = (
+        {"transcript_id": transcript_id, "byte_offset": line.byte_offset, "reason": line.reason}
+        for line in lines
+    )
+    insert(db, "skipped_lines", rows)
+
+
+def clear_skipped_lines(db: Connection, transcript_ids: Sequence[int]) -> None:
+    if transcript_ids:
+        db.execute(
+            "DELETE FROM skipped_lines WHERE transcript_id IN (SELECT unnest(?::INT[]))",
+            [transcript_ids],
+        )
+
+
+class TranscriptPlace(Struct):
+    """A transcript that has events, and where its session worked."""
+
+    transcript_id: int
+    event_count: int
+    path: str
+    session_id: str
+    file_name: str
+    directory: str
+    identity: str
+
+
+def load_transcript_places(db: Connection) -> list[TranscriptPlace]:
+    rows = db.execute(
+        """SELECT transcript_id, event_count, path, session_id, parse_filename(path),
+                  directory, identity
+           FROM transcripts JOIN sessions USING (session_id)"""
+    )
+    return [TranscriptPlace(*row) for row in rows.fetchall()]

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Outcome, Wording
-from rowen.schemas.harvest import Summary
 from rowen.schemas.lineage import Lineage
 from rowen.text.quotes import find_quote
 
@@ -60,8 +59,3 @@ def without_copied_output(wording: Wording, output: str) -> Wording:
 def word_runs(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.casefold())
     return {tuple(words[at : at + COPIED_WORDS]) for at in range(len(words) - COPIED_WORDS + 1)}
-
-
-def count_drops(summary: Summary, candidates: list[Candidate]) -> None:
-    summary.leak_drops += sum(candidate.outcome == "leak" for candidate in candidates)
-    summary.unsupported += sum(candidate.outcome == "unsupported" for candidate in candidates)

@@ -1,14 +1,16 @@
 """Cutting a lineage into requests that fit a limit. Nothing is left out to make one fit."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from rowen.models.request import BYTES_PER_TOKEN, as_data
-from rowen.register.progress import Extractor
 from rowen.schemas.events import StoredEvent
-from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.digest import Line, lines_of
+from rowen.schemas.lineage import Lineage, Stretch
+from rowen.schemas.ranges import Extractor
+from rowen.schemas.runs import Value
+from rowen.tasks.harvest.lines import Line, thread_lines
 from rowen.text import clip_middle
 
 CONTEXT_LINES, CONTEXT_CHARACTERS, CONTEXT_SHARE = 4, 200, 0.2
@@ -18,9 +20,8 @@ SMALLEST_BYTES = 400
 MARGIN_BYTES = 120
 
 
-@dataclass(frozen=True)
-class Chunk:
-    lineage: Lineage
+class Chunk(Value, frozen=True, dict=True):
+    stretch: Stretch
     extractor: Extractor
     lines: Sequence[Line]
     """The part that is shared out when the chunk has to be split."""
@@ -37,7 +38,7 @@ class Chunk:
 
     @property
     def size_bytes(self) -> int:
-        return size_of((*self.context, *self.lines, *self.around_summary))
+        return total_bytes((*self.context, *self.lines, *self.around_summary))
 
     @cached_property
     def citable(self) -> dict[str, Line]:
@@ -55,15 +56,15 @@ class Chunk:
             rows.append(line.render(short_id))
         return as_data("transcript", "\n".join(rows))
 
-    def split(self, most_bytes: int) -> list["Chunk"]:
-        """This chunk as several of at most `most_bytes`."""
-        if self.size_bytes <= most_bytes:
+    def split(self, max_bytes: int) -> list["Chunk"]:
+        """This chunk as several of at most `max_bytes`."""
+        if self.size_bytes <= max_bytes:
             return [self]
-        room = most_bytes - size_of(self.around_summary)
-        if room < most_bytes / 4:
+        room = max_bytes - total_bytes(self.around_summary)
+        if room < max_bytes / 4:
             # No request can hold the whole summary, so it is read in parts like any long text.
             whole = [*self.lines, *self.around_summary]
-            return replace(self, lines=whole, around_summary=()).split(most_bytes)
+            return replace(self, lines=whole, around_summary=()).split(max_bytes)
         context_bytes = 0 if self.compaction else min(int(room * CONTEXT_SHARE), 1000)
         parts, before = [], self.context
         for lines in packed(self.lines, room - context_bytes):
@@ -71,32 +72,49 @@ class Chunk:
             before = lines
         return parts
 
+    def without_event_texts(self) -> "Chunk":
+        """The same request, small enough to cache: a line has its own text."""
+
+        def light(lines: Sequence[Line]) -> list[Line]:
+            return [replace(line, event=replace(line.event, text="")) for line in lines]
+
+        return replace(
+            self,
+            lines=light(self.lines),
+            context=light(self.context),
+            around_summary=light(self.around_summary),
+        )
+
     def halves(self) -> list["Chunk"]:
         """Smaller chunks for a model that found this one too long; none if it is tiny already."""
         return self.split(self.size_bytes * 2 // 3) if self.size_bytes > SMALLEST_BYTES else []
 
 
-def chunks_of(
-    lineage: Lineage, is_pending: Callable[[StoredEvent], bool], most_tokens: int
+def event_chunks(
+    stretch: Stretch, lineage: Lineage, is_pending: Callable[[StoredEvent], bool], max_tokens: int
 ) -> list[Chunk]:
     """The pending events of the main conversation, then those of each subagent."""
     threads = sorted(lineage.threads.items(), key=lambda thread: thread[0] is not None)
-    lines = [line for _, thread in threads for line in lines_of(lineage, thread)]
+    lines = [line for _, thread in threads for line in thread_lines(lineage, thread)]
     pending = [line for line in lines if is_pending(line.event)]
     if not pending:
         return []
     before = lines[: lines.index(pending[0])]
-    most_bytes = int(most_tokens * BYTES_PER_TOKEN)
-    context = as_context(before, int(most_bytes * CONTEXT_SHARE))
-    return Chunk(lineage, "model", pending, context).split(most_bytes)
+    max_bytes = int(max_tokens * BYTES_PER_TOKEN)
+    context = as_context(before, int(max_bytes * CONTEXT_SHARE))
+    return Chunk(stretch, "model", pending, context).split(max_bytes)
 
 
 def compaction_chunks(
-    lineage: Lineage, compaction: StoredEvent, extractor: Extractor, most_tokens: int
+    stretch: Stretch,
+    lineage: Lineage,
+    compaction: StoredEvent,
+    extractor: Extractor,
+    max_tokens: int,
 ) -> list[Chunk]:
     """The person's earlier turns, the tail, the summary and the first turns after it."""
     thread = lineage.threads[compaction.subagent_id]
-    lines = [line for line in lines_of(lineage, thread) if line.label]
+    lines = [line for line in thread_lines(lineage, thread) if line.label]
     at = next(at for at, line in enumerate(lines) if line.event is compaction)
     preserved = compaction.details.preserved
     before = [
@@ -110,31 +128,31 @@ def compaction_chunks(
     later = lines[at + 1 :]
     first_words = [line for line in later[LATER_LINES:] if is_typed(line)][:2]
     around = [*before[-TAIL_LINES:], summary, *later[:LATER_LINES], *first_words]
-    chunk = Chunk(lineage, extractor, earlier, compaction=compaction, around_summary=around)
-    return chunk.split(int(most_tokens * BYTES_PER_TOKEN))
+    chunk = Chunk(stretch, extractor, earlier, compaction=compaction, around_summary=around)
+    return chunk.split(int(max_tokens * BYTES_PER_TOKEN))
 
 
 def is_typed(line: Line) -> bool:
     return line.event.kind == "prompt" and line.event.form != "handover"
 
 
-def size_of(lines: Iterable[Line]) -> int:
+def total_bytes(lines: Iterable[Line]) -> int:
     return sum(line.size_bytes for line in lines)
 
 
-def as_context(before: Sequence[Line], most_bytes: int) -> list[Line]:
+def as_context(before: Sequence[Line], max_bytes: int) -> list[Line]:
     shown = [line for line in before if line.label][-CONTEXT_LINES:]
     context = [replace(line, text=clip_middle(line.text, CONTEXT_CHARACTERS)) for line in shown]
-    while size_of(context) > most_bytes:
+    while total_bytes(context) > max_bytes:
         del context[0]
     return context
 
 
-def packed(lines: Iterable[Line], most_bytes: int) -> Iterator[list[Line]]:
+def packed(lines: Iterable[Line], max_bytes: int) -> Iterator[list[Line]]:
     group: list[Line] = []
     size = 0
-    for line in (part for whole in lines for part in parts_of(whole, most_bytes)):
-        if size and size + line.size_bytes > most_bytes:
+    for line in (part for whole in lines for part in cut_to_fit(whole, max_bytes)):
+        if size and size + line.size_bytes > max_bytes:
             yield group
             group, size = [], 0
         group.append(line)
@@ -142,12 +160,12 @@ def packed(lines: Iterable[Line], most_bytes: int) -> Iterator[list[Line]]:
     yield group
 
 
-def parts_of(line: Line, most_bytes: int) -> list[Line]:
+def cut_to_fit(line: Line, max_bytes: int) -> list[Line]:
     """A line that is too long for any chunk, cut in the middle until its parts fit."""
-    if line.size_bytes <= max(most_bytes, MARGIN_BYTES) or len(line.text) < 2:
+    if line.size_bytes <= max(max_bytes, MARGIN_BYTES) or len(line.text) < 2:
         return [line]
     middle = len(line.text) // 2
     cut = max(line.text.rfind(gap, middle * 4 // 5, middle) for gap in " \n") + 1 or middle
     label = line.label.removesuffix(" (part)") + " (part)"
     halves = (Line(line.event, label, text) for text in (line.text[:cut], line.text[cut:]))
-    return [part for half in halves for part in parts_of(half, most_bytes)]
+    return [part for half in halves for part in cut_to_fit(half, max_bytes)]

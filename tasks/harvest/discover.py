@@ -1,27 +1,102 @@
-"""Finding the transcripts that have unread bytes. Runs on every harvest, so it stays light."""
+"""Finding the transcripts that a harvest has to read."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from functools import cache
 from itertools import count
 
 from msgspec import Struct
 
+from rowen import clock
 from rowen.agents import questions
+from rowen.agents.adapter import Stamp
 from rowen.agents.claude import reader as claude
-from rowen.agents.registry import reader_for, reader_named
+from rowen.agents.registry import (
+    adapters,
+    files_under,
+    named_roots,
+    note_unreadable,
+    reader_for,
+    usual_folders,
+)
 from rowen.errors import RowenError
-from rowen.register.transcripts import Transcript
-from rowen.tasks.harvest.folders import files_under, report, usual_folders
+from rowen.home.settings import Projects, Settings
+from rowen.projects import aliased, find_project, identify_folder, is_excluded
+from rowen.register.sessions import by_session
+from rowen.register.store import Register
+from rowen.register.transcripts import Transcript, load_transcripts
+from rowen.schemas.harvest import Options
 
 
-class Unread(Struct):
+class Filter(Struct, frozen=True):
+    """What a run's paths, `--project`, `--since` and the excluded projects leave it to work on."""
+
+    roots: list[str]
+    project: str | None
+    since: datetime | None
+    config: Projects
+    may_be_empty: bool = False
+    """Whether a root with no transcript is fine, as it is when no person named it."""
+
+    def admits(self, directory: str, identity: str) -> bool:
+        is_wanted = self.project in (None, aliased(directory, identity, self.config))
+        return is_wanted and not is_excluded(directory, identity, self.config)
+
+
+class Unread(Struct, frozen=True):
+    """A transcript that has changed, or whose reader has."""
+
     transcript: Transcript
-    size_bytes: int
-    modified_ns: int
+    stamp: Stamp
+    reader_version: str
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another version of its reader has read it, so that it is read from the top."""
+        known = self.transcript
+        has_been_read = known.event_count or known.read_bytes or known.reader_state != "{}"
+        return bool(has_been_read) and known.reader_version != self.reader_version
 
     @property
     def unread_bytes(self) -> int:
-        return max(0, self.size_bytes - self.transcript.read_bytes)
+        done = 0 if self.is_outdated else self.transcript.read_bytes
+        return max(0, self.stamp.size_bytes - done)
+
+    @property
+    def stamp_text(self) -> str:
+        return ":".join(map(str, (*self.stamp, self.reader_version)))
+
+
+class Discovery(Struct, frozen=True):
+    found: Collection[str] = ()
+    unread: Sequence[Unread] = ()
+    failures: Sequence[str] = ()
+
+
+def make_filter(options: Options, settings: Settings) -> Filter:
+    project = os.fspath(options.project) if options.project else None
+    if project and project not in settings.projects.aliases:
+        if not os.path.isdir(os.path.expanduser(project)):
+            raise RowenError(f"--project {project} is neither a folder nor a configured alias.")
+        project = find_project(project, settings.projects)
+    return Filter(
+        named_roots(options.paths),
+        project,
+        clock.parse_moment(options.since) if options.since else None,
+        settings.projects,
+    )
+
+
+def discover(register: Register, wanted: Filter) -> Discovery:
+    with register.read() as db:
+        known = load_transcripts(db)
+    failures: list[str] = []
+    found = find_transcripts(wanted.roots or usual_folders(), known, failures)
+    if not (wanted.may_be_empty or failures):
+        require_transcripts(wanted.roots, {*found, *known})
+    unread = find_unread(found, known, failures, retry=bool(wanted.since))
+    return Discovery(found.keys(), admitted(unread, wanted, register), failures)
 
 
 def is_within(path: str, roots: Sequence[str]) -> bool:
@@ -49,9 +124,9 @@ def find_transcripts(
     return found
 
 
-def require_transcripts(named_roots: Sequence[str], paths: Collection[str]) -> None:
+def require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
     """`paths` are the transcripts on disk and those that the register has events from."""
-    for root in named_roots:
+    for root in roots:
         if not any(is_within(path, [root]) for path in paths):
             problem = "holds no transcript" if os.path.exists(root) else "does not exist"
             raise RowenError(f"{root} {problem}. Name a transcript, or a folder above some.")
@@ -61,18 +136,45 @@ def require_transcripts(named_roots: Sequence[str], paths: Collection[str]) -> N
 
 
 def find_unread(
-    found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str]
+    found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str], retry: bool
 ) -> list[Unread]:
-    """The transcripts that have changed, in the order in which to read them."""
+    """In the order in which to read them. With `retry`, those set aside are among them."""
     new_ids = count(max((transcript.transcript_id for transcript in known.values()), default=0) + 1)
+    agents = adapters()
+    versions = {name: adapter.version() for name, adapter in agents.items()}
+    found = {path: agent for path, agent in found.items() if agent in agents}
     unread = []
-    for path in sorted(found, key=lambda path: (reader_named(found[path]).is_subagent(path), path)):
+    for path in sorted(found, key=lambda path: (agents[found[path]].is_subagent(path), path)):
         try:
-            status = os.stat(path)
+            stamp = agents[found[path]].stamp(path)
         except OSError as error:
-            report(failures, error)
+            note_unreadable(failures, error)
             continue
         transcript = known.get(path) or Transcript(next(new_ids), path, found[path])
-        if (status.st_size, status.st_mtime_ns) != (transcript.size_bytes, transcript.modified_ns):
-            unread.append(Unread(transcript, status.st_size, status.st_mtime_ns))
+        item = Unread(transcript, stamp, versions[transcript.agent])
+        if item.stamp_text != transcript.stamp or (retry and transcript.problem):
+            unread.append(item)
     return unread
+
+
+def admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[Unread]:
+    """A subagent goes with its session, wherever it started. Parents come first in `unread`."""
+    if not (unread and (wanted.project or wanted.config.exclude)):
+        return unread
+    with register.read() as db:
+        directories = by_session(db, "directory")
+    agents, identify = adapters(), cache(identify_folder)
+
+    def is_admitted(item: Unread) -> bool:
+        try:
+            first = agents[item.transcript.agent].first_session(item.transcript.path)
+        except Exception:
+            return True  # Reading it will say what is wrong.
+        if not first:
+            return True  # Its sessions are told apart when they are stored.
+        session_id, own = first
+        directory = directories.setdefault(session_id, own) if session_id else own
+        is_private = is_excluded(own, identify(own), wanted.config)
+        return not is_private and wanted.admits(directory, identify(directory))
+
+    return list(filter(is_admitted, unread))

@@ -1,98 +1,78 @@
 """The stored events and candidates that a run still has to work on."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 
-from rowen.home.settings import Projects
-from rowen.projects import aliased, is_excluded
-from rowen.register.progress import Extractor, Ranges, load_ranges, unfinished
+from rowen.findings.moving import due_moves
+from rowen.register import progress
+from rowen.register.candidates import undecided_transcripts
+from rowen.register.findings import outdated_ids
 from rowen.register.store import Connection
-from rowen.schemas.ranges import holds
-from rowen.tasks.harvest.discover import is_within
-from rowen.tasks.harvest.folders import idle_before_ns
+from rowen.register.transcripts import load_transcript_places
+from rowen.schemas.findings import Origin
+from rowen.schemas.ranges import Extractor, Ranges, holds
+from rowen.tasks.harvest.discover import Filter, is_within
+from rowen.tasks.harvest.idle import detector_version, ended_before_ns
+
+RUNS_BEFORE_SETTING_ASIDE = 3
 
 
-@dataclass(frozen=True)
-class Reach:
-    """What a run's paths, `--project` and `--since` leave it to work on."""
-
-    roots: list[str]
-    project: str | None
-    since: datetime | None
-    config: Projects
-
-    def admits(self, directory: str, identity: str) -> bool:
-        is_wanted = self.project in (None, aliased(directory, identity, self.config))
-        return is_wanted and not is_excluded(directory, identity, self.config)
-
-    def event_counts(self, db: Connection) -> dict[int, int]:
-        """How many events each transcript within reach has."""
-        admits = cache(self.admits)
-        rows = db.execute(
-            """SELECT transcript_id, event_count, path, [session_id, parse_filename(path)],
-                      directory, identity
-               FROM transcripts JOIN sessions USING (session_id)"""
-        ).fetchall()
-        # Events stay with the path where they were first read, so a moved file stands for that one.
-        named = {tuple(file) for _, _, path, file, *_ in rows if is_within(path, self.roots)}
-        return {
-            transcript_id: events
-            for transcript_id, events, _, file, directory, identity in rows
-            if (not self.roots or tuple(file) in named) and admits(directory, identity)
-        }
+def has_stored_work(db: Connection, wanted: Filter, has_model: bool) -> bool:
+    if due_moves(db, wanted.config) or outdated_ids(db):
+        return True
+    if pending_events(db, wanted, "detector") or undecided_sessions(db, wanted, "detector"):
+        return True
+    return has_model and bool(
+        pending_events(db, wanted, "model")
+        or pending_compactions(db, wanted)
+        or undecided_sessions(db, wanted, "model")
+    )
 
 
-def pending_events(db: Connection, reach: Reach, extractor: Extractor) -> Ranges:
-    """A backfill takes every event from its time on, whatever the ledger says."""
-    counts = reach.event_counts(db)
-    if not reach.since:
-        return unfinished(db, extractor, counts)
-    pending: Ranges = defaultdict(list)
-    for transcript_id, start, end in db.execute(
-        """SELECT transcript_id, min(position), max(position) + 1 FROM (
-               SELECT transcript_id, position, position
-                      - row_number() OVER (PARTITION BY transcript_id ORDER BY position) AS run
-               FROM stored_events WHERE occurred_at >= ?
-           ) GROUP BY transcript_id, run""",
-        [reach.since],
-    ).fetchall():
-        if transcript_id in counts:
-            pending[transcript_id].append((start, end))
-    return dict(pending)
+def event_counts(db: Connection, wanted: Filter) -> dict[int, int]:
+    """How many events each wanted transcript has."""
+    admits, places = cache(wanted.admits), load_transcript_places(db)
+    # Events stay with the path where they were first read, so a moved file stands for that one.
+    named = {(one.session_id, one.file_name) for one in places if is_within(one.path, wanted.roots)}
+    return {
+        one.transcript_id: one.event_count
+        for one in places
+        if (not wanted.roots or (one.session_id, one.file_name) in named)
+        and admits(one.directory, one.identity)
+    }
 
 
-def pending_compactions(db: Connection, reach: Reach) -> dict[tuple[int, int], Extractor]:
-    """The compactions that are ready for their own chunk, by transcript id and position."""
-    counts = reach.event_counts(db)
-    finished = {name: load_ranges(db, name) for name in ("compaction", "summary")}
-    idle_ns = idle_before_ns()
-    pending: dict[tuple[int, int], Extractor] = {}
-    for transcript_id, position, occurred_at, last_turn, modified_ns in db.execute(
-        """SELECT transcript_id, position, occurred_at, last_turn, modified_ns FROM stored_events
-           JOIN transcripts USING (transcript_id)
-           LEFT JOIN (SELECT transcript_id, max(position) AS last_turn FROM stored_events
-                      WHERE kind IN ('prompt', 'reply') GROUP BY ALL) USING (transcript_id)
-           WHERE kind = 'compaction'"""
-    ).fetchall():
-        has_later_turn = (last_turn or 0) > position
-        extractor: Extractor = "compaction" if has_later_turn else "summary"
-        if reach.since:
-            is_due = occurred_at >= reach.since
-        else:
-            is_due = not holds(finished[extractor][transcript_id], position)
-        if transcript_id in counts and is_due and (has_later_turn or modified_ns < idle_ns):
-            pending[transcript_id, position] = extractor
+def pending_events(db: Connection, wanted: Filter, extractor: Extractor) -> Ranges:
+    """A backfill takes every event from its time on. New detectors take every event."""
+    counts = event_counts(db, wanted)
+    if wanted.since:
+        recent = progress.ranges_since(db, wanted.since)
+        return {id_: ranges for id_, ranges in recent.items() if id_ in counts}
+    pending = progress.unfinished(db, extractor, counts)
+    if extractor == "detector":
+        outdated = progress.outdated_transcripts(db, detector_version())
+        pending |= {id_: [(0, counts[id_])] for id_ in outdated if counts.get(id_)}
     return pending
 
 
-def unconsolidated(db: Connection, reach: Reach, origin: str) -> list[str]:
-    """The sessions within reach that have candidates with no outcome yet."""
-    counts = reach.event_counts(db)
-    rows = db.execute(
-        f"""SELECT DISTINCT session_id, transcript_id FROM stored_events WHERE session_id IN (
-                SELECT session_id FROM stored_candidates
-                WHERE outcome IS NULL AND origin = '{origin}')"""
-    ).fetchall()
+def pending_compactions(db: Connection, wanted: Filter) -> list[tuple[int, int, Extractor]]:
+    """The transcript, position and extractor of each compaction that is ready for its chunk."""
+    counts, ended_ns = event_counts(db, wanted), ended_before_ns()
+    finished = {name: progress.load_ranges(db, name) for name in ("compaction", "summary")}
+    pending: list[tuple[int, int, Extractor]] = []
+    for one in progress.load_compactions(db):
+        extractor: Extractor = "compaction" if one.has_later_turn else "summary"
+        if wanted.since:
+            is_due = one.occurred_at >= wanted.since
+        else:
+            is_due = not holds(finished[extractor][one.transcript_id], one.position)
+        is_ready = one.has_later_turn or one.modified_ns < ended_ns
+        if one.transcript_id in counts and is_due and is_ready:
+            pending.append((one.transcript_id, one.position, extractor))
+    return pending
+
+
+def undecided_sessions(db: Connection, wanted: Filter, origin: Origin) -> list[str]:
+    """The wanted sessions that have candidates with no outcome yet."""
+    rows = undecided_transcripts(db, origin)
+    counts = event_counts(db, wanted) if rows else {}
     return sorted({session_id for session_id, transcript_id in rows if transcript_id in counts})

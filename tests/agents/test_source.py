@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.agents import source
-from rowen.agents.pieces import first_place, read_piece
-from rowen.agents.registry import reader_for
+from rowen.agents.adapter import FileAdapter, read_safely
+from rowen.agents.registry import adapters, reader_for, reader_named
 from rowen.agents.source import Cursor
 from tests.support.reading import events_of, first_sightings, piece_of, texts
 
@@ -26,7 +26,7 @@ def between(data, extra):
 def read_on(path, agent, cursor, most_bytes):
     events = []
     while True:
-        piece = read_piece(str(path), agent, cursor, most_bytes)
+        piece = read_safely(FileAdapter(reader_named(agent), most_bytes), str(path), cursor)
         assert not piece.is_replaced
         events, cursor = events + piece.events, piece.cursor
         if not piece.has_more:
@@ -121,7 +121,7 @@ def test_no_value_in_any_field_stops_a_reader(busy_path, choices):
     data = "".join(json.dumps(record) + "\n" for record in records).encode()
     agent = reader_for(str(busy_path)).AGENT
     busy_path.write_bytes(data)
-    piece = read_piece(str(busy_path), agent, Cursor())
+    piece = read_safely(adapters()[agent], str(busy_path), Cursor())
     busy_path.write_bytes(clean)
 
     assert piece.cursor.offset == len(data)
@@ -179,7 +179,7 @@ def test_the_directory_is_the_first_one_however_late_reading_resumes(transcript)
     cursor = piece_of(transcript.prompt("Start.").path).cursor
     transcript.entry("user", "Go on.", cwd="/srv/shop/web")
     assert piece_of(transcript.path, cursor).directory == "/srv/shop"
-    assert first_place(str(transcript.path), "claude") == ("s1", "/srv/shop")
+    assert adapters()["claude"].first_session(str(transcript.path)) == ("s1", "/srv/shop")
 
 
 def test_long_tool_text_is_clipped_and_peoples_words_are_not(transcript):

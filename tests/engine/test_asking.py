@@ -6,6 +6,8 @@ import time
 import pytest
 
 from rowen.engine.asking import Asker
+from rowen.engine.dag import task
+from rowen.errors import RowenError
 from rowen.home.settings import Models, Price
 from rowen.models.call import Job, call_model
 from rowen.models.request import LimitReached, RequestFailed
@@ -164,3 +166,16 @@ def test_a_job_and_its_failure_can_cross_to_another_process(model):
     job = pickle.loads(pickle.dumps(Job(question("a"), Models(strong=model.spec), "run")))
     call, error = pickle.loads(pickle.dumps(call_model(job)))
     assert (call.run_id, type(error), error.retry_after) == ("run", LimitReached, 7)
+
+
+def test_an_answer_stays_cached_when_the_task_that_asked_fails(model):
+    @task
+    def ask_and_fail(asker):
+        asker.ask(question("Why?"))
+        raise RowenError("A later step failed.")
+
+    model.script = lambda _: {"word": "yes"}
+    for _ in range(2):
+        with pytest.raises(RowenError, match="later step"):
+            with_asker(ask_and_fail, model.spec)
+    assert len(model.requests) == 1

@@ -1,4 +1,4 @@
-"""Model calls on a real Dask scheduler with two workers."""
+"""A harvest on a real Dask scheduler with two workers."""
 
 import subprocess
 import sys
@@ -53,8 +53,12 @@ def test_two_workers_give_the_same_register_as_threads(rowen, model, cluster, tm
 
     model.script = once_both_workers_ask
     harvest = ("harvest", logs, "--model", model.spec, "--home")
-    result = rowen(*harvest, tmp_path / "dask", "--dask", cluster)
-    assert result.code == 0, result.err
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.get_task_stream()
+        result = rowen(*harvest, tmp_path / "dask", "--dask", cluster)
+        on_cluster = {task["key"].partition("-")[0] for task in client.get_task_stream()}
+    assert (result.code, result.err) == (0, "")
+    assert on_cluster >= {"read_batch", "run_detectors", "extract", "consolidate"}
     calls = len(model.requests)
     assert rowen(*harvest, tmp_path / "threads").code == 0
 

@@ -10,7 +10,7 @@ from rowen.errors import RowenError
 from rowen.exchange import harness_register
 from rowen.exchange.occurrences import OccurrenceImport
 from rowen.privacy.leaks import LeakCheck
-from rowen.schemas.contracts_exchange import check_export, check_import
+from rowen.schemas.contracts import check_export, check_import
 from rowen.schemas.exchange import StoredOccurrence
 from rowen.schemas.findings import Finding, Wording
 from tests.support.feeding import add_finding

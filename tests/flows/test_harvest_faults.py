@@ -108,7 +108,7 @@ def test_two_at_once_leave_one_correct_register(command, assert_recovers, model)
 
 
 def test_a_second_harvest_says_who_holds_the_lock(rowen, home, tmp_path, monkeypatch):
-    monkeypatch.setattr("rowen.tasks.harvest.run.RUN_LOCK_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("rowen.tasks.harvest.setup.RUN_LOCK_WAIT_SECONDS", 0.1)
     with hold(home, "harvest", 0):
         result = rowen("harvest", tmp_path)
     assert (result.code, f"held by process {os.getpid()}" in result.err) == (1, True)

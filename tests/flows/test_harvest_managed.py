@@ -209,7 +209,7 @@ def test_the_question_log_is_not_advanced_before_the_commit(harvest, workspace, 
         raise RowenError("The disk is full.")
 
     workspace.ask("Keep the v1 route?")
-    monkeypatch.setattr("rowen.tasks.harvest.filing.group_by_cause", fail)
+    monkeypatch.setattr("rowen.tasks.harvest.consolidate.group_by_cause", fail)
     assert harvest().code == 1
     assert not workspace.watermark("bqlog").exists()
 

@@ -20,6 +20,32 @@ from tests.support.model import Refusal
 from tests.support.transcripts import Transcript
 
 WORDS = "Indent with quokkas here"
+EDGES = {
+    ("read", "store_events"),
+    ("store_events", "follow_aliases"),
+    ("follow_aliases", "plan_lineages"),
+    ("plan_lineages", "detect"),
+    ("plan_lineages", "store_candidates"),
+    ("detect", "store_candidates"),
+    ("store_candidates", "plan_chunks"),
+    ("plan_chunks", "chunk"),
+    ("chunk", "extract"),
+    ("extract", "store_observations"),
+    ("store_candidates", "store_observations"),
+    ("store_candidates", "shortlist"),
+    ("store_observations", "shortlist"),
+    ("shortlist", "consolidate"),
+    ("shortlist", "store_decisions"),
+    ("consolidate", "store_decisions"),
+    ("store_decisions", "shortlist"),
+    # The run's record sums up every commit.
+    ("store_events", "consolidate_by_cause"),
+    ("follow_aliases", "consolidate_by_cause"),
+    ("store_candidates", "consolidate_by_cause"),
+    ("store_observations", "consolidate_by_cause"),
+    ("store_decisions", "consolidate_by_cause"),
+    ("consolidate_by_cause", "export"),
+}
 # The command allows no interval under a minute, which a test cannot wait for.
 HURRIED = """
 import sys
@@ -64,6 +90,37 @@ def runs(post, *states):
     return post("/flow_runs/filter", flow_runs=named, sort="START_TIME_ASC")
 
 
+def has_tasks(run):
+    return "active issues refreshed" in run["state"]["message"]
+
+
+def tasks(post, run):
+    """A finished harvest's task runs, with their names. The server records them a little later."""
+
+    def recorded():
+        found = post("/task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}})
+        return [(task["name"].rpartition("-")[0], task) for task in found]
+
+    wait_until(lambda: ("export", "COMPLETED") in [(n, t["state_type"]) for n, t in recorded()])
+    return recorded()
+
+
+def edges(task_runs):
+    """By name. Fails if any task run is not joined to the rest."""
+    names = {task["id"]: name for name, task in task_runs}
+    pairs = {
+        (source["id"], task["id"])
+        for _, task in task_runs
+        for sources in task["task_inputs"].values()
+        for source in sources
+    }
+    joined = {task_runs[0][1]["id"]}
+    for _ in task_runs:
+        joined |= {end for pair in pairs if joined & set(pair) for end in pair}
+    assert joined == set(names)
+    return {(names[source], names[target]) for source, target in pairs}
+
+
 def have_ended(processes):
     def is_gone(process):
         try:
@@ -105,9 +162,15 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         assert "1 failure" in failed["state"]["message"]
         assert len({run["deployment_id"] for run in ended}) == 1
         assert all(a["end_time"] < b["start_time"] for a, b in zip(ended, completed, strict=False))
-        [backfill] = filter(is_backfill, completed)
-        tasks = post("/task_runs/filter", flow_runs={"id": {"any_": [backfill["id"]]}})
-        assert any(task["name"].startswith("run_detectors") for task in tasks)
+        asked = len(model.requests)
+        assert rowen("serve", "--backfill", "2026-03-01").code == 0
+        wait_until(lambda: sum(map(is_backfill, runs(post, "Completed"))) == 2, 300)
+        *_, repeated = filter(is_backfill, runs(post, "Completed"))
+        assert len(model.requests) == asked
+        cached = {name for name, task in tasks(post, repeated) if task["state_name"] == "Cached"}
+        assert cached == {"detect", "chunk", "extract"}
+        graphs = [edges(tasks(post, run)) for run in (failed, *completed) if has_tasks(run)]
+        assert set.union(*graphs) == EDGES
         assert any(task["name"].startswith("ask_model") for task in post("/task_runs/filter"))
 
         # Killed in the middle of a model call, it leaves no process either.

@@ -10,7 +10,7 @@ from rowen.errors import RowenError
 from rowen.findings.publishing import export_active, is_export_stale, publishing, refresh_active
 from rowen.findings.selection import choose, choose_active
 from rowen.findings.written_rules import WrittenRules
-from rowen.schemas.contracts_active import broken_rules
+from rowen.schemas.contracts import BrokenContract, check_active
 from rowen.schemas.views import ActiveIssue, Choice, OpenFinding
 from tests.support.feeding import add_finding, add_sessions
 
@@ -133,7 +133,7 @@ def issue(id, tier="automatic", project="shop"):
 
 
 def test_eight_issues_in_each_project_keep_the_contract():
-    assert broken_rules([issue(f"{p}{n}", project=p) for p in "ab" for n in range(8)]) == []
+    assert check_active([issue(f"{p}{n}", project=p) for p in "ab" for n in range(8)]) is None
 
 
 @pytest.mark.parametrize(
@@ -141,13 +141,13 @@ def test_eight_issues_in_each_project_keep_the_contract():
     [
         ([issue("private"), issue("private")], "id"),
         ([issue("a", tier="private")], "tier"),
-        ([issue(str(number), project="private") for number in range(9)], "issues_in_project"),
+        ([issue(str(number), project="private") for number in range(9)], "in_project"),
     ],
 )
 def test_a_broken_contract_names_the_column_and_no_value(issues, column):
-    [rule] = broken_rules(issues)
-    assert rule.startswith(f"{column}: ")
-    assert "private" not in rule
+    with pytest.raises(BrokenContract, match=f"[(]{column}: [^;]*$") as refusal:
+        check_active(issues)
+    assert "private" not in str(refusal.value)
 
 
 def test_an_export_that_breaks_the_contract_does_not_replace_the_last(register):

@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 
-from rowen.agents.pieces import read_piece
+from rowen.agents.adapter import FileAdapter, read_safely
 from rowen.agents.registry import reader_for
 from rowen.agents.source import Cursor
 
 
 def piece_of(path, cursor=None, **options):
-    return read_piece(str(path), reader_for(str(path)).AGENT, cursor or Cursor(), **options)
+    adapter = FileAdapter(reader_for(str(path)), **options)
+    return read_safely(adapter, str(path), cursor or Cursor())
 
 
 def first_sightings(events):

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from rowen.models.request import BYTES_PER_TOKEN
 from rowen.schemas.events import StoredEvent
-from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.chunks import chunks_of, compaction_chunks
+from rowen.schemas.lineage import Lineage, Stretch
+from rowen.tasks.harvest.chunks import compaction_chunks, event_chunks
 
+STRETCH = Stretch("s", "/srv/shop", 0)
 KINDS = ("prompt", "reply", "thinking", "tool_call", "tool_error", "rejection", "compaction")
 texts = st.builds(str.__mul__, st.sampled_from(["word ", "行", "a\n"]), st.integers(1, 1500))
 limits = st.integers(300, 3000)
@@ -43,7 +44,7 @@ def shown_of(event, chunks):
 
 @given(lineages(), limits, st.integers(0, 20))
 def test_every_pending_event_is_in_a_chunk_and_prompts_are_whole(lineage, tokens, done):
-    chunks = chunks_of(lineage, lambda event: event.position >= done, tokens)
+    chunks = event_chunks(STRETCH, lineage, lambda event: event.position >= done, tokens)
     pending = lineage.events[done:]
     covered = {event.position for chunk in chunks for event in chunk.covered}
     assert covered == {event.position for event in pending}
@@ -56,7 +57,7 @@ def test_every_pending_event_is_in_a_chunk_and_prompts_are_whole(lineage, tokens
 @given(lineages(), limits)
 def test_every_compaction_has_its_own_with_the_summary_and_all_earlier_turns(lineage, tokens):
     for compaction in (event for event in lineage.events if event.kind == "compaction"):
-        chunks = compaction_chunks(lineage, compaction, "compaction", tokens)
+        chunks = compaction_chunks(STRETCH, lineage, compaction, "compaction", tokens)
         assert {event.position for chunk in chunks for event in chunk.covered} == {
             compaction.position
         }

@@ -1,8 +1,10 @@
-"""A managed harvest's dealings with the goal harness, before and after the usual steps."""
+"""A managed harvest: the usual one, wrapped in dealings with the goal harness."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
+from msgspec.structs import replace
 
 from rowen.agents.questions import LOG_NAME
 from rowen.errors import RowenError
@@ -13,15 +15,49 @@ from rowen.harness import state
 from rowen.harness.markers import Marker, load_markers
 from rowen.harness.reaper import reap
 from rowen.harness.workspace import STATE, managed_repo, private_names
-from rowen.home.settings import Settings
+from rowen.home import Home
+from rowen.home.settings import Settings, load_settings
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.projects import find_project, identify_folder
 from rowen.register import goals
-from rowen.register.progress import Extractor
 from rowen.register.store import Connection, Register
-from rowen.schemas.harvest import HarnessSummary, Options, Summary
+from rowen.schemas.harvest import Done, HarnessSummary, Options, Progress, Summary
+from rowen.schemas.ranges import Extractor
+from rowen.tasks.harvest.setup import Graph, Harvest, open_harvest
 
 QUESTION_LOG_ID = "bqlog"
+
+
+def harvest_managed(options: Options, run: Graph, progress: Progress | None) -> Summary:
+    harness = Harness(options, load_settings(Home(options.home), options.model, options.budget))
+    with open_harvest(options, progress) as harvest:
+        register = harvest.register
+        warnings = harness.prepare(register)
+        with register.read() as db:
+            has_news, questions = harness.has_news(db), harness.count_questions(db)
+
+        def adopt_managed_sessions(harvest: Harvest, after: Sequence[Done]) -> Done:
+            with harvest.register.commit() as db:
+                harness.adopt(db)
+            return Done()
+
+        summary = run(
+            replace(
+                harvest,
+                filter=replace(
+                    harvest.filter, roots=harness.roots(), project=None, may_be_empty=True
+                ),
+                leaks=harness.leaks,
+                is_wanted_anyway=harvest.is_wanted_anyway or has_news,
+                after_storing=[adopt_managed_sessions],
+            )
+        )
+        with register.read() as db:
+            harness.summary.blocked_questions = max(0, harness.count_questions(db) - questions)
+        summary.harness, summary.warnings = harness.summary, [*warnings, *summary.warnings]
+        if not options.dry_run:
+            harness.write_back(register, summary, "model" if harvest.model else "detector")
+    return summary
 
 
 class Harness:
@@ -38,23 +74,21 @@ class Harness:
         self.markers: list[Marker] = []
         self.summary = HarnessSummary()
 
-    def prepare(self, register: Register, summary: Summary) -> None:
-        """Reap, collect dead markers, and take in the harness's register."""
-        summary.harness = self.summary
+    def prepare(self, register: Register) -> list[str]:
+        """Reap, collect dead markers, and take in the harness's register. Returns warnings."""
+        warnings: list[str] = []
         try:
             self.summary.reaped = reap(self.repo, self.options.dry_run)
         except (OSError, psutil.Error, RowenError, OverflowError) as error:
-            summary.warnings.append(f"Could not reap earlier firings: {error}")
-        for marker in load_markers(self.repo, summary.warnings):
+            warnings.append(f"Could not reap earlier firings: {error}")
+        for marker in load_markers(self.repo, warnings):
             if marker.is_dead():
                 self.collect(marker)
             elif marker.repo_name in (None, "", self.repo.name):
                 self.markers.append(marker)
             else:
-                summary.warnings.append(
-                    f"{marker.path} is for another repo, so it was passed over."
-                )
-        summary.warnings += harness_register.take_in(register, self.repo, self.project, self.leaks)
+                warnings.append(f"{marker.path} is for another repo, so it was passed over.")
+        return warnings + harness_register.take_in(register, self.repo, self.project, self.leaks)
 
     def collect(self, marker: Marker) -> None:
         self.summary.dead_markers.append(marker.session_id)
@@ -86,8 +120,8 @@ class Harness:
             for marker in self.markers
         ]
 
-    def count_questions(self, added_by_path: dict[str, int]) -> None:
-        self.summary.blocked_questions += added_by_path.get(str(self.question_log), 0)
+    def count_questions(self, db: Connection) -> int:
+        return goals.count_own_events(db, str(self.question_log))
 
     def has_news(self, db: Connection) -> bool:
         paths = self.watermarked_files().values()
@@ -98,9 +132,7 @@ class Harness:
         goals.stamp(db, self.stamps())
         for name, path in self.watermarked_files().items():
             for transcript_id in goals.never_inherited(db, [path]):
-                events = goals.inherit(db, transcript_id, state.read_watermark(self.repo, name))
-                if name == QUESTION_LOG_ID:
-                    self.summary.blocked_questions = max(0, self.summary.blocked_questions - events)
+                goals.inherit(db, transcript_id, state.read_watermark(self.repo, name))
 
     def write_back(self, register: Register, summary: Summary, extractor: Extractor) -> None:
         """Bring the harness's files up to what has been committed."""

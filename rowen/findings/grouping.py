@@ -1,51 +1,51 @@
-"""Consolidating the detectors' candidates, by equal cause."""
+"""The findings that no model makes: the detectors' candidates, grouped by equal cause."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from rowen.findings.lifecycle import Findings
-from rowen.register.candidates import load_candidates, save_candidates
-from rowen.register.rows import column
-from rowen.register.store import Connection
+from rowen.register import candidates as stored
+from rowen.register.sessions import by_session
 from rowen.schemas.findings import Candidate, Finding
-from rowen.tasks.harvest.run import Run
 
 Cause = tuple[str, str, str]
 """Project, class and cause key."""
 
 SESSIONS_TO_OPEN = 2
-UNSETTLED_CAUSES = """
-    origin = 'detector' AND coalesce(outcome, 'waiting') = 'waiting'
-    AND (project, class, cause) IN (
-        SELECT project, class, cause FROM candidates WHERE origin = 'detector' AND outcome IS NULL)
-"""
-# A model judges people's words better than the detectors do, but not tool errors.
-OVERRULED = """
-    SELECT event_id FROM candidates
-    WHERE origin = 'model' AND outcome = 'noise' AND class != 'friction'
-"""
 
 
-def group_by_cause(run: Run, findings: Findings) -> None:
+def group_by_cause(findings: Findings) -> int:
+    """File the detectors' new candidates, and return how many are left waiting."""
     db = findings.db
     groups: dict[Cause, list[Candidate]] = defaultdict(list)
-    for project, candidate in load_candidates(db, UNSETTLED_CAUSES):
+    for project, candidate in stored.ungrouped_by_detectors(db):
         groups[project, candidate.class_, candidate.cause].append(candidate)
     if not groups:
-        return
-    known = findings_by_cause(db, findings)
-    lineages = dict(db.execute("SELECT session_id, lineage_id FROM sessions").fetchall())
-    noise = set(column(db, OVERRULED))
+        return 0
+    known, lineages = findings_by_cause(findings), by_session(db, "lineage_id")
+    # A model judges people's words better than the detectors do, but not tool errors.
+    noise = {event for event, class_ in stored.called_noise_by_model(db) if class_ != "friction"}
     for cause, candidates in groups.items():
         for candidate in candidates:
             candidate.outcome = "noise" if candidate.event_id in noise else "waiting"
         evidence = [candidate for candidate in candidates if candidate.outcome == "waiting"]
-        settle(findings, cause, evidence, known.get(cause), lineages)
-    settled = [candidate for candidates in groups.values() for candidate in candidates]
-    run.summary.waiting = sum(candidate.outcome == "waiting" for candidate in settled)
-    save_candidates(db, settled)
+        file_cause(findings, cause, evidence, known.get(cause), lineages)
+    filed = [candidate for candidates in groups.values() for candidate in candidates]
+    stored.save_candidates(db, filed)
+    return sum(candidate.outcome == "waiting" for candidate in filed)
 
 
-def settle(
+def is_enough(evidence: Sequence[Candidate], lineages: Mapping[str, str]) -> bool:
+    """Whether some candidates of one cause make a finding."""
+    sessions = {lineages[candidate.session_id] for candidate in evidence}
+    return len(sessions) >= SESSIONS_TO_OPEN or any(one.standing for one in evidence)
+
+
+def best_worded(evidence: Sequence[Candidate]) -> Candidate:
+    return max(evidence, key=lambda candidate: candidate.confidence)
+
+
+def file_cause(
     findings: Findings,
     cause: Cause,
     candidates: list[Candidate],
@@ -62,9 +62,8 @@ def settle(
             finding = finding or (holder if holder.class_ == class_ else None)
         else:
             free.append(candidate)
-    sessions = {lineages[candidate.session_id] for candidate in free}
-    if not finding and (len(sessions) >= SESSIONS_TO_OPEN or any(one.standing for one in free)):
-        best = max(free, key=lambda candidate: candidate.confidence)
+    if not finding and is_enough(free, lineages):
+        best = best_worded(free)
         finding = findings.open(project, best, best.wording, "automatic")
         findings.add_occurrence(finding, free.pop(0), "new")
     if finding:
@@ -72,15 +71,11 @@ def settle(
             findings.add_occurrence(finding, candidate, "stacked")
 
 
-def findings_by_cause(db: Connection, findings: Findings) -> dict[Cause, Finding]:
+def findings_by_cause(findings: Findings) -> dict[Cause, Finding]:
     """Where each cause has gone before, through any merge."""
-    filed = db.execute(
-        """SELECT project, class, cause, arg_min(finding_id, occurred_at) FROM candidates
-           WHERE origin = 'detector' AND finding_id IS NOT NULL GROUP BY ALL"""
-    ).fetchall()
     known = {
         (project, class_, cause): finding
-        for project, class_, cause, finding_id in filed
+        for project, class_, cause, finding_id in stored.filed_causes(findings.db)
         if (finding := findings.get(finding_id))
         and (finding.project, finding.class_) == (project, class_)
     }

@@ -6,18 +6,39 @@ shortcut: without it, or on any difference, the register decides.
 
 import hashlib
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
+from rowen.agents.registry import adapters, files_under, named_roots, own_adapters, usual_folders
+from rowen.files.versions import source_version
 from rowen.findings.written_rules import rule_files
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas import MIGRATIONS
 from rowen.schemas.harvest import Options, Summary
-from rowen.tasks.harvest.folders import files_under, idle_before_ns, named_roots, usual_folders
+
+# A transcript that has not changed for this long is of a session that has ended.
+ENDED_AFTER_SECONDS = 3600
+DETECTOR_SOURCES = (
+    "data/detectors/*",
+    "schemas/lineage.py",
+    "tasks/harvest/check.py",
+    "tasks/harvest/detectors/*.py",
+    "privacy/leaks.py",
+    "text/*.py",
+)
+
+
+def ended_before_ns() -> float:
+    return (time.time() - ENDED_AFTER_SECONDS) * 1e9
+
+
+def detector_version() -> str:
+    return source_version(*DETECTOR_SOURCES)
 
 
 class Note(Struct):
@@ -26,22 +47,23 @@ class Note(Struct):
     """Where a change of the rule files would change the active issues."""
 
 
-class Lull:
+class IdleShortcut:
     def __init__(self, options: Options) -> None:
         """Looks at the transcripts now, so that what is appended during a run counts as new."""
         self.home = Home(options.home)
-        self.path = self.home.feed / "lull.json"
+        self.path = self.home.feed / "idle.json"
         settings = load_settings(self.home, options.model, options.budget)
         self.model = None if settings.models.fast == NO_MODEL else settings.models.fast
         roots = named_roots(options.paths)
         failures: list[str] = []
-        files = states_of(
+        files = stamps(
             path for root in roots or usual_folders() for path in files_under(root, failures)
         )
         # A compaction is due for the model once its session has been idle for long enough.
-        idle_ns = idle_before_ns()
-        idle = sum(modified_ns < idle_ns for *_, modified_ns in files) if self.model else 0
-        self.inputs = ascii((settings, roots, files, failures, idle))
+        ended_ns = ended_before_ns()
+        idle = sum(modified_ns < ended_ns for _, _, modified_ns, *_ in files) if self.model else 0
+        versions = [detector_version(), *(one.version() for one in adapters().values())]
+        self.inputs = ascii((settings, roots, files, failures, idle, versions))
 
     def summary(self) -> Summary | None:
         """That of a run with nothing to do; None if there may be something."""
@@ -59,20 +81,24 @@ class Lull:
 
     def digest(self, directories: list[str]) -> str:
         files = (MIGRATIONS, self.home.register, self.home.active_issues, *rule_files(directories))
-        return hashlib.sha256(f"{self.inputs}{states_of(map(str, files))!a}".encode()).hexdigest()
+        return hashlib.sha256(f"{self.inputs}{stamps(map(str, files))!a}".encode()).hexdigest()
 
 
-def can_rest(options: Options) -> bool:
+def has_shortcut(options: Options) -> bool:
     """Whether a run's work follows from the files alone."""
     return not (options.since or options.project or options.managed or options.dry_run)
 
 
-def states_of(paths: Iterable[str]) -> list[tuple[str, int, int]]:
-    states = []
+def stamps(paths: Iterable[str]) -> list[tuple[str, int, int, str]]:
+    """Each file's path, and its stamp by its agent's own test for change, if there is one."""
+    own, found = own_adapters(), []
     for path in paths:
         try:
-            status = os.stat(path)
-            states.append((path, status.st_size, status.st_mtime_ns))
+            if own and (adapter := next((one for one in own if one.claims(path)), None)):
+                found.append((path, *adapter.stamp(path)))
+            else:
+                status = os.stat(path)
+                found.append((path, status.st_size, status.st_mtime_ns, ""))
         except OSError:
-            states.append((path, -1, 0))
-    return states
+            found.append((path, -1, 0, ""))
+    return found

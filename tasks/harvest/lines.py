@@ -1,7 +1,8 @@
 """How events are shown to the fast model: people's words whole, the rest in brief."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rowen.schemas.events import StoredEvent
 from rowen.schemas.lineage import Lineage
@@ -21,8 +22,7 @@ PERSON = {
 RESULT = {"diagnostic": "SHELL WARNING", "instruction": "TOOL OUTPUT", "report": "SUBAGENT REPORT"}
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     event: StoredEvent
     label: str
     """Empty for an event that the model is not shown."""
@@ -37,7 +37,7 @@ class Line:
         return f"{short_id} {self.label}: " + "\n  ".join(self.text.splitlines())
 
 
-def lines_of(lineage: Lineage, thread: Sequence[StoredEvent]) -> Iterator[Line]:
+def thread_lines(lineage: Lineage, thread: Sequence[StoredEvent]) -> Iterator[Line]:
     """One line for each event of one thread."""
     failed_calls = {event.call_id for event in thread if event.kind in ("tool_error", "rejection")}
     for at, event in enumerate(thread):

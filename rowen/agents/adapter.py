@@ -1,0 +1,164 @@
+"""What Rowen needs of an agent, and how a reader of plain files provides it."""
+
+import inspect
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from rowen.agents import questions
+from rowen.agents.source import Cursor, SkippedLine, Source
+from rowen.agents.streams import opened
+from rowen.files.versions import source_version
+from rowen.privacy.secrets import redact_all
+from rowen.schemas.events import Event
+from rowen.text import clip_middle
+
+PIECE_BYTES = 64 << 20
+# People's words and compaction summaries are kept whole.
+KEPT_CHARACTERS = {
+    "reply": 4000,
+    "thinking": 600,
+    "tool_call": 600,
+    "tool_result": 2000,
+    "tool_error": 2000,
+}
+# Text is redacted before it is cut to length, or half a secret would go unrecognised.
+REDACTION_MARGIN_CHARACTERS = 8000
+SHARED_SOURCES = ("agents/*.py", "privacy/secrets.py", "text/__init__.py")
+
+
+class Stamp(NamedTuple):
+    """Differs from the last one whenever a transcript may hold something new."""
+
+    size_bytes: int
+    modified_ns: int
+    token: str = ""
+    """Anything else that shows a change, such as the state of a database's log."""
+
+
+class Piece(Struct):
+    """As much of a transcript as is read at once."""
+
+    events: list[Event]
+    cursor: Cursor
+    """Where to go on. Only the adapter that made it looks inside."""
+    directories: dict[str, str]
+    """The first working directory of each session that the events name."""
+    skipped: list[SkippedLine] = []
+    has_more: bool = False
+    is_replaced: bool = False
+    """What the cursor pointed into is gone, so reading started again."""
+
+
+class Locator(Protocol):
+    """Where an agent keeps its transcripts."""
+
+    AGENT: str
+
+    def folders(self) -> list[Path]:
+        """The agent's usual folders."""
+
+    def claims(self, path: str) -> bool:
+        """Whether a file is named and placed as the agent keeps its transcripts."""
+
+    def recognises(self, path: str, head: bytes) -> bool:
+        """Whether a file that no agent claims is this one's, by its first bytes."""
+
+    def is_subagent(self, path: str) -> bool:
+        """Whether a transcript is a subagent's, and so should be read after its parent's."""
+
+
+class Adapter(Locator, Protocol):
+    """An agent with any kind of store. A transcript is one path, with any number of sessions."""
+
+    def version(self) -> str:
+        """Differs whenever the same transcript may give other events."""
+
+    def stamp(self, path: str) -> Stamp:
+        """Runs for every transcript on every harvest, so it must be quick."""
+
+    def read_piece(self, path: str, cursor: Cursor) -> Piece:
+        """The next events, neither redacted nor clipped. `Cursor()` stands for the start."""
+
+    def is_replaced(self, path: str, cursor: Cursor) -> bool:
+        """Whether the transcript may have lost something that was read up to the cursor."""
+
+    def first_session(self, path: str) -> tuple[str | None, str] | None:
+        """The session that a transcript is of, and its folder; None if it holds several."""
+
+
+class Reader(Locator, Protocol):
+    """An agent that keeps a file for each session needs only this. It may be a module."""
+
+    def read(self, source: Source) -> Iterator[Event]:
+        """The events from the source's offset on, neither redacted nor clipped."""
+
+
+class FileAdapter:
+    """Makes an `Adapter` of a `Reader`."""
+
+    def __init__(self, reader: Reader, piece_bytes: int = PIECE_BYTES) -> None:
+        self.AGENT = reader.AGENT
+        self.folders, self.claims = reader.folders, reader.claims
+        self.recognises, self.is_subagent = reader.recognises, reader.is_subagent
+        self._reader = reader
+        self._piece_bytes = piece_bytes
+
+    def version(self) -> str:
+        own = Path(inspect.getfile(self._reader.read))
+        is_packaged = own.parent.parent == Path(__file__).parent
+        return source_version(
+            *SHARED_SOURCES, f"agents/{own.parent.name}/*.py" if is_packaged else own
+        )
+
+    def stamp(self, path: str) -> Stamp:
+        status = os.stat(path)
+        return Stamp(status.st_size, status.st_mtime_ns)
+
+    def read_piece(self, path: str, cursor: Cursor) -> Piece:
+        with opened(path) as stream:
+            source = Source(Path(path), stream, cursor, self._piece_bytes)
+            # Clipped as they come, so that a piece's whole tool output is never held at once.
+            events = [clipped(event, REDACTION_MARGIN_CHARACTERS) for event in self._events(source)]
+            directories = {event.session_id: source.directory for event in events}
+            return Piece(
+                events,
+                source.cursor(),
+                directories,
+                source.skipped,
+                source.has_more,
+                source.is_replaced,
+            )
+
+    def is_replaced(self, path: str, cursor: Cursor) -> bool:
+        with opened(path) as stream:
+            return Source(Path(path), stream, cursor, 0).is_replaced
+
+    def first_session(self, path: str) -> tuple[str | None, str]:
+        with opened(path) as stream:
+            source = Source(Path(path), stream, Cursor(), self._piece_bytes)
+            sessions = (event.session_id for event in self._events(source) if source.directory)
+            return next(sessions, None), source.directory
+
+    def _events(self, source: Source) -> Iterable[Event]:
+        is_log = source.path.name == questions.LOG_NAME
+        return questions.read(source) if is_log else self._reader.read(source)
+
+
+def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
+    """The next piece, fit to store. Raises `OSError` if the transcript cannot be read."""
+    piece = adapter.read_piece(path, cursor)
+    texts = [clipped(event, REDACTION_MARGIN_CHARACTERS).text for event in piece.events]
+    for event, text in zip(piece.events, redact_all(texts), strict=True):
+        event.text = text
+        clipped(event)
+    return piece
+
+
+def clipped(event: Event, margin_characters: int = 0) -> Event:
+    if kept := KEPT_CHARACTERS.get(event.kind):
+        event.text = clip_middle(event.text, kept + margin_characters)
+    return event

@@ -1,0 +1,15 @@
+"""Versions that follow from the source itself, so that nobody can forget to raise one."""
+
+import hashlib
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def source_version(*sources: str | Path) -> str:
+    """A digest of some files. A string is a pattern within the package `rowen`."""
+    digest = hashlib.sha256()
+    for source in sources:
+        for path in sorted(PACKAGE.glob(source)) if isinstance(source, str) else [source]:
+            digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()[:16]

@@ -1,0 +1,179 @@
+"""What a harvest needs before its first task, and after its last. Imports no Prefect."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rowen.findings.publishing import is_export_stale, refresh_active
+from rowen.home import Home
+from rowen.home.cadence import record_cadence
+from rowen.home.locks import hold
+from rowen.home.settings import NO_MODEL, Settings, load_settings
+from rowen.privacy.leaks import LeakCheck
+from rowen.register.selection import project_directories
+from rowen.register.store import Register
+from rowen.schemas.harvest import Done, Options, Progress, Summary
+from rowen.schemas.runs import Run
+from rowen.tasks.harvest.discover import Discovery, Filter, discover, make_filter
+from rowen.tasks.harvest.pending import has_stored_work
+
+if TYPE_CHECKING:
+    from rowen.tasks.harvest.workers import Batch, Workers
+
+RUN_LOCK_WAIT_SECONDS = 10
+TASK_CACHE_DAYS = 7
+
+
+class Harvest(Struct, frozen=True, kw_only=True):
+    """What every task of one harvest is given."""
+
+    run: Run
+    options: Options
+    settings: Settings
+    filter: Filter
+    register: Register
+    leaks: LeakCheck
+    progress: Progress
+    is_wanted_anyway: bool
+    """Whether to run the graph even with nothing new."""
+    after_storing: Sequence[Callable[["Harvest", Sequence[Done]], Done]] = ()
+    """Steps that a caller adds between storing the events and detecting."""
+    discovery: Discovery = Discovery()
+    workers: "Workers | None" = None
+    batches: "Sequence[Batch]" = ()
+
+    @property
+    def model(self) -> str | None:
+        return None if self.settings.models.fast == NO_MODEL else self.settings.models.fast
+
+    def has_stored_work(self) -> bool:
+        with self.register.read() as db:
+            return has_stored_work(db, self.filter, bool(self.model))
+
+
+Graph = Callable[[Harvest], Summary]
+
+
+@contextmanager
+def open_harvest(
+    options: Options, progress: Progress | None = None, home: Home | None = None
+) -> Iterator[Harvest]:
+    """Hold the run lock. A dry run is a real one on a copy, short of calling a model."""
+    home = home or Home(options.home)
+    settings = load_settings(home, options.model, options.budget)
+    wanted = make_filter(options, settings)
+    with scratch_copy(home) if options.dry_run else locked(home) as register:
+        yield Harvest(
+            run=Run("harvest"),
+            options=options,
+            settings=settings,
+            filter=wanted,
+            register=register,
+            leaks=LeakCheck(settings.privacy.private_tokens),
+            progress=progress or (lambda *_: None),
+            is_wanted_anyway=bool(wanted.since or options.dry_run),
+        )
+        if not options.dry_run:
+            record_cadence(home, options.cadence_hours)
+
+
+@contextmanager
+def locked(home: Home) -> Iterator[Register]:
+    with hold(home, "harvest", RUN_LOCK_WAIT_SECONDS):
+        yield Register(home)
+
+
+@contextmanager
+def scratch_copy(home: Home) -> Iterator[Register]:
+    with tempfile.TemporaryDirectory(prefix="rowen-") as folder:
+        copy = Register(Home(folder))
+        if home.register.exists():
+            with Register(home).read():  # Any complaint should name the real file.
+                shutil.copyfile(home.register, copy.path)
+        yield copy
+
+
+def run_if_needed(harvest: Harvest, graph: Graph, may_start_processes: bool = False) -> Summary:
+    """Find what is unread, and run the graph unless there is only the export to refresh."""
+    harvest = replace(harvest, discovery=discover(harvest.register, harvest.filter))
+    unread, home = harvest.discovery.unread, harvest.register.home
+    if not (unread or harvest.is_wanted_anyway or harvest.has_stored_work()):
+        return refresh_export(harvest)
+    from rowen.tasks.harvest.workers import Workers, start_processes
+
+    workers = Workers()
+    if may_start_processes and not harvest.options.dask:
+        workers = start_processes(sum(item.unread_bytes for item in unread))
+    with ExitStack() as afterwards:
+        shutil.rmtree(home.spool, ignore_errors=True)
+        home.spool.mkdir()
+        afterwards.callback(prune_task_cache, home)
+        afterwards.callback(shutil.rmtree, home.spool, ignore_errors=True)
+        if workers.executor:
+            afterwards.callback(workers.executor.shutdown, cancel_futures=True)
+            # With nowhere to write, a worker gives up a long transcript at its next piece.
+            afterwards.callback(shutil.rmtree, home.spool, ignore_errors=True)
+        return graph(start_reading(harvest, workers))
+
+
+def start_reading(harvest: Harvest, workers: "Workers") -> Harvest:
+    from rowen.tasks.harvest.workers import start_batches
+
+    batches = start_batches(harvest.discovery.unread, workers, harvest.register.home.spool)
+    return replace(harvest, workers=workers, batches=batches)
+
+
+def refresh_export(harvest: Harvest) -> Summary:
+    with harvest.register.read() as db:
+        is_stale = is_export_stale(db, harvest.register)
+    if is_stale:
+        refresh_active(harvest.register)
+    return replace(summarise(harvest, []), active_issues_refreshed=is_stale)
+
+
+def rule_directories(harvest: Harvest) -> list[str]:
+    with harvest.register.read() as db:
+        return sorted(chain(*project_directories(db).values()))
+
+
+def prune_task_cache(home: Home) -> None:
+    """Each growth of a session leaves an entry that nothing will ask for again."""
+    oldest = time.time() - TASK_CACHE_DAYS * 86400
+    for path in home.task_cache.glob("*"):
+        if path.stat().st_mtime < oldest:
+            path.unlink()
+
+
+def summarise(harvest: Harvest, steps: Sequence[Done]) -> Summary:
+    upserted = dict(chain.from_iterable(step.upserted for step in steps))
+    outcomes = [outcome for step in steps for outcome in step.outcomes]
+    summary = Summary(
+        sessions=len({session for step in steps for session in step.sessions}),
+        events=sum(step.events for step in steps),
+        chunks=sum(step.chunks for step in steps),
+        findings_upserted=len(upserted),
+        findings_withdrawn=sum(step.withdrawn for step in steps),
+        compact_delta_findings=list(upserted.values()).count("compact-delta"),
+        waiting=sum(step.waiting for step in steps),
+        leak_drops=outcomes.count("leak"),
+        unsupported=outcomes.count("unsupported"),
+        skipped_lines=[line for step in steps for line in step.skipped_lines],
+        active_issues_refreshed=not harvest.options.dry_run,
+        model=harvest.model,
+        failures=[*harvest.discovery.failures, *(text for step in steps for text in step.failures)],
+        warnings=[text for step in steps for text in step.warnings],
+        dry_run=harvest.options.dry_run,
+        estimate=next((step.estimate for step in steps if step.estimate), None),
+    )
+    for spent in filter(None, (step.spending for step in steps)):
+        summary.model_calls, summary.tokens = spent.calls, spent.tokens
+        summary.cost_usd, summary.stopped = spent.cost_usd, spent.stopped
+        summary.events_left, summary.candidates_left = spent.events_left, spent.candidates_left
+    return summary
