@@ -24,10 +24,10 @@ def add_debrief(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print what is to be reviewed, and ask nothing"
     )
-    parser.set_defaults(run=run_debrief)
+    parser.set_defaults(run=_run_debrief)
 
 
-def run_debrief(arguments: Namespace) -> int:
+def _run_debrief(arguments: Namespace) -> int:
     from rowen.debrief.agenda import load_agenda
     from rowen.debrief.walk import Debrief
     from rowen.dialogue import Terminal

@@ -30,14 +30,14 @@ def add_merge(parser: ArgumentParser) -> None:
     parser.add_argument("--into", metavar="ID", required=True, help="the finding that stays")
     add_reason(parser, is_required=False)
     add_json(parser)
-    parser.set_defaults(run=run_decision, decision="merge")
+    parser.set_defaults(run=_run_decision, decision="merge")
 
 
 def add_decision(parser: ArgumentParser, decision: str, needs_reason: bool) -> None:
     parser.add_argument("id", metavar="ID", help=ID_HELP)
     add_reason(parser, needs_reason)
     add_json(parser)
-    parser.set_defaults(run=run_decision, decision=decision)
+    parser.set_defaults(run=_run_decision, decision=decision)
 
 
 def add_reason(parser: ArgumentParser, is_required: bool) -> None:
@@ -46,7 +46,7 @@ def add_reason(parser: ArgumentParser, is_required: bool) -> None:
     )
 
 
-def run_decision(arguments: Namespace) -> int:
+def _run_decision(arguments: Namespace) -> int:
     from rowen.findings import decisions
     from rowen.findings.effects import describe_choice
     from rowen.register.queries import describe_finding

@@ -24,10 +24,10 @@ def add_demo(parser: ArgumentParser) -> None:
         "--keep", metavar="DIR", help="use this new folder as the home, and keep it to explore"
     )
     add_json(parser)
-    parser.set_defaults(run=run_demo)
+    parser.set_defaults(run=_run_demo)
 
 
-def run_demo(arguments: Namespace) -> int:
+def _run_demo(arguments: Namespace) -> int:
     from tempfile import TemporaryDirectory
 
     from rowen.demo.story import play_sample
@@ -42,19 +42,19 @@ def run_demo(arguments: Namespace) -> int:
         if arguments.json:
             say_json(findings)
             return 0
-        say_story(acts)
+        _say_story(acts)
         say("\nTHE REGISTER\n")
         say_findings(findings)
         project = findings[0].project
         say(f"\nWHAT THE NEXT SESSION IN {project.upper()} IS TOLD\n")
         say(section(ISSUES_HEADING, issue_lines(exported_issues(home, project), Feed().tokens)))
         say("\nDID TELLING HELP? Sessions that hit each finding:\n")
-        say_effects([finding.effect for finding in findings if finding.effect])
-        say_next_steps(kept, findings[0].id)
+        _say_effects([finding.effect for finding in findings if finding.effect])
+        _say_next_steps(kept, findings[0].id)
     return 0
 
 
-def say_story(acts: list["PlayedAct"]) -> None:
+def _say_story(acts: list["PlayedAct"]) -> None:
     for number, act in enumerate(acts):
         sessions = counted(act.harvest.sessions, "session")
         told = ", each told its project's active issues," if number else ""
@@ -66,7 +66,7 @@ def say_story(acts: list["PlayedAct"]) -> None:
             say(f"  {finding_id} happened again after it was closed, and re-opened.")
 
 
-def say_effects(effects: list["Effect"]) -> None:
+def _say_effects(effects: list["Effect"]) -> None:
     say_table(
         ("before", "when told", "verdict", "title"),
         [
@@ -82,7 +82,7 @@ def say_effects(effects: list["Effect"]) -> None:
     )
 
 
-def say_next_steps(kept: str | None, finding_id: str) -> None:
+def _say_next_steps(kept: str | None, finding_id: str) -> None:
     say("\nTo explore this register:")
     if not kept:
         say("  rowen demo --keep rowen-demo")

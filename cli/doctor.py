@@ -9,10 +9,10 @@ from rowen.home import Home
 
 def add_doctor(parser: ArgumentParser) -> None:
     add_json(parser)
-    parser.set_defaults(run=run_doctor)
+    parser.set_defaults(run=_run_doctor)
 
 
-def run_doctor(arguments: Namespace) -> int:
+def _run_doctor(arguments: Namespace) -> int:
     from rowen.tasks.doctor import examine
 
     checks = examine(Home(arguments.home))

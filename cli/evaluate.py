@@ -25,12 +25,12 @@ def add_eval(parser: ArgumentParser) -> None:
     )
     add_model(parser)
     add_json(parser)
-    parser.set_defaults(run=run_eval)
+    parser.set_defaults(run=_run_eval)
 
 
-def run_eval(arguments: Namespace) -> int:
+def _run_eval(arguments: Namespace) -> int:
     if arguments.export_labels:
-        return run_export(arguments)
+        return _run_export(arguments)
     if not arguments.paths:
         raise UsageError("Name the transcripts that the labels are about.")
     from rowen.flows.evaluate import evaluate
@@ -52,11 +52,11 @@ def run_eval(arguments: Namespace) -> int:
     if arguments.json:
         say_json(result)
     else:
-        say_scores(result)
+        _say_scores(result)
     return 1 if result.harvest.failures or stopped else 0
 
 
-def run_export(arguments: Namespace) -> int:
+def _run_export(arguments: Namespace) -> int:
     from rowen.home import Home
     from rowen.register.store import Register
     from rowen.tasks.evaluate.labels import export_labels
@@ -73,7 +73,7 @@ def run_export(arguments: Namespace) -> int:
     return 0
 
 
-def say_scores(result: Evaluation) -> None:
+def _say_scores(result: Evaluation) -> None:
     parts = {
         "corrections": result.corrections,
         "friction": result.friction,

@@ -17,10 +17,10 @@ def add_evolve(parser: ArgumentParser) -> None:
     add_model(parser)
     add_dry_run(parser, "show the triage, the counts and (with a model) the proposals")
     add_json(parser)
-    parser.set_defaults(run=run_evolve)
+    parser.set_defaults(run=_run_evolve)
 
 
-def run_evolve(arguments: Namespace) -> int:
+def _run_evolve(arguments: Namespace) -> int:
     from rowen.flows.evolve import evolve
 
     report = evolve(
@@ -30,18 +30,18 @@ def run_evolve(arguments: Namespace) -> int:
         budget=arguments.budget,
         dry_run=arguments.dry_run,
     )
-    (say_json if arguments.json else say_report)(report)
+    (say_json if arguments.json else _say_report)(report)
     return exit_code_after(report.problems)
 
 
-def say_report(report: EvolveReport) -> None:
+def _say_report(report: EvolveReport) -> None:
     pending = counted(report.pending, "pending entry", "pending entries")
     say(f"Trace: {pending}; {report.expired} newly expired, {report.invalidated} newly invalid.")
     for entry in report.triage:
         say(f"  {entry.priority}  {entry.timestamp}  {', '.join(entry.slugs) or '(no snapshot)'}")
     if report.overlaps:
-        say_overlaps(report.overlaps)
-    say_proposals(report)
+        _say_overlaps(report.overlaps)
+    _say_proposals(report)
     if report.notes or report.processed or report.dry_run:
         say()
     for note in report.notes:
@@ -52,7 +52,7 @@ def say_report(report: EvolveReport) -> None:
         say("Dry run: nothing was changed.")
 
 
-def say_overlaps(overlaps: Overlaps) -> None:
+def _say_overlaps(overlaps: Overlaps) -> None:
     say()
     for name, pairs in (
         ("Within-skill pairs with overlapping anchors", overlaps.within_skill),
@@ -64,7 +64,7 @@ def say_overlaps(overlaps: Overlaps) -> None:
             say(f"  {pair.first} / {pair.second} (Jaccard {pair.jaccard:g})")
 
 
-def say_proposals(report: EvolveReport) -> None:
+def _say_proposals(report: EvolveReport) -> None:
     from rowen.tasks.evolve.review import describe_proposal
 
     for proposal in report.proposals:

@@ -26,14 +26,14 @@ def add_import(parser: ArgumentParser) -> None:
     )
     add_dry_run(parser, "count what would be imported")
     add_json(parser)
-    parser.set_defaults(run=run_import)
+    parser.set_defaults(run=_run_import)
 
 
 def add_export(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=FORMATS,
-        type=format_named,
+        type=_format_named,
         help="(default: by the ending of --out, else markdown)",
     )
     parser.add_argument(
@@ -46,14 +46,14 @@ def add_export(parser: ArgumentParser) -> None:
         action="store_true",
         help="only promoted findings, without quotes, for a team to commit and import",
     )
-    parser.set_defaults(run=run_export)
+    parser.set_defaults(run=_run_export)
 
 
-def format_named(name: str) -> str:
+def _format_named(name: str) -> str:
     return "markdown" if name.lower() == "md" else name.lower()
 
 
-def run_import(arguments: Namespace) -> int:
+def _run_import(arguments: Namespace) -> int:
     from rowen.exchange.importing import import_file
 
     project = chosen_project(arguments) if arguments.project else None
@@ -64,11 +64,11 @@ def run_import(arguments: Namespace) -> int:
     if arguments.json:
         say_json(summary)
     else:
-        say(summary_line(summary))
+        say(_summary_line(summary))
     return 1 if summary.unreadable else 0
 
 
-def summary_line(summary: ImportSummary) -> str:
+def _summary_line(summary: ImportSummary) -> str:
     figures = [
         counted(summary.added, "new finding"),
         f"{summary.updated:,} updated",
@@ -83,17 +83,17 @@ def summary_line(summary: ImportSummary) -> str:
     return f"{opening} {', '.join(figures)}.{where}"
 
 
-def run_export(arguments: Namespace) -> int:
+def _run_export(arguments: Namespace) -> int:
     from rowen.files import write_atomically
 
     out: Path | None = arguments.out and arguments.out.expanduser()
-    ending = format_named(out.suffix[1:]) if out else None
+    ending = _format_named(out.suffix[1:]) if out else None
     arguments.format = arguments.format or (ending if ending in FORMATS else "markdown")
     if out and out.is_dir():
         raise UsageError(f"--out {out} is a folder. Name a file.")
     if arguments.format == "parquet" and not out and sys.stdout.isatty():
         raise UsageError("Parquet is not text. Name a file with --out.")
-    content = export_content(arguments)
+    content = _export_content(arguments)
     if out:
         write_atomically(out, content)
         warn(f"Wrote {out}, as {arguments.format}.")
@@ -102,7 +102,7 @@ def run_export(arguments: Namespace) -> int:
     return 0
 
 
-def export_content(arguments: Namespace) -> bytes:
+def _export_content(arguments: Namespace) -> bytes:
     home = Home(arguments.home)
     if arguments.format == "agents-md":
         from rowen.feed.text import agents_md

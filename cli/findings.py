@@ -39,7 +39,7 @@ def add_list(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--project", metavar="DIR", help="only this folder's or name's project")
     add_json(parser)
-    parser.set_defaults(run=run_list)
+    parser.set_defaults(run=_run_list)
 
 
 def add_active(parser: ArgumentParser) -> None:
@@ -47,14 +47,14 @@ def add_active(parser: ArgumentParser) -> None:
         "--project", metavar="DIR", default=".", help="a folder or a project's name (default: here)"
     )
     add_json(parser)
-    parser.set_defaults(run=run_active)
+    parser.set_defaults(run=_run_active)
 
 
 def add_show(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="a finding's id, or the start of it")
     parser.add_argument("--all", action="store_true", help="every occurrence, not the latest ten")
     add_json(parser)
-    parser.set_defaults(run=run_show)
+    parser.set_defaults(run=_run_show)
 
 
 def findings_with_effects(
@@ -74,7 +74,7 @@ def findings_with_effects(
     return [FindingWithEffect(**asdict(one), effect=effects.get(one.id)) for one in findings]
 
 
-def run_list(arguments: Namespace) -> int:
+def _run_list(arguments: Namespace) -> int:
     home = Home(arguments.home)
     status = None if arguments.status == "all" else arguments.status
     findings = findings_with_effects(home, status, project_to_show(arguments))
@@ -94,12 +94,12 @@ def run_list(arguments: Namespace) -> int:
 def say_findings(findings: list[FindingWithEffect]) -> None:
     for number, (project, own) in enumerate(groupby(findings, attrgetter("project"))):
         say(f"\n{project}" if number else project)
-        rows = [table_row(finding) for finding in own]
+        rows = [_table_row(finding) for finding in own]
         headings = [name for name in rows[0] if name != "effect" or any(row[name] for row in rows)]
         say_table(headings, [[row[name] for name in headings] for row in rows])
 
 
-def table_row(finding: FindingWithEffect) -> dict[str, object]:
+def _table_row(finding: FindingWithEffect) -> dict[str, object]:
     from rowen.findings.effects import summarise_effect
 
     return {
@@ -123,17 +123,17 @@ def day(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d}" if moment else ""
 
 
-def run_active(arguments: Namespace) -> int:
+def _run_active(arguments: Namespace) -> int:
     project = project_to_show(arguments) or ""
     findings = findings_with_effects(Home(arguments.home), "open", project)
     if arguments.json:
         say_json([finding for finding in findings if finding.rank])
     else:
-        say_active(project, findings)
+        _say_active(project, findings)
     return 0
 
 
-def say_active(project: str, findings: list[FindingWithEffect]) -> None:
+def _say_active(project: str, findings: list[FindingWithEffect]) -> None:
     active = [finding for finding in findings if finding.rank]
     say(f"The agent in {project} is told {'this:' if active else 'nothing.'}")
     for finding in active:
@@ -147,7 +147,7 @@ def say_active(project: str, findings: list[FindingWithEffect]) -> None:
         )
 
 
-def run_show(arguments: Namespace) -> int:
+def _run_show(arguments: Namespace) -> int:
     from rowen.register.effects import load_effects
     from rowen.register.queries import describe_finding, full_id
     from rowen.register.store import Register
@@ -158,11 +158,11 @@ def run_show(arguments: Namespace) -> int:
     if arguments.json:
         say_json(fields(finding) | {"effect": effect})
     else:
-        say_finding(finding, effect, None if arguments.all else MAX_OCCURRENCES_SHOWN)
+        _say_finding(finding, effect, None if arguments.all else MAX_OCCURRENCES_SHOWN)
     return 0
 
 
-def say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | None) -> None:
+def _say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | None) -> None:
     from rowen.findings.effects import describe_choice, describe_effect
 
     say(f"{finding.id}  {finding.title}")
@@ -178,7 +178,7 @@ def say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | N
         say("\nEffect: " + "\n        ".join(describe_effect(effect)))
     say(f"\n{counted(finding.tally, 'occurrence')} in {counted(finding.sessions, 'session')}:")
     for occurrence in finding.occurrences[:max_occurrences]:
-        say_occurrence(occurrence)
+        _say_occurrence(occurrence)
     if max_occurrences and finding.tally > max_occurrences:
         say(f"\n  … and {finding.tally - max_occurrences} earlier (--all shows them).")
     say("\nHistory:")
@@ -187,7 +187,7 @@ def say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | N
         say(f"  {when}  {change.actor}: {change.change} ({change.reason})")
 
 
-def say_occurrence(occurrence: OccurrenceDetail) -> None:
+def _say_occurrence(occurrence: OccurrenceDetail) -> None:
     say(f"\n  {day(occurrence.occurred_at)}  session {occurrence.session_id}")
     for line in (occurrence.quote or "").splitlines():
         say(f"  > {line}")

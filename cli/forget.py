@@ -18,10 +18,10 @@ def add_forget(parser: ArgumentParser) -> None:
     parser.add_argument("--yes", action="store_true", help="do not ask, even at a terminal")
     add_dry_run(parser, "count what would go")
     add_json(parser)
-    parser.set_defaults(run=run_forget)
+    parser.set_defaults(run=_run_forget)
 
 
-def run_forget(arguments: Namespace) -> int:
+def _run_forget(arguments: Namespace) -> int:
     from rowen.clock import now, parse_moment
     from rowen.dialogue import Terminal, approves
     from rowen.findings.forget import forget, preview, session_named

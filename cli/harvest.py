@@ -45,10 +45,10 @@ def add_harvest(parser: ArgumentParser) -> None:
     )
     add_dry_run(parser, "count chunks, tokens and price without calling a model")
     add_json(parser)
-    parser.set_defaults(run=run_harvest)
+    parser.set_defaults(run=_run_harvest)
 
 
-def run_harvest(arguments: Namespace) -> int:
+def _run_harvest(arguments: Namespace) -> int:
     from rowen.flows.start import start_harvest
 
     options = Options(**{name: getattr(arguments, name) for name in Options.__struct_fields__})
@@ -85,15 +85,15 @@ def summary_line(summary: Summary) -> str:
     if summary.unsupported:
         figures.append(f"{counted(summary.unsupported, 'unsupported candidate')} dropped")
     if summary.harness:
-        figures += harness_figures(summary.harness)
+        figures += _harness_figures(summary.harness)
     if summary.failures:
         figures.append(counted(len(summary.failures), "failure"))
     refreshed = "refreshed" if summary.active_issues_refreshed else "not refreshed"
     opening = "Dry run, nothing changed:" if summary.dry_run else "Harvested"
-    return f"{opening} {', '.join(figures)}; active issues {refreshed}. {model_sentence(summary)}"
+    return f"{opening} {', '.join(figures)}; active issues {refreshed}. {_model_sentence(summary)}"
 
 
-def harness_figures(harness: HarnessSummary) -> list[str]:
+def _harness_figures(harness: HarnessSummary) -> list[str]:
     figures = [
         f"{counted(harness.blocked_questions, 'blocked question')} folded in",
         f"question log {'advanced' if harness.question_log_advanced else 'not advanced'}",
@@ -105,7 +105,7 @@ def harness_figures(harness: HarnessSummary) -> list[str]:
     return figures
 
 
-def model_sentence(summary: Summary) -> str:
+def _model_sentence(summary: Summary) -> str:
     if estimate := summary.estimate:
         reading = f"would read about {estimate.input_tokens:,} tokens"
         if not summary.model:

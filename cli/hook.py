@@ -15,10 +15,10 @@ def add_hook(parser: ArgumentParser) -> None:
         metavar="EVENT",
         help="session-start or session-end; the agent's JSON is read from stdin",
     )
-    parser.set_defaults(run=run_hook)
+    parser.set_defaults(run=_run_hook)
 
 
-def run_hook(arguments: Namespace) -> int:
+def _run_hook(arguments: Namespace) -> int:
     try:
         session = Session(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
         ANSWERS[arguments.event](Home(arguments.home), session)
@@ -27,14 +27,14 @@ def run_hook(arguments: Namespace) -> int:
     return 0
 
 
-def answer_start(home: Home, session: Session) -> None:
+def _answer_start(home: Home, session: Session) -> None:
     from rowen.feed.start import context_for
 
     if context := context_for(home, session):
         print(start_answer(context))
 
 
-def answer_end(home: Home, session: Session) -> None:
+def _answer_end(home: Home, session: Session) -> None:
     from rowen.feed.end import harvest_in_background
     from rowen.harness.markers import is_managed
 
@@ -43,4 +43,4 @@ def answer_end(home: Home, session: Session) -> None:
         harvest_in_background(home, session.transcript)
 
 
-ANSWERS = {"session-start": answer_start, "session-end": answer_end}
+ANSWERS = {"session-start": _answer_start, "session-end": _answer_end}

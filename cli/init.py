@@ -32,14 +32,14 @@ def add_init(parser: ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="ask nothing")
     add_dry_run(parser, "show the changes")
     add_json(parser)
-    parser.set_defaults(run=run_init)
+    parser.set_defaults(run=_run_init)
 
 
-def run_init(arguments: Namespace) -> int:
+def _run_init(arguments: Namespace) -> int:
     if arguments.undo and (arguments.model or arguments.session_end or arguments.no_hooks):
         raise UsageError("--undo only removes the hooks: run it by itself.")
     home = Home(arguments.home)
-    changes = planned(home, arguments)
+    changes = _planned(home, arguments)
     diffs = {str(change.path): diff for change in changes if (diff := change.diff())}
     if diffs:
         (warn if arguments.json else say)("\n\n".join(diffs.values()) + "\n")
@@ -62,19 +62,19 @@ def run_init(arguments: Namespace) -> int:
     return 0
 
 
-def planned(home: Home, arguments: Namespace) -> list[Change]:
+def _planned(home: Home, arguments: Namespace) -> list[Change]:
     settings = Path(arguments.settings).expanduser() if arguments.settings else user_settings()
     if arguments.undo:
         return [hooks_change(home, settings, {END: False, START: False})]
     changes = []
-    if specs := chosen_models(home, arguments):
+    if specs := _chosen_models(home, arguments):
         changes.append(models_change(home, specs))
     if not arguments.no_hooks:
         changes.append(hooks_change(home, settings, {START: True, END: arguments.session_end}))
     return changes
 
 
-def chosen_models(home: Home, arguments: Namespace) -> Mapping[str, str]:
+def _chosen_models(home: Home, arguments: Namespace) -> Mapping[str, str]:
     """A model costs money, so a suggestion is taken only if a person says yes to it."""
     if arguments.model:
         return dict.fromkeys(("fast", "strong"), check_spec(arguments.model))

@@ -46,16 +46,16 @@ def add_learnings(parser: ArgumentParser) -> None:
     for name, meaning in CAPTURED.items():
         flag = f"--{name.replace('_', '-')}"
         capturing.add_argument(flag, dest=f"new_{name}", metavar="TEXT", default="", help=meaning)
-    parser.set_defaults(run=run_learnings)
+    parser.set_defaults(run=_run_learnings)
 
 
-def run_learnings(arguments: Namespace) -> int:
+def _run_learnings(arguments: Namespace) -> int:
     from rowen.tasks.learnings.store import Store
 
     words = [word.lower() for word in arguments.words]
     fields = {name: getattr(arguments, f"new_{name}") for name in CAPTURED}
     if words[:1] == ["add"]:
-        return run_add(arguments, fields)
+        return _run_add(arguments, fields)
     if any(fields.values()) or (words and words not in UNATTENDED_WORDS):
         raise UsageError("Use `learnings`, `learnings unattended` or `learnings add OBSERVATION`.")
     unattended = arguments.unattended or bool(words)
@@ -76,11 +76,11 @@ def run_learnings(arguments: Namespace) -> int:
             budget=arguments.budget,
             dry_run=arguments.dry_run,
         )
-    (say_json if arguments.json else say_report)(report)
+    (say_json if arguments.json else _say_report)(report)
     return exit_code_after(report.problems)
 
 
-def run_add(arguments: Namespace, fields: dict[str, str]) -> int:
+def _run_add(arguments: Namespace, fields: dict[str, str]) -> int:
     from rowen.tasks.learnings.store import Store, capture
 
     text = " ".join(arguments.words[1:])
@@ -98,7 +98,7 @@ def run_add(arguments: Namespace, fields: dict[str, str]) -> int:
     return 0
 
 
-def say_report(report: LearningsReport) -> None:
+def _say_report(report: LearningsReport) -> None:
     for note in report.notes:
         say(note)
     for decision in report.decisions:
@@ -113,10 +113,10 @@ def say_report(report: LearningsReport) -> None:
         say(f"{state}: {edit.path} for {edit.slug} (risk: {edit.risk})")
         if report.dry_run:
             say(f"{edit.diff}\n{edit.risk_reason}")
-    say_summary(report)
+    _say_summary(report)
 
 
-def say_summary(report: LearningsReport) -> None:
+def _say_summary(report: LearningsReport) -> None:
     totals = Counter(decision.disposition for decision in report.decisions)
     if totals:
         say("\n" + ", ".join(f"{number} {name}" for name, number in totals.items()) + ".")

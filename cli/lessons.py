@@ -45,14 +45,14 @@ def add_lessons(parser: ArgumentParser) -> None:
     add_dry_run(parser, "print the report and the pull request's body")
     add_model(parser)
     add_json(parser)
-    parser.set_defaults(run=run_lessons)
+    parser.set_defaults(run=_run_lessons)
 
 
-def run_lessons(arguments: Namespace) -> int:
+def _run_lessons(arguments: Namespace) -> int:
     from rowen.flows.lessons import lessons
     from rowen.tasks.lessons.report import Unfinished
 
-    show = say_json if arguments.json else say_report
+    show = say_json if arguments.json else _say_report
     try:
         report = lessons(**{name: getattr(arguments, name) for name in FLOW_OPTIONS})
     except Unfinished as failure:
@@ -65,7 +65,7 @@ def run_lessons(arguments: Namespace) -> int:
     return 0
 
 
-def say_report(report: "LessonsReport") -> None:
+def _say_report(report: "LessonsReport") -> None:
     from rowen.tasks.lessons.window import describe_window
 
     if report.window:
@@ -74,7 +74,7 @@ def say_report(report: "LessonsReport") -> None:
         stores = ", ".join(f"{store} {count:,}" for store, count in report.stores.items())
         say(f"Stored passages: {stores or 'none'}")
         say(f"\n{counted(len(report.signals), 'signal')}:")
-        say("\n".join(line for signal in report.signals for line in signal_lines(signal)))
+        say("\n".join(line for signal in report.signals for line in _signal_lines(signal)))
     if report.findings:
         say("\nFindings (injection-attempt: text that gives orders; none was followed):")
         for order in report.findings:
@@ -90,11 +90,11 @@ def say_report(report: "LessonsReport") -> None:
                 say(f"\n{draft.memory_line}\n\n{draft.memory_stub}")
     if report.spend:
         say(f"\nModel: {report.model} ({report.spend})")
-    if ending := closing_line(report):
+    if ending := _closing_line(report):
         say(ending)
 
 
-def signal_lines(signal: "Signal") -> list[str]:
+def _signal_lines(signal: "Signal") -> list[str]:
     from rowen.tasks.lessons.proposal import describe_verdict
 
     lines = [f"  {signal.name}  [{signal.keyword}]  {signal.subject}"]
@@ -110,7 +110,7 @@ def signal_lines(signal: "Signal") -> list[str]:
     return lines
 
 
-def closing_line(report: "LessonsReport") -> str | None:
+def _closing_line(report: "LessonsReport") -> str | None:
     branch = report.proposal.branch if report.proposal else ""
     if report.outcome == "nothing-to-scan":
         if report.window is None:

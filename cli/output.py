@@ -31,10 +31,10 @@ def say_json(value: object) -> None:
     """Print records, rows or plain values as JSON. Times are ISO 8601, in UTC."""
     import json
 
-    print(json.dumps(value, indent=2, default=as_json))
+    print(json.dumps(value, indent=2, default=_as_json))
 
 
-def as_json(value: object) -> object:
+def _as_json(value: object) -> object:
     from datetime import date, datetime
     from decimal import Decimal
 

@@ -77,10 +77,10 @@ def run(arguments: Namespace) -> int:
         raise UsageError(
             "Give one of PATH, --payload, --batch, --from-register, --resolve or --search."
         )
-    return run_flow(arguments) if arguments.search is None else run_search(arguments)
+    return _run_flow(arguments) if arguments.search is None else _run_search(arguments)
 
 
-def run_flow(arguments: Namespace) -> int:
+def _run_flow(arguments: Namespace) -> int:
     from rowen.flows.remember import remember
     from rowen.tasks.remember.validate import InvalidBatch
 
@@ -88,7 +88,7 @@ def run_flow(arguments: Namespace) -> int:
     try:
         report = remember(**options)
     except InvalidBatch as invalid:
-        show_warnings(invalid.warnings)
+        _show_warnings(invalid.warnings)
         if arguments.json:
             say_json({"ok": False, "errors": invalid.problems})
         raise
@@ -96,20 +96,20 @@ def run_flow(arguments: Namespace) -> int:
         say(msgspec.json.encode({"ok": True, "skipped": True, "reason": report.skipped}).decode())
         return 0
 
-    show_warnings(report.warnings)
+    _show_warnings(report.warnings)
     for rejection in report.rejected:
         warn(f"Rejected ({rejection.reason}): {opening(rejection.text)}")
     if arguments.dry_run and not arguments.resolve:
-        show_payloads(report, arguments.json)
+        _show_payloads(report, arguments.json)
     elif arguments.json:
         fields = msgspec.to_builtins(report)
         say_json({name: fields[name] for name in fields if name not in ("payloads", "skipped")})
     else:
-        show_results(report)
+        _show_results(report)
     return 0 if report.ok or arguments.dry_run else 1
 
 
-def run_search(arguments: Namespace) -> int:
+def _run_search(arguments: Namespace) -> int:
     from rowen.tasks.remember.config import load_config
     from rowen.tasks.remember.embedded import search
 
@@ -130,23 +130,23 @@ def run_search(arguments: Namespace) -> int:
     return 0
 
 
-def show_warnings(warnings: Sequence[str]) -> None:
+def _show_warnings(warnings: Sequence[str]) -> None:
     for warning in warnings:
         warn(f"Warning: {warning}")
 
 
-def show_heading(report: Report) -> None:
+def _show_heading(report: Report) -> None:
     if report.trigger:
         say(f"Trigger: {report.trigger}\nSource: {report.source}")
     if report.store:
         say(f"Store: {STORES[report.store]}")
 
 
-def show_payloads(report: Report, as_json: bool) -> None:
+def _show_payloads(report: Report, as_json: bool) -> None:
     if as_json:
         say_json(report.payloads)
         return
-    show_heading(report)
+    _show_heading(report)
     for index, payload in enumerate(report.payloads):
         kind = f"{payload['metadata']['type']}, {payload['metadata']['importance']}"
         say(f"[{index}] {kind}: {one_line(payload['text'])}")
@@ -154,12 +154,12 @@ def show_payloads(report: Report, as_json: bool) -> None:
     say(f"Dry run: {valid}, {len(report.rejected)} rejected. Nothing was written.")
 
 
-def show_results(report: Report) -> None:
-    show_heading(report)
+def _show_results(report: Report) -> None:
+    _show_heading(report)
     if report.results:
         say()
         say_table(
-            ("ID", "STATUS", "TYPE", "IMPORTANCE", "TEXT"), list(map(result_row, report.results))
+            ("ID", "STATUS", "TYPE", "IMPORTANCE", "TEXT"), list(map(_result_row, report.results))
         )
         say()
     for result in report.results:
@@ -172,7 +172,7 @@ def show_results(report: Report) -> None:
     )
 
 
-def result_row(result: Result) -> tuple[str, ...]:
+def _result_row(result: Result) -> tuple[str, ...]:
     short_id = (result.memory_id or result.event_id or "-")[:SHORT_ID_CHARACTERS]
     return short_id, result.status, result.type, result.importance, opening(result.text)
 

@@ -15,10 +15,10 @@ def add_report(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--project", metavar="DIR", help="only this folder's or name's project")
     add_json(parser)
-    parser.set_defaults(run=run_report)
+    parser.set_defaults(run=_run_report)
 
 
-def run_report(arguments: Namespace) -> int:
+def _run_report(arguments: Namespace) -> int:
     from rowen.files import write_atomically
     from rowen.web.page import render_report
 

@@ -34,12 +34,12 @@ def add_serve(parser: ArgumentParser) -> None:
         metavar="WHEN",
         help="have the running `rowen serve` extract again from a date, an ISO time or an age",
     )
-    parser.set_defaults(run=run_serve)
+    parser.set_defaults(run=_run_serve)
 
 
-def run_serve(arguments: Namespace) -> int:
+def _run_serve(arguments: Namespace) -> int:
     if arguments.backfill is not None:
-        return run_backfill(arguments)
+        return _run_backfill(arguments)
     from rowen.home.schedule import every, on_cron
 
     schedule = every(arguments.every or "4h") if arguments.cron is None else on_cron(arguments.cron)
@@ -52,7 +52,7 @@ def run_serve(arguments: Namespace) -> int:
         Options(**chosen, home=arguments.home),
         schedule,
         describe=describe,
-        announce=announce,
+        announce=_announce,
         lessons_repo=arguments.lessons,
         api_url=arguments.api_url,
         port=arguments.port,
@@ -60,7 +60,7 @@ def run_serve(arguments: Namespace) -> int:
     return 0
 
 
-def run_backfill(arguments: Namespace) -> int:
+def _run_backfill(arguments: Namespace) -> int:
     if any(getattr(arguments, name) for name in (*HARVEST_OPTIONS, *SERVE_OPTIONS)):
         raise UsageError(
             "--backfill uses the running `rowen serve`'s options, and takes no others."
@@ -77,6 +77,6 @@ def describe(summary: Summary) -> str:
     return summary_line(summary)
 
 
-def announce(line: str) -> None:
+def _announce(line: str) -> None:
     say(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}")
     sys.stdout.flush()

@@ -27,16 +27,16 @@ def add_sql(parser: ArgumentParser) -> None:
         help="how to print the rows (default: table)",
     )
     add_json(parser)
-    parser.set_defaults(run=run_sql)
+    parser.set_defaults(run=_run_sql)
 
 
-def run_sql(arguments: Namespace) -> int:
+def _run_sql(arguments: Namespace) -> int:
     if sum(map(bool, (arguments.query, arguments.example, arguments.examples))) != 1:
         raise UsageError("Give a QUERY, or --example NAME. --examples lists the names.")
-    names, rows = listed_examples() if arguments.examples else answer(arguments)
+    names, rows = _listed_examples() if arguments.examples else answer(arguments)
     if arguments.json or arguments.format == "json":
-        keys = distinct(names)
-        say_json([dict(zip(keys, map(finite, row), strict=True)) for row in rows])
+        keys = _distinct(names)
+        say_json([dict(zip(keys, map(_finite, row), strict=True)) for row in rows])
     elif arguments.format == "csv":
         from rowen.text.spreadsheet import as_csv
 
@@ -63,12 +63,12 @@ def examples() -> dict[str, str]:
     return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
 
-def listed_examples() -> Table:
+def _listed_examples() -> Table:
     rows = [(name, sql.splitlines()[0].removeprefix("-- ")) for name, sql in examples().items()]
     return ("name", "question"), rows
 
 
-def distinct(names: Sequence[str]) -> list[str]:
+def _distinct(names: Sequence[str]) -> list[str]:
     """A join can give two columns one name, and a JSON object would keep only the last."""
     keys: list[str] = []
     for name in names:
@@ -78,10 +78,10 @@ def distinct(names: Sequence[str]) -> list[str]:
     return keys
 
 
-def finite(value: object) -> object:
+def _finite(value: object) -> object:
     """JSON has no way to write what a division by zero gives."""
     if isinstance(value, list | tuple):
-        return list(map(finite, value))
+        return list(map(_finite, value))
     if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
+        return {key: _finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -45,13 +45,13 @@ class Check(Struct):
 def examine(home: Home) -> list[Check]:
     """A cause that stops several checks, such as a broken config, is given once."""
     areas: dict[str, Callable[[Home], Results]] = {
-        "home": check_home,
-        "register": check_register,
-        "transcripts": check_transcripts,
-        "models": check_models,
-        "projects": check_projects,
-        "hooks": check_hooks,
-        "schedule": check_schedule,
+        "home": _check_home,
+        "register": _check_register,
+        "transcripts": _check_transcripts,
+        "models": _check_models,
+        "projects": _check_projects,
+        "hooks": _check_hooks,
+        "schedule": _check_schedule,
     }
     checks: list[Check] = []
     for area, check in areas.items():
@@ -64,7 +64,7 @@ def examine(home: Home) -> list[Check]:
     return checks
 
 
-def check_home(home: Home) -> Results:
+def _check_home(home: Home) -> Results:
     nearest = next(folder for folder in (home.path, *home.path.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         yield "problem", f"{nearest} is not a folder that Rowen can write to."
@@ -79,7 +79,7 @@ def check_home(home: Home) -> Results:
     read_config(home)
 
 
-def check_register(home: Home) -> Results:
+def _check_register(home: Home) -> Results:
     if not home.register.exists():
         yield "warning", "There is none yet. Run `rowen harvest`."
         return
@@ -98,7 +98,7 @@ def check_register(home: Home) -> Results:
         yield "warning", f"{counted(skipped, 'line')} could not be read: see `skipped_lines`."
 
 
-def check_transcripts(home: Home) -> Results:
+def _check_transcripts(home: Home) -> Results:
     register = Register(home)
     wanted = replace(make_filter(Options(), read_config(home)), may_be_empty=True)
     discovery = discover(register, wanted)
@@ -122,7 +122,7 @@ def check_transcripts(home: Home) -> Results:
         yield "warning", f"{old}. Claude Code deletes them at 30: run `rowen harvest`."
 
 
-def check_models(home: Home) -> Results:
+def _check_models(home: Home) -> Results:
     models = load_settings(home).models
     if models.fast == NO_MODEL:
         yield "ok", "None is set, so only the detectors run. `rowen init` sets one."
@@ -137,7 +137,7 @@ def check_models(home: Home) -> Results:
     yield "ok", f"A run stops at ${models.budget_usd:g} or {models.budget_tokens:,} tokens."
 
 
-def check_projects(home: Home) -> Results:
+def _check_projects(home: Home) -> Results:
     """Projects whose last part is the same are often checkouts of one repo."""
     with Register(home).read() as db:
         projects = sorted({place.project for place in load_places(db)})
@@ -151,7 +151,7 @@ def check_projects(home: Home) -> Results:
             yield "warning", f"These look alike. To join them, add to [projects.aliases]: {alias}"
 
 
-def check_hooks(home: Home) -> Results:
+def _check_hooks(home: Home) -> Results:
     path, event = claude_settings.user_settings(), claude_settings.START
     settings = claude_settings.parse(edits.load(path).text, path)
     if settings.own_hooks(event) or settings.has_plugin_for(event):
@@ -160,7 +160,7 @@ def check_hooks(home: Home) -> Results:
         yield "warning", f"{path} has no hook that tells the agent. `rowen init` adds it."
 
 
-def check_schedule(home: Home) -> Results:
+def _check_schedule(home: Home) -> Results:
     if overdue := cadence.overdue_warning(home):
         yield "warning", overdue
     elif cadence.stamp_file(home).exists():

@@ -122,7 +122,9 @@ class FileAdapter:
         with opened(path) as stream:
             source = Source(Path(path), stream, cursor, self._piece_bytes)
             # Clipped as they come, so that a piece's whole tool output is never held at once.
-            events = [clipped(event, REDACTION_MARGIN_CHARACTERS) for event in self._events(source)]
+            events = [
+                _clipped(event, REDACTION_MARGIN_CHARACTERS) for event in self._events(source)
+            ]
             directories = {event.session_id: source.directory for event in events}
             return Piece(
                 events,
@@ -151,14 +153,14 @@ class FileAdapter:
 def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
     """The next piece, fit to store. Raises `OSError` if the transcript cannot be read."""
     piece = adapter.read_piece(path, cursor)
-    texts = [clipped(event, REDACTION_MARGIN_CHARACTERS).text for event in piece.events]
+    texts = [_clipped(event, REDACTION_MARGIN_CHARACTERS).text for event in piece.events]
     for event, text in zip(piece.events, redact_all(texts), strict=True):
         event.text = text
-        clipped(event)
+        _clipped(event)
     return piece
 
 
-def clipped(event: Event, margin_characters: int = 0) -> Event:
+def _clipped(event: Event, margin_characters: int = 0) -> Event:
     if kept := KEPT_CHARACTERS.get(event.kind):
         event.text = clip_middle(event.text, kept + margin_characters)
     return event

@@ -20,19 +20,19 @@ SCANNER = json.JSONDecoder(strict=False)
 def split_records(line: bytes) -> tuple[list[tuple[int, bytes]], int | None]:
     """The whole objects in a line with their offsets, and the offset of any unreadable part."""
     text = line.decode("latin-1")
-    spans, stub = objects_from(text, 0)
+    spans, stub = _objects_from(text, 0)
     if stub is not None:
         for start in islice(RECORD_START.finditer(text, stub + 1), MAX_RESTARTS):
-            later, unreadable = objects_from(text, start.start())
+            later, unreadable = _objects_from(text, start.start())
             if unreadable is None:
                 spans += later
                 break
     return [(start, line[start:end]) for start, end in spans], stub
 
 
-def objects_from(text: str, start: int) -> tuple[list[tuple[int, int]], int | None]:
+def _objects_from(text: str, start: int) -> tuple[list[tuple[int, int]], int | None]:
     spans: list[tuple[int, int]] = []
-    while (start := past_padding(text, start)) < len(text):
+    while (start := _past_padding(text, start)) < len(text):
         try:
             value, end = SCANNER.raw_decode(text, start)
         except ValueError:
@@ -44,7 +44,7 @@ def objects_from(text: str, start: int) -> tuple[list[tuple[int, int]], int | No
     return spans, None
 
 
-def past_padding(text: str, start: int) -> int:
+def _past_padding(text: str, start: int) -> int:
     padding = PADDING.match(text, start)
     return padding.end() if padding else start
 

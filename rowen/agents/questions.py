@@ -40,10 +40,10 @@ DECODER = msgspec.json.Decoder(Line)
 def read(source: Source) -> Iterator[Event]:
     # The log lies in <repo>/.claude/dev-harness.
     source.state(Memory).directory = str(source.path.parent.parent.parent)
-    return source.events(DECODER, events_in)
+    return source.events(DECODER, _events_in)
 
 
-def events_in(line: Line, offset: int) -> Iterator[Event]:
+def _events_in(line: Line, offset: int) -> Iterator[Event]:
     yield Event(
         entry_id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:32],
         block=0,

@@ -47,7 +47,7 @@ def notable_part(output: str, action: Action | None) -> tuple[Form, str] | None:
     """The part of a successful call's output that is evidence, and why."""
     if order := instruction_in(output):
         return "instruction", order
-    if action == "shell" and (complaints := diagnostics_in(output)):
+    if action == "shell" and (complaints := _diagnostics_in(output)):
         return "diagnostic", "\n".join(complaints)
     return None
 
@@ -64,7 +64,7 @@ def instruction_in(output: str) -> str | None:
     return None
 
 
-def diagnostics_in(output: str) -> list[str]:
+def _diagnostics_in(output: str) -> list[str]:
     """The lines in which a shell, or a program's argument parser, complains."""
     limit = DIAGNOSTIC_SEARCH_CHARACTERS
     if len(output) > 2 * limit:

@@ -31,21 +31,21 @@ def load_agenda(
     """A promoted finding is left out until it happens again, unless `with_reviewed`."""
     statuses = {None: ("open", "win"), "findings": ("open",), "wins": ("win",), "corrections": ()}
     current = [row for row in agenda_findings(db, project, PERSON) if row.status in statuses[only]]
-    due = [row for row in current if with_reviewed or is_due(row)]
-    topics = with_scenes(db, clustered(due))
+    due = [row for row in current if with_reviewed or _is_due(row)]
+    topics = _with_scenes(db, _clustered(due))
     return Agenda(
         findings=[topic for topic in topics if topic.finding.status == "open"],
         wins=[topic for topic in topics if topic.finding.status == "win"],
-        corrections=best_corrections(db, project) if only in (None, "corrections") else [],
+        corrections=_best_corrections(db, project) if only in (None, "corrections") else [],
         reviewed=len(current) - len(due),
     )
 
 
-def is_due(finding: AgendaFinding) -> bool:
+def _is_due(finding: AgendaFinding) -> bool:
     return finding.tier != "human-reviewed" or finding.has_news or finding.has_reopened
 
 
-def clustered(findings: list[AgendaFinding]) -> list[AgendaFinding]:
+def _clustered(findings: list[AgendaFinding]) -> list[AgendaFinding]:
     """Each goal's or project's findings together, the cluster with the most important first."""
     clusters = defaultdict(list)
     for finding in sorted(findings, key=importance):
@@ -59,18 +59,18 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
     return not persists, finding.rank is None, precedence(finding)
 
 
-def with_scenes(db: Connection, findings: list[AgendaFinding]) -> list[Topic]:
+def _with_scenes(db: Connection, findings: list[AgendaFinding]) -> list[Topic]:
     latest = latest_occurrences(db, MAX_SCENES)
     topics = [
         Topic(one, [Scene(o.session_id, o.occurred_at, o.quote) for o in latest[one.id]])
         for one in findings
     ]
     scenes = [scene for topic in topics for scene in topic.scenes]
-    add_turns(db, scenes, [o.event_id for one in findings for o in latest[one.id]])
+    _add_turns(db, scenes, [o.event_id for one in findings for o in latest[one.id]])
     return topics
 
 
-def best_corrections(db: Connection, project: str | None) -> list[Correction]:
+def _best_corrections(db: Connection, project: str | None) -> list[Correction]:
     """The surest candidate of each cause; of equally sure causes, the latest."""
 
     def strength(pair: tuple[str, Candidate]) -> tuple[float, datetime]:
@@ -81,11 +81,11 @@ def best_corrections(db: Connection, project: str | None) -> list[Correction]:
         scene = Scene(one.session_id, one.occurred_at, one.quote)
         causes.setdefault((owner, one.cause), Correction(owner, one, scene))
     best = list(causes.values())[:MAX_CORRECTIONS]
-    add_turns(db, [one.scene for one in best], [one.candidate.event_id for one in best])
+    _add_turns(db, [one.scene for one in best], [one.candidate.event_id for one in best])
     return best
 
 
-def add_turns(db: Connection, scenes: Sequence[Scene], event_ids: Sequence[str | None]) -> None:
+def _add_turns(db: Connection, scenes: Sequence[Scene], event_ids: Sequence[str | None]) -> None:
     """Give each scene the turns around its event."""
     turns = turns_around(db, list(filter(None, event_ids)))
     for scene, event_id in zip(scenes, event_ids, strict=True):

@@ -19,10 +19,10 @@ def heading(item: Topic | Correction) -> str:
 
 
 def card(item: Topic | Correction) -> str:
-    return "\n".join(topic_lines(item) if isinstance(item, Topic) else correction_lines(item))
+    return "\n".join(_topic_lines(item) if isinstance(item, Topic) else _correction_lines(item))
 
 
-def topic_lines(topic: Topic) -> list[str]:
+def _topic_lines(topic: Topic) -> list[str]:
     finding = topic.finding
     seen = f"{counted(finding.tally, 'time')} in {counted(finding.sessions, 'session')}"
     lines = [
@@ -41,7 +41,7 @@ def topic_lines(topic: Topic) -> list[str]:
         lines.append(f"It happened again after it was closed ({finding.reason}).")
     lines = list(map(one_line, lines))
     for scene in topic.scenes:
-        lines += scene_lines(scene)
+        lines += _scene_lines(scene)
     if finding.prevention:
         lines += [
             f"\nIt recurred across {finding.compactions} compactions. "
@@ -51,23 +51,23 @@ def topic_lines(topic: Topic) -> list[str]:
     return lines
 
 
-def correction_lines(correction: Correction) -> list[str]:
+def _correction_lines(correction: Correction) -> list[str]:
     title = one_line(correction.candidate.wording.title)
-    return [title, one_line(correction.project), *scene_lines(correction.scene)]
+    return [title, one_line(correction.project), *_scene_lines(correction.scene)]
 
 
-def scene_lines(scene: Scene) -> list[str]:
+def _scene_lines(scene: Scene) -> list[str]:
     day = f"{scene.occurred_at:%Y-%m-%d}" if scene.occurred_at else "undated"
     quote = clip_middle(scene.quote or "", QUOTE_CHARACTERS)
     return [
         "",
         f"  {day}  session {one_line(scene.session_id or 'unknown')}",
-        *map(turn_line, scene.before),
+        *map(_turn_line, scene.before),
         *(f"  > {line}" for line in quote.splitlines() if line.strip()),
-        *map(turn_line, scene.after),
+        *map(_turn_line, scene.after),
     ]
 
 
-def turn_line(turn: Turn) -> str:
+def _turn_line(turn: Turn) -> str:
     speaker = turn.tool if turn.kind == "tool_call" else SPEAKERS.get(turn.kind, turn.kind)
     return f"    {speaker}: {clip_middle(one_line(turn.text), TURN_CHARACTERS)}"

@@ -14,7 +14,7 @@ REFUSAL = (
 )
 
 
-def stable_id(seed: str) -> str:
+def _stable_id(seed: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, seed))
 
 
@@ -24,7 +24,7 @@ class Transcript:
     def __init__(self, root: Path, session: Session, start: datetime, agent_id: str = "") -> None:
         self.root = root
         self.session = session
-        self.session_id = stable_id(session.request)
+        self.session_id = _stable_id(session.request)
         self.agent_id = agent_id
         self.moment = start
         self.entry_ids: list[str] = []
@@ -58,7 +58,7 @@ class Transcript:
 
     def _delegate(self, step: Step) -> None:
         call_id = self._call("Task", {"subagent_type": "Explore", "prompt": step.delegate})
-        subagent = Transcript(self.root, self.session, self.moment, stable_id(call_id)[:8])
+        subagent = Transcript(self.root, self.session, self.moment, _stable_id(call_id)[:8])
         subagent.play(Step(user=step.delegate))
         for number in range(step.calls):
             subagent.play(Step(run=f"git show HEAD~{number} -- {{file}}"))
@@ -98,4 +98,4 @@ class Transcript:
         self._lines.append(json.dumps(entry) + "\n")
 
     def _next_id(self) -> str:
-        return stable_id(f"{self.session_id}/{self.agent_id}/{len(self.entry_ids)}")
+        return _stable_id(f"{self.session_id}/{self.agent_id}/{len(self.entry_ids)}")

@@ -29,7 +29,7 @@ class Unreported(distributed.WorkerPlugin):
         EventsWorker.set_client_override(NullEventsClient)
 
 
-def can_read(paths: list[str]) -> bool:
+def _can_read(paths: list[str]) -> bool:
     return all(os.access(path, os.R_OK) for path in paths)
 
 
@@ -74,7 +74,7 @@ class ClusterRunner(DaskTaskRunner):
     def executor_seeing(self, paths: list[str]) -> tuple[Executor, int] | None:
         """An executor and its number of threads, if every worker can read all these files."""
         client: Any = self.client
-        if not all(client.run(can_read, paths).values()):
+        if not all(client.run(_can_read, paths).values()):
             return None
         return client.get_executor(pure=False), sum(client.nthreads().values())
 

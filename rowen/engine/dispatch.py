@@ -148,7 +148,7 @@ class Dispatcher:
         self._running[job.key] = pending
 
     def _conclude(self, pending: Pending, reply: str | ModelError) -> None:
-        pause = None if isinstance(reply, str) else pause_before_retry(reply, pending.attempts)
+        pause = None if isinstance(reply, str) else _pause_before_retry(reply, pending.attempts)
         if pause is None:
             if isinstance(reply, LimitReached | ModelUnavailable):
                 self.stopped = self.stopped or reply
@@ -166,7 +166,7 @@ class Dispatcher:
             receiver(reply, pending.state)
 
 
-def pause_before_retry(error: ModelError, attempts: int) -> float | None:
+def _pause_before_retry(error: ModelError, attempts: int) -> float | None:
     """Seconds to wait, or None if this run should not try again."""
     if isinstance(error, BadReply):
         return 0 if attempts < BAD_REPLY_ATTEMPTS else None

@@ -36,7 +36,7 @@ def ask_model(job: Job) -> dict[str, Any] | Unanswered:
     return Unanswered(attempt)
 
 
-def cache_key(_: object, parameters: dict[str, Any]) -> str:
+def _cache_key(_: object, parameters: dict[str, Any]) -> str:
     return str(parameters["job"].key)
 
 
@@ -45,7 +45,7 @@ def model_task(name: str, cache: Path) -> Task[..., dict[str, Any] | Unanswered]
     return Task(
         hide_error_text(ask_model),
         name=name,
-        cache_key_fn=cache_key,
+        cache_key_fn=_cache_key,
         persist_result=True,
         result_serializer="json",
         result_storage=cache,

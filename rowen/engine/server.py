@@ -27,7 +27,7 @@ def reaching(home: Home, server: Serving) -> Iterator[None]:
     """Point Prefect at a server, in this process and in those that it starts."""
     settings = {"PREFECT_API_URL": server.api_url}
     if server.is_own_server:
-        password = own_password(home)
+        password = _own_password(home)
         settings |= {
             "PREFECT_API_AUTH_STRING": password,
             "PREFECT_SERVER_API_AUTH_STRING": password,
@@ -91,7 +91,7 @@ def connected() -> Iterator[SyncPrefectClient]:
             raise RowenError(f"Cannot reach Prefect at {client.api_url}: {error}") from None
 
 
-def own_password(home: Home) -> str:
+def _own_password(home: Home) -> str:
     if not password_file(home).exists():
         write_atomically(password_file(home), f"rowen:{secrets.token_urlsafe()}\n")
     return read_text(password_file(home)).strip()

@@ -76,13 +76,13 @@ def digest_record(record: Record) -> RecordDigests:
 
 
 def load_baseline(db: Connection, project: str, path: Path) -> Baseline:
-    stored = read_baseline(db, baseline_key(project, path))
+    stored = read_baseline(db, _baseline_key(project, path))
     return msgspec.json.decode(stored, type=Baseline) if stored else Baseline()
 
 
 def save_baseline(db: Connection, project: str, path: Path, baseline: Baseline) -> None:
-    replace_baseline(db, baseline_key(project, path), msgspec.json.encode(baseline).decode())
+    replace_baseline(db, _baseline_key(project, path), msgspec.json.encode(baseline).decode())
 
 
-def baseline_key(project: str, path: Path) -> str:
+def _baseline_key(project: str, path: Path) -> str:
     return digest([project, ascii(str(path.resolve()))])

@@ -59,16 +59,16 @@ def render_export(payloads: list[Json], format_: Format) -> bytes:
     if format_ == "markdown":
         return markdown.render(TITLE, payloads, with_index=True).encode()
     if format_ == "json":
-        whole = [one | computed_columns(one) for one in payloads]
+        whole = [one | _computed_columns(one) for one in payloads]
         return f"{json.dumps(whole, indent=2)}\n".encode()
-    rows = [as_row(one) for one in payloads]
+    rows = [_as_row(one) for one in payloads]
     if format_ == "csv":
         cells = ([printable(v) if isinstance(v, str) else v for v in row.values()] for row in rows)
         return as_csv((*TEXTS, *TIMES, *COUNTS), map(list, cells)).encode()
-    return as_parquet(rows)
+    return _as_parquet(rows)
 
 
-def computed_columns(payload: Json) -> Json:
+def _computed_columns(payload: Json) -> Json:
     """The columns of `findings` that are computed, and so are not in a Markdown block."""
     occurrences = payload["occurrences"]
     lineages = {
@@ -81,14 +81,14 @@ def computed_columns(payload: Json) -> Json:
     }
 
 
-def as_row(payload: Json) -> Json:
+def _as_row(payload: Json) -> Json:
     whole = (
-        payload | computed_columns(payload) | {name: parse_time(payload[name]) for name in TIMES}
+        payload | _computed_columns(payload) | {name: parse_time(payload[name]) for name in TIMES}
     )
     return {name: whole[name] for name in (*TEXTS, *TIMES, *COUNTS)}
 
 
-def as_parquet(rows: list[Json]) -> bytes:
+def _as_parquet(rows: list[Json]) -> bytes:
     import pyarrow
     import pyarrow.parquet
 

@@ -24,7 +24,7 @@ ARCHIVE_TITLE = "System-2 Archive"
 
 def take_in(register: Register, repo: Path, project: str, leaks: LeakCheck) -> list[str]:
     """Import what has changed in the repo's register since Rowen last read or wrote it."""
-    return take_in_source(register, read_source(repo / HARNESS_REGISTER), project, leaks)
+    return _take_in_source(register, read_source(repo / HARNESS_REGISTER), project, leaks)
 
 
 def sync(
@@ -35,19 +35,19 @@ def sync(
     warnings = []
     for _ in range(ATTEMPTS):
         source = read_source(path)
-        warnings += take_in_source(register, source, project, leaks)
-        payloads = payloads_for(register, source, project, leaks, marked)
-        private = private_blocks(source, leaks)
-        if not private and is_up_to_date(source, payloads):
+        warnings += _take_in_source(register, source, project, leaks)
+        payloads = _payloads_for(register, source, project, leaks, marked)
+        private = _private_blocks(source, leaks)
+        if not private and _is_up_to_date(source, payloads):
             return warnings
         with register.read() as db:
             check_exportable(register, db, project)
-        texts = render_files(source, payloads, leaks)
+        texts = _render_files(source, payloads, leaks)
         # The harness takes no lock, so look again at the last moment.
         if read_texts(path) != source.texts:
             continue
         if private:
-            warnings.append(save_private_blocks(register, private))
+            warnings.append(_save_private_blocks(register, private))
         for file, text in texts.items():
             if text != source.texts.get(file):
                 write_atomically(file, text)
@@ -58,7 +58,9 @@ def sync(
     return [*warnings, f"{path} keeps changing, so it was not written. The next harvest will."]
 
 
-def take_in_source(register: Register, source: Source, project: str, leaks: LeakCheck) -> list[str]:
+def _take_in_source(
+    register: Register, source: Source, project: str, leaks: LeakCheck
+) -> list[str]:
     if not source.texts:
         return []
     with register.read() as db:
@@ -73,7 +75,7 @@ def take_in_source(register: Register, source: Source, project: str, leaks: Leak
     return warnings
 
 
-def payloads_for(
+def _payloads_for(
     register: Register, source: Source, project: str, leaks: LeakCheck, marked: set[str]
 ) -> list[Json]:
     """What the files should hold, in the order that they have it, with new findings last."""
@@ -82,7 +84,7 @@ def payloads_for(
         own = [
             payload
             for payload in load_payloads(db, project)
-            if payload["id"] in order or belongs_in_repo(payload, marked)
+            if payload["id"] in order or _belongs_in_repo(payload, marked)
         ]
         known = by_name(finding for finding in load_findings(db) if finding.project == project)
     # `rowen forget` removes findings from Rowen only, so these stay in the repo.
@@ -91,11 +93,11 @@ def payloads_for(
         for entry in source.entries
         if entry.record.id not in known and not names_private_token(entry.payload, leaks)
     ]
-    payloads = for_a_repo([*map(without_project, own), *map(with_defaults, forgotten)], leaks)
+    payloads = for_a_repo([*map(without_project, own), *map(_with_defaults, forgotten)], leaks)
     return sorted(payloads, key=lambda payload: order.get(payload["id"], len(order)))
 
 
-def belongs_in_repo(payload: Json, marked: set[str]) -> bool:
+def _belongs_in_repo(payload: Json, marked: set[str]) -> bool:
     """What was harvested from a person's own sessions stays in their home until they promote it."""
     is_imported = "cause" not in payload["rowen"]
     is_managed = any(
@@ -105,25 +107,25 @@ def belongs_in_repo(payload: Json, marked: set[str]) -> bool:
     return is_imported or is_managed or payload["tier"] == "human-reviewed"
 
 
-def with_defaults(payload: Json) -> Json:
+def _with_defaults(payload: Json) -> Json:
     record = as_record(payload)
     names = ("id", "title", "tier", "status", "occurrences")
     return payload | {"class": record.class_} | {name: getattr(record, name) for name in names}
 
 
-def is_up_to_date(source: Source, payloads: list[Json]) -> bool:
+def _is_up_to_date(source: Source, payloads: list[Json]) -> bool:
     """Ignores layout and the `rowen` key, which are not worth a change to somebody's repo."""
     theirs = [without(entry.payload, "rowen") for entry in source.entries]
     return theirs == [without(payload, "rowen") for payload in payloads]
 
 
-def private_blocks(source: Source, leaks: LeakCheck) -> list[markdown.Block]:
+def _private_blocks(source: Source, leaks: LeakCheck) -> list[markdown.Block]:
     return [one.block for one in source.entries if names_private_token(one.payload, leaks)] + [
         one.block for one in source.unreadable if leaks.finds(one.block.heading, one.block.text)
     ]
 
 
-def save_private_blocks(register: Register, blocks: list[markdown.Block]) -> str:
+def _save_private_blocks(register: Register, blocks: list[markdown.Block]) -> str:
     """A private name must leave the repo, but what somebody wrote there must not be lost."""
     text = without_secrets("\n\n".join(map(markdown.render_unchanged, blocks)))
     copy = register.home.path / "private-blocks" / f"{baselines.digest(text)}.md"
@@ -131,7 +133,7 @@ def save_private_blocks(register: Register, blocks: list[markdown.Block]) -> str
     return f"Moved {counted(len(blocks), 'block')} with a private token out of the repo, to {copy}."
 
 
-def render_files(source: Source, payloads: list[Json], leaks: LeakCheck) -> dict[Path, str]:
+def _render_files(source: Source, payloads: list[Json], leaks: LeakCheck) -> dict[Path, str]:
     """Each file's new text, in the layout that the repo has; a new repo gets the newer one."""
     path, archive = source.path, archive_path(source.path)
     kept: dict[Path, list[markdown.Block]] = {path: [], archive: []}

@@ -43,11 +43,11 @@ def import_file(
             "Leave out --project, or export one project."
         )
     leaks = LeakCheck(settings.privacy.private_tokens)
-    job = Import(source, leaks, project or find_project(project_folder(path), settings.projects))
+    job = Import(source, leaks, project or find_project(_project_folder(path), settings.projects))
     return job.run(Register(home), keeps_projects=not project, dry_run=dry_run)
 
 
-def project_folder(path: Path) -> Path:
+def _project_folder(path: Path) -> Path:
     """The repo that holds a register, else the working directory."""
     path = path.resolve()
     if path.parent.match(HARNESS_REGISTER.parent.as_posix()):

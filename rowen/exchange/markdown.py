@@ -78,9 +78,9 @@ def render(
 
 def index(payloads: Sequence[Json]) -> str:
     rows = (
-        f"| `{as_text(payload['id'])}` | {payload['tier']} | {payload['status']} "
+        f"| `{_as_text(payload['id'])}` | {payload['tier']} | {payload['status']} "
         f"| {len(payload['occurrences'])} "
-        f"| {as_text(clip(one_line(payload['title']), INDEX_TITLE_CHARACTERS))} |"
+        f"| {_as_text(clip(one_line(payload['title']), INDEX_TITLE_CHARACTERS))} |"
         for payload in payloads
     )
     return "\n".join(("| id | tier | status | tally | title |", "|---|---|---|---|---|", *rows))
@@ -90,11 +90,11 @@ def entry(payload: Json) -> str:
     data = json.dumps(payload, indent=2, ensure_ascii=False)
     data = UNSAFE_IN_BLOCK.sub(lambda run: "".join(f"\\u{ord(c):04x}" for c in run[0]), data)
     summary = (
-        f"**{as_text(payload['title'])}**",
+        f"**{_as_text(payload['title'])}**",
         f"tier: `{payload['tier']}`",
         f"status: {payload['status']}",
     )
-    return f"### {as_text(payload['id'])}\n\n{'  ·  '.join(summary)}\n\n```json\n{data}\n```"
+    return f"### {_as_text(payload['id'])}\n\n{'  ·  '.join(summary)}\n\n```json\n{data}\n```"
 
 
 def render_unchanged(block: Block) -> str:
@@ -102,6 +102,6 @@ def render_unchanged(block: Block) -> str:
     return f"{heading}```json\n{block.text}\n```"
 
 
-def as_text(text: str) -> str:
+def _as_text(text: str) -> str:
     """One line that Markdown shows and does not act on."""
     return MARKUP.sub(r"\\\g<0>", printable(one_line(text)))

@@ -100,7 +100,7 @@ class ProjectMerge:
         )
         self.set_status(finding, record)
         original_id = own.original_id or (None if finding_id == record.id else record.id)
-        set_imported(finding, Imported(original_id, other_fields=record.other_fields), record)
+        _set_imported(finding, Imported(original_id, other_fields=record.other_fields), record)
         self.findings.changed(finding, "imported", f"from {self.file_name}")
         return finding
 
@@ -175,7 +175,7 @@ class ProjectMerge:
             is_new = name not in fields or public_digest(value) != public_digest(fields[name])
             if is_new and name not in ("first_seen", "last_seen"):
                 fields[name] = value
-        set_imported(finding, imported, record)
+        _set_imported(finding, imported, record)
 
     def follow_grouping(self, name: str, records: Sequence[Record]) -> None:
         """The harness groups findings by deleting them and giving another their occurrences."""
@@ -184,7 +184,7 @@ class ProjectMerge:
             return
         has_same_status = public_digest(finding.status) == earlier.fields["status"]
         may_merge = has_same_status and finding.tier != "human-reviewed"
-        record = grouping_target(records, finding, earlier, self.baseline) if may_merge else None
+        record = _grouping_target(records, finding, earlier, self.baseline) if may_merge else None
         target = record and self.find(record)
         if target and not target.merged_into:
             self.occurrences.move_to(finding, target)
@@ -206,7 +206,7 @@ class ProjectMerge:
                 self.summary.merged += self.findings.absorb(local, target, "one cause")
 
 
-def grouping_target(
+def _grouping_target(
     records: Sequence[Record], gone: Finding, was: RecordDigests, baseline: Baseline
 ) -> Record | None:
     """The new or changed record that has all the occurrences of a finding that left the file.
@@ -230,7 +230,7 @@ def grouping_target(
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def set_imported(finding: Finding, imported: Imported, record: Record) -> None:
+def _set_imported(finding: Finding, imported: Imported, record: Record) -> None:
     firsts = (imported.first_seen, extra_time(record, "first_seen"))
     lasts = (imported.last_seen, extra_time(record, "last_seen"))
     imported.first_seen = min(filter(None, firsts), default=None)

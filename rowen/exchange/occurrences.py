@@ -47,7 +47,7 @@ class OccurrenceImport:
         before = earlier.occurrences if earlier else []
         refs = list(map(make_ref, record.occurrences))
         named = {ref.event for ref in refs if ref.event}
-        places = count_places(held.values(), named) | count_places(before, named)
+        places = _count_places(held.values(), named) | _count_places(before, named)
         known_before = {ref.event for ref in before}
         count_before = len(held)
         for occurrence, ref in zip(record.occurrences, refs, strict=True):
@@ -62,7 +62,7 @@ class OccurrenceImport:
             held[key] = ref
             self.added.append(StoredOccurrence(finding.id, key))
             self.events.add(ref.event)
-            occurred_at = occurrence_time(occurrence, record)
+            occurred_at = _occurrence_time(occurrence, record)
             row = {name: text_field(occurrence, name) for name in COLUMNS}
             given = msgspec.json.encode(occurrence).decode()
             self.findings.add_imported(
@@ -92,11 +92,11 @@ class OccurrenceImport:
                 self.findings.drop_occurrence(key)
 
 
-def count_places(refs: Iterable[OccurrenceRef], other_than: set[str]) -> Counter[str]:
+def _count_places(refs: Iterable[OccurrenceRef], other_than: set[str]) -> Counter[str]:
     return Counter(ref.place for ref in refs if ref.event not in other_than)
 
 
-def occurrence_time(occurrence: Json, record: Record) -> datetime | None:
+def _occurrence_time(occurrence: Json, record: Record) -> datetime | None:
     """The goal harness gives only the day, whose midnight may be before `first_seen`."""
     if exact := parse_time(occurrence.get("occurred_at")):
         return exact
@@ -108,5 +108,7 @@ def occurrence_time(occurrence: Json, record: Record) -> datetime | None:
 def extra_time(record: Record, name: str) -> datetime | None:
     """`first_seen` or `last_seen`, unless it only repeats an occurrence's time to the second."""
     moment = parse_time(record.other_fields.get(name))
-    times = filter(None, (occurrence_time(occurrence, record) for occurrence in record.occurrences))
+    times = filter(
+        None, (_occurrence_time(occurrence, record) for occurrence in record.occurrences)
+    )
     return None if moment in {time.replace(microsecond=0) for time in times} else moment

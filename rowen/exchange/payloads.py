@@ -35,11 +35,11 @@ def load_occurrences(db: Connection) -> dict[str, dict[str, Json]]:
     """By finding, then by key: the imported ones as they were given, then Rowen's, oldest first."""
     occurrences: dict[str, dict[str, Json]] = defaultdict(dict)
     for row in stored_occurrences(db):
-        occurrences[row.finding_id][row.key] = occurrence_payload(row)
+        occurrences[row.finding_id][row.key] = _occurrence_payload(row)
     return occurrences
 
 
-def occurrence_payload(row: StoredOccurrence) -> Json:
+def _occurrence_payload(row: StoredOccurrence) -> Json:
     if row.imported:
         return msgspec.json.decode(row.imported, type=Json)
     is_fork = row.lineage_id not in (None, row.session_id)
@@ -63,13 +63,13 @@ def load_payloads(db: Connection, project: str | None = None) -> list[Json]:
     names = {found.id: name for name, found in by_name(findings).items()} if project else {}
     times, occurrences = first_and_last_seen(db), load_occurrences(db)
     return [
-        finding_payload(one, names.get(one.id, one.id), times[one.id], occurrences[one.id])
+        _finding_payload(one, names.get(one.id, one.id), times[one.id], occurrences[one.id])
         for one in findings
         if not one.merged_into
     ]
 
 
-def finding_payload(
+def _finding_payload(
     finding: Finding, name: str, times: Iterable[datetime | None], occurrences: dict[str, Json]
 ) -> Json:
     imported = imported_part(finding)
@@ -94,7 +94,7 @@ def finding_payload(
         "status": finding.status,
         **imported.other_fields,
         **{
-            key: format_time(time, imported.other_fields.get(key))
+            key: _format_time(time, imported.other_fields.get(key))
             for key, time in zip(("first_seen", "last_seen"), times, strict=True)
         },
         "occurrences": list(occurrences.values()),
@@ -102,7 +102,7 @@ def finding_payload(
     }
 
 
-def format_time(moment: datetime | None, given: object) -> object:
+def _format_time(moment: datetime | None, given: object) -> object:
     """Keeps a file's own spelling of a time, until the time changes."""
     return given if moment in (None, parse_time(given)) else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 

@@ -23,7 +23,7 @@ def as_record(payload: object) -> Record:
     """A record, repaired as the harness repairs one. Raises ValueError with the reason."""
     if not isinstance(payload, dict):
         raise ValueError("it is not a JSON object")
-    if is_deeper(payload, MAX_NESTING):
+    if _is_deeper(payload, MAX_NESTING):
         raise ValueError(f"it is nested more than {MAX_NESTING} deep")
     known: Json = {"other_fields": {}}
     for key, value in payload.items():
@@ -42,19 +42,19 @@ def as_record(payload: object) -> Record:
         raise ValueError("it has no id, title or why")
     record.class_ = record.class_.strip() or "unclassified"
     if not record.title.strip():
-        record.title = rebuilt_title(record)
+        record.title = _rebuilt_title(record)
     record.id = record.id or slug(f"{record.class_}-{record.title}")
     return record
 
 
-def is_deeper(value: object, levels: int) -> bool:
+def _is_deeper(value: object, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     children = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(is_deeper(child, levels - 1) for child in children)
+    return levels == 0 or any(_is_deeper(child, levels - 1) for child in children)
 
 
-def rebuilt_title(record: Record) -> str:
+def _rebuilt_title(record: Record) -> str:
     words = record.id.removeprefix(f"{record.class_}-").replace("-", " ").strip()
     first_sentence = re.split(r"(?<=[.!?]) ", one_line(record.why))[0]
     return words[:1].upper() + words[1:] or clip(first_sentence, TITLE_CHARACTERS) or record.id
@@ -77,24 +77,24 @@ def text_field(occurrence: Json, key: str) -> str | None:
     return None if value is None else str(value)
 
 
-def all_strings(value: object) -> Iterator[str]:
+def _all_strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from all_strings([*value, *value.values()])
+        yield from _all_strings([*value, *value.values()])
     elif isinstance(value, list):
         for item in value:
-            yield from all_strings(item)
+            yield from _all_strings(item)
 
 
-def map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+def _map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
     """A copy of some JSON, with `change(key, text)` in place of each text."""
     if isinstance(value, str):
         return change(key, value)
     if isinstance(value, dict):
-        return {change("", name): map_strings(item, change, name) for name, item in value.items()}
+        return {change("", name): _map_strings(item, change, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [map_strings(item, change, key) for item in value]
+        return [_map_strings(item, change, key) for item in value]
     return value
 
 
@@ -102,12 +102,12 @@ def names_private_token(payload: Json, leaks: LeakCheck) -> bool:
     """Ignores the record's project name, which may itself be a private token."""
     own = payload.get("rowen")
     said = payload | {"rowen": own | {"project": None}} if isinstance(own, dict) else payload
-    return leaks.finds(*all_strings(said))
+    return leaks.finds(*_all_strings(said))
 
 
 def as_public(value: Any) -> Any:
     """Without home paths, and without the quote that ends a detector's `why`."""
-    return map_strings(value, lambda _, text: without_home_paths(QUOTE.sub(".", text)))
+    return _map_strings(value, lambda _, text: without_home_paths(QUOTE.sub(".", text)))
 
 
 def without_secrets(value: Any) -> Any:
@@ -121,4 +121,4 @@ def without_secrets(value: Any) -> Any:
             return text if redact(labelled) == labelled else REDACTED
         return clean
 
-    return map_strings(value, redacted)
+    return _map_strings(value, redacted)

@@ -78,7 +78,7 @@ def read_source(path: Path) -> Source:
     firsts: dict[tuple[str | None, str], Entry] = {}
     for file, text in source.texts.items():
         for block in (
-            read_json_items(file, text) if file.suffix.lower() == ".json" else read_blocks(text)
+            _read_json_items(file, text) if file.suffix.lower() == ".json" else read_blocks(text)
         ):
             try:
                 payload = msgspec.json.decode(block.text)
@@ -95,7 +95,7 @@ def read_source(path: Path) -> Source:
     return source
 
 
-def read_json_items(file: Path, text: str) -> list[Block]:
+def _read_json_items(file: Path, text: str) -> list[Block]:
     """The objects of a JSON export, each numbered in place of a line."""
     try:
         items = msgspec.json.decode(text, type=list[Json])

@@ -19,14 +19,14 @@ def context_for(home: Home, session: Session) -> str:
     """What the agent is told; empty if there is nothing to tell."""
     sections = [overdue_warning(home)]
     if home.active_issues.exists():
-        folder = cached_folder(home, session.first_directory)
+        folder = _cached_folder(home, session.first_directory)
         if folder.project is None:
             return ""
         issues = text.exported_issues(home, folder.project)
         lines = text.issue_lines(issues, folder.tokens)
         is_told = not is_held_out(session.id, folder.holdout)
         if lines and session.id:
-            log_delivery(home, session, lines, is_told, folder.holdout)
+            _log_delivery(home, session, lines, is_told, folder.holdout)
         told = {issue["how_to_apply"] for issue in issues if is_told and issue["id"] in lines}
         dropped = [
             one for one in dropped_decisions(home, session, folder.project) if one not in told
@@ -55,7 +55,7 @@ def dropped_decisions(home: Home, session: Session, project: str) -> list[str]:
     )
 
 
-def log_delivery(
+def _log_delivery(
     home: Home, session: Session, finding_ids: Iterable[str], told: bool, holdout: float
 ) -> None:
     """One file per delivery, so that hooks and harvests need no lock."""
@@ -85,9 +85,9 @@ class Folder:
         self.holdout = holdout
 
 
-def cached_folder(home: Home, directory: str) -> Folder:
+def _cached_folder(home: Home, directory: str) -> Folder:
     """A folder's project and settings, cached because finding them is slower than the hook."""
-    path, stamp = home.feed / "folders.json", folder_stamp(home, Path(directory))
+    path, stamp = home.feed / "folders.json", _folder_stamp(home, Path(directory))
     cached = {}
     with suppress(OSError, ValueError):
         cached = json.loads(path.read_bytes())
@@ -96,14 +96,14 @@ def cached_folder(home: Home, directory: str) -> Folder:
 
     from rowen.files import write_atomically
 
-    folder = inspect_folder(home, directory)
+    folder = _inspect_folder(home, directory)
     cached[directory] = {"stamp": stamp, "folder": vars(folder)}
     with suppress(OSError):
         write_atomically(path, json.dumps(dict(list(cached.items())[-MAX_FOLDERS_CACHED:])))
     return folder
 
 
-def folder_stamp(home: Home, directory: Path) -> list[int | None]:
+def _folder_stamp(home: Home, directory: Path) -> list[int | None]:
     """Changes with the settings, with the remote, and when another checkout takes the folder."""
     marks = (folder / ".git" for folder in (directory, *directory.parents))
     git = next((mark for mark in marks if mark.exists()), directory / ".git")
@@ -111,7 +111,7 @@ def folder_stamp(home: Home, directory: Path) -> list[int | None]:
     return [file.stat().st_mtime_ns if file.exists() else None for file in files]
 
 
-def inspect_folder(home: Home, directory: str) -> Folder:
+def _inspect_folder(home: Home, directory: str) -> Folder:
     from rowen.home.settings import read_config
     from rowen.projects import aliased, identify_folder, is_excluded
 

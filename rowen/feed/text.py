@@ -33,27 +33,27 @@ def exported_issues(home: Home, project: str) -> list[Issue]:
 def issue_lines(issues: Sequence[Issue], tokens: int) -> dict[str, str]:
     """A line for each issue that fits, by id. When space is short, titles are dropped first."""
     max_bytes = min(tokens * BYTES_PER_TOKEN, MAX_ISSUE_BYTES)
-    whole = {issue["id"]: bullet(issue["title"], issue["how_to_apply"]) for issue in issues}
-    if lines_that_fit(ISSUES_HEADING, whole, max_bytes) == whole:
+    whole = {issue["id"]: _bullet(issue["title"], issue["how_to_apply"]) for issue in issues}
+    if _lines_that_fit(ISSUES_HEADING, whole, max_bytes) == whole:
         return whole
-    brief = {issue["id"]: bullet(issue["how_to_apply"] or issue["title"]) for issue in issues}
-    return lines_that_fit(ISSUES_HEADING, brief, max_bytes)
+    brief = {issue["id"]: _bullet(issue["how_to_apply"] or issue["title"]) for issue in issues}
+    return _lines_that_fit(ISSUES_HEADING, brief, max_bytes)
 
 
 def dropped_lines(decisions: Sequence[str], tokens: int) -> dict[str, str]:
     """A line for each decision that fits in half the issues' budget."""
     max_bytes = min(tokens * BYTES_PER_TOKEN // 2, MAX_DROPPED_BYTES)
-    return lines_that_fit(
-        DROPPED_HEADING, {decision: bullet(decision) for decision in decisions}, max_bytes
+    return _lines_that_fit(
+        DROPPED_HEADING, {decision: _bullet(decision) for decision in decisions}, max_bytes
     )
 
 
-def bullet(*parts: str) -> str:
+def _bullet(*parts: str) -> str:
     plain = (clip(printable(one_line(part)), MAX_PART_CHARACTERS) for part in parts if part)
     return MARKUP.sub("‹", f"- {' → '.join(plain)}")
 
 
-def lines_that_fit(heading: str, lines: dict[str, str], free_bytes: int) -> dict[str, str]:
+def _lines_that_fit(heading: str, lines: dict[str, str], free_bytes: int) -> dict[str, str]:
     """One long line does not keep out the shorter ones after it."""
     kept = {}
     free_bytes -= len(heading)

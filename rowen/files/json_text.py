@@ -44,7 +44,7 @@ def with_added(text: str, keys: Keys, value: object) -> str:
 def without(text: str, keys: Keys) -> str:
     """`text` less one member, and less each container that this leaves empty."""
     opening, members = container(text, keys[:-1])
-    at = last_index(members, keys[-1])
+    at = _last_index(members, keys[-1])
     if at:
         return text[: members[at - 1].end] + text[members[at].end :]
     if len(members) > 1:
@@ -58,12 +58,12 @@ def container(text: str, keys: Keys) -> tuple[int, list[Member]]:
     """Where an object or an array opens, and its members."""
     opening = skip(SPACE, text, 0)
     for key in keys:
-        members = members_at(text, opening)
-        opening = members[last_index(members, key)].value_start
-    return opening, members_at(text, opening)
+        members = _members_at(text, opening)
+        opening = members[_last_index(members, key)].value_start
+    return opening, _members_at(text, opening)
 
 
-def members_at(text: str, opening: int) -> list[Member]:
+def _members_at(text: str, opening: int) -> list[Member]:
     decode = json.JSONDecoder().raw_decode
     members: list[Member] = []
     end = opening + 1
@@ -75,7 +75,7 @@ def members_at(text: str, opening: int) -> list[Member]:
     return members
 
 
-def last_index(members: list[Member], key: str | int) -> int:
+def _last_index(members: list[Member], key: str | int) -> int:
     """When a key is given twice, JSON parsers take the last."""
     return max(at for at, member in enumerate(members) if member.key == key)
 

@@ -27,8 +27,8 @@ TITLE_CHARACTERS = 100
 
 def promote(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Make a finding human-reviewed: first in line for the agent, and never rewritten."""
-    reason = clean_text(register, reason)
-    with deciding(register, finding_id) as (findings, [finding]):
+    reason = _clean_text(register, reason)
+    with _deciding(register, finding_id) as (findings, [finding]):
         if finding.tier != "human-reviewed":
             finding.tier, finding.reason = "human-reviewed", reason or finding.reason
             findings.changed(finding, "promoted", reason or NO_REASON)
@@ -38,10 +38,10 @@ def promote(register: Register, finding_id: str, reason: str = "") -> Finding:
 def edit(register: Register, finding_id: str, title: str, why: str, how_to_apply: str) -> Finding:
     """Reword a finding. That promotes it, or the next harvest could word it again."""
     words = {"title": title, "why": why, "how_to_apply": how_to_apply}
-    words = {name: clean_text(register, text) for name, text in words.items()}
+    words = {name: _clean_text(register, text) for name, text in words.items()}
     if not words["title"]:
         raise UsageError("A finding needs a title.")
-    with deciding(register, finding_id) as (findings, [finding]):
+    with _deciding(register, finding_id) as (findings, [finding]):
         finding.wording = msgspec.structs.replace(finding.wording, **words)
         finding.tier = "human-reviewed"
         findings.changed(finding, "edited", "in a person's own words")
@@ -59,9 +59,9 @@ def misfile(register: Register, finding_id: str, reason: str) -> Finding:
 
 
 def set_status(register: Register, finding_id: str, status: Status, reason: str) -> Finding:
-    if not (reason := clean_text(register, reason)):
+    if not (reason := _clean_text(register, reason)):
         raise UsageError(f"Give a reason why it is {status}.")
-    with deciding(register, finding_id) as (findings, [finding]):
+    with _deciding(register, finding_id) as (findings, [finding]):
         if finding.status in ("open", "win"):
             finding.status_before_closing = finding.status
         if finding.status != status:
@@ -74,8 +74,8 @@ def set_status(register: Register, finding_id: str, status: Status, reason: str)
 
 def reopen(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Return a closed or misfiled finding to what it was: open, or a win."""
-    reason = clean_text(register, reason)
-    with deciding(register, finding_id) as (findings, [finding]):
+    reason = _clean_text(register, reason)
+    with _deciding(register, finding_id) as (findings, [finding]):
         if finding.status in ("closed", "misfiled"):
             finding.reopen()
             finding.reason = reason or None
@@ -85,9 +85,9 @@ def reopen(register: Register, finding_id: str, reason: str = "") -> Finding:
 
 def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str = "") -> Finding:
     """Give the evidence of some findings to another, which keeps its words. All merge, or none."""
-    reason = clean_text(register, reason) or "one cause"
-    leaks = leak_check(register)
-    with deciding(register, into, *finding_ids) as (findings, [heir, *named]):
+    reason = _clean_text(register, reason) or "one cause"
+    leaks = _leak_check(register)
+    with _deciding(register, into, *finding_ids) as (findings, [heir, *named]):
         absorbed = {finding.id: finding for finding in named if finding is not heir}
         if not absorbed:
             raise RowenError(f"Nothing to merge: each of these is {heir.id}, or is part of it.")
@@ -111,11 +111,11 @@ def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str
 
 def make_rule(register: Register, project: str, candidate: Candidate, rule: str) -> Finding:
     """Open a promoted finding for a correction that was waiting for a second session."""
-    if not (rule := clean_text(register, rule)):
+    if not (rule := _clean_text(register, rule)):
         raise UsageError("A rule needs a line of text.")
     wording = Wording(clip(rule, TITLE_CHARACTERS), "A person corrected the agent for this.", rule)
     with changing_findings(register, PERSON) as findings:
-        first, *others = evidence = still_waiting(findings, project, candidate)
+        first, *others = evidence = _still_waiting(findings, project, candidate)
         finding = findings.open(project, first, wording, "human-reviewed")
         findings.add_occurrence(finding, first, "new")
         for other in others:
@@ -127,13 +127,13 @@ def make_rule(register: Register, project: str, candidate: Candidate, rule: str)
 def dismiss(register: Register, project: str, candidate: Candidate) -> None:
     """Mark a waiting correction as noise, so that no debrief offers it again."""
     with changing_findings(register, PERSON) as findings:
-        evidence = still_waiting(findings, project, candidate)
+        evidence = _still_waiting(findings, project, candidate)
         for one in evidence:
             one.outcome = "noise"
         save_candidates(findings.db, evidence)
 
 
-def still_waiting(findings: Findings, project: str, candidate: Candidate) -> list[Candidate]:
+def _still_waiting(findings: Findings, project: str, candidate: Candidate) -> list[Candidate]:
     """The candidates with this one's cause that are not yet evidence of a finding."""
     same_cause = waiting_with_cause(findings.db, project, candidate)
     free = [one for one in same_cause if not findings.holder(one)]
@@ -143,22 +143,22 @@ def still_waiting(findings: Findings, project: str, candidate: Candidate) -> lis
 
 
 @contextmanager
-def deciding(register: Register, *ids: str) -> Iterator[tuple[Findings, list[Finding]]]:
+def _deciding(register: Register, *ids: str) -> Iterator[tuple[Findings, list[Finding]]]:
     """The named findings as they are under the write lock, whatever a harvest has just done."""
     with changing_findings(register, PERSON) as findings:
         yield findings, [findings.by_id[full_id(findings.db, start)] for start in ids]
 
 
-def clean_text(register: Register, text: str) -> str:
+def _clean_text(register: Register, text: str) -> str:
     """One line without secrets, since what a person types may reach an agent or a repo."""
     if not text.strip():
         return ""
     from rowen.privacy.secrets import redact
 
-    if leak_check(register).finds(text):
+    if _leak_check(register).finds(text):
         raise RowenError("That text names a private token. Nothing was changed.")
     return redact(one_line(text))
 
 
-def leak_check(register: Register) -> LeakCheck:
+def _leak_check(register: Register) -> LeakCheck:
     return LeakCheck(read_config(register.home).privacy.private_tokens)

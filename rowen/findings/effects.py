@@ -17,7 +17,7 @@ def describe_choice(finding: FindingView) -> str:
 
 def describe_effect(effect: Effect) -> list[str]:
     """In sentences: the counts, the verdict, and what to make of it."""
-    before = share(effect.before_hits, effect.before)
+    before = _share(effect.before_hits, effect.before)
     if effect.told:
         hits = f"{effect.told_hits:,} hit it anyway ({effect.told_rate:.0%})"
         lines = [f"{counted(effect.told, 'session')} told; {hits}. Before: {before}."]
@@ -27,9 +27,9 @@ def describe_effect(effect: Effect) -> list[str]:
         waiting = counted(effect.told_uncounted, "told session")
         lines.append(f"Not counted: {waiting} not yet read by whatever can recognise this.")
     if effect.basis == "holdout":
-        lines.append(describe_holdout(effect))
+        lines.append(_describe_holdout(effect))
     else:
-        lines.append(describe_verdict(effect))
+        lines.append(_describe_verdict(effect))
         if effect.told:
             lines.append(BIAS)
     if effect.needs_check:
@@ -45,20 +45,20 @@ def summarise_effect(effect: Effect) -> str:
     return f"{effect.told_hits:,} of {effect.told:,} told hit it: {verdict}"
 
 
-def describe_holdout(effect: Effect | Comparison) -> str:
-    told = share(effect.drawn_told_hits, effect.drawn_told)
-    held_out = share(effect.held_out_hits, effect.held_out)
-    return f"Told by lot: {told}. Held out: {held_out}. {describe_verdict(effect)}"
+def _describe_holdout(effect: Effect | Comparison) -> str:
+    told = _share(effect.drawn_told_hits, effect.drawn_told)
+    held_out = _share(effect.held_out_hits, effect.held_out)
+    return f"Told by lot: {told}. Held out: {held_out}. {_describe_verdict(effect)}"
 
 
-def describe_verdict(effect: Effect | Comparison) -> str:
+def _describe_verdict(effect: Effect | Comparison) -> str:
     if effect.change is None or effect.change_low is None or effect.change_high is None:
         return f"Verdict: {effect.verdict}."
     low, high = round(100 * effect.change_low), round(100 * effect.change_high)
     return f"Verdict: {effect.verdict} (the change is between {low:+} and {high:+} points)."
 
 
-def share(hits: int, sessions: int) -> str:
+def _share(hits: int, sessions: int) -> str:
     if not sessions:
         return "no sessions"
     return f"{hits:,} of {counted(sessions, 'session')} ({hits / sessions:.0%})"

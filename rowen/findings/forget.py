@@ -40,16 +40,16 @@ def forget(register: Register, target: Target) -> Forgotten:
     home = register.home
     with hold(home, "harvest", HARVEST_WAIT_SECONDS):
         # Copies go first: after a crash, the same command must still find what to forget.
-        remove_copies(register)
+        _remove_copies(register)
         with selecting(register, rebuild=True) as db:
             forgotten = forgetting.mark_for_deletion(db, target)
-            delete_and_reword(db, target)
-        remove_copies(register)
+            _delete_and_reword(db, target)
+        _remove_copies(register)
         export_active(register)
     return forgotten
 
 
-def delete_and_reword(db: Connection, target: Target) -> None:
+def _delete_and_reword(db: Connection, target: Target) -> None:
     gone, weakened = forgetting.marked_findings(db)
     findings, affected = Findings(db, PERSON), {*gone, *weakened}
     # A merged finding's wording may have come from any of its heir's evidence.
@@ -57,10 +57,10 @@ def delete_and_reword(db: Connection, target: Target) -> None:
         if finding.merged_into and (heir := findings.get(finding.id)) and heir.id in affected:
             gone.add(finding.id)
     forgetting.delete_marked(db, target, gone, clock.now())
-    reword(db, [finding_id for finding_id in weakened if finding_id not in gone])
+    _reword(db, [finding_id for finding_id in weakened if finding_id not in gone])
 
 
-def reword(db: Connection, finding_ids: list[str]) -> None:
+def _reword(db: Connection, finding_ids: list[str]) -> None:
     """Word findings from their remaining evidence. A person's own words stay."""
     findings = Findings(db, PERSON)
     left = candidates_filed_under(db, finding_ids)
@@ -73,7 +73,7 @@ def reword(db: Connection, finding_ids: list[str]) -> None:
     findings.save()
 
 
-def remove_copies(register: Register) -> None:
+def _remove_copies(register: Register) -> None:
     """Cached results cannot be traced to their sessions, so all of them go."""
     home = register.home
     for folder in (home.backups, home.model_cache, home.task_cache, home.spool, home.feed):

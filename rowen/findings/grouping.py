@@ -29,7 +29,7 @@ def group_by_cause(findings: Findings) -> int:
         for candidate in candidates:
             candidate.outcome = "noise" if candidate.event_id in noise else "waiting"
         evidence = [candidate for candidate in candidates if candidate.outcome == "waiting"]
-        file_cause(findings, cause, evidence, known.get(cause), lineages)
+        _file_cause(findings, cause, evidence, known.get(cause), lineages)
     filed = [candidate for candidates in groups.values() for candidate in candidates]
     stored.save_candidates(db, filed)
     return sum(candidate.outcome == "waiting" for candidate in filed)
@@ -45,7 +45,7 @@ def best_worded(evidence: Sequence[Candidate]) -> Candidate:
     return max(evidence, key=lambda candidate: candidate.confidence)
 
 
-def file_cause(
+def _file_cause(
     findings: Findings,
     cause: Cause,
     candidates: list[Candidate],

@@ -63,7 +63,7 @@ def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
 def refresh_active(register: Register) -> None:
     """Choose and export the active issues again, committing only if there is news."""
     with register.read() as db:
-        is_current = is_selection_current(db)
+        is_current = _is_selection_current(db)
     if is_current and register.path.exists() and not register.home.delivery_logs():
         export_active(register)
     else:
@@ -95,8 +95,8 @@ def is_export_stale(db: Connection, register: Register) -> bool:
     if not (home.active_issues.exists() and register.path.exists()) or home.delivery_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns
-    return is_older or not is_selection_current(db)
+    return is_older or not _is_selection_current(db)
 
 
-def is_selection_current(db: Connection) -> bool:
+def _is_selection_current(db: Connection) -> bool:
     return choose_active(db) == load_selection(db)

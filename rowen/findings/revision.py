@@ -34,7 +34,7 @@ class Revision(NamedTuple):
     """To be filed anew, in the place of removed ones."""
 
 
-def compare(
+def _compare(
     old: Sequence[Candidate], fresh: Sequence[Candidate], decided: Collection[str]
 ) -> Revision:
     """`old` is what the detectors said of some events before, and `fresh` what they say now."""
@@ -67,7 +67,7 @@ def revise_candidates(
     if not event_ids:
         return []
     cited, decided = candidates_citing(db, event_ids), stored.decided_ids(db)
-    updated, removed, replacements = compare(
+    updated, removed, replacements = _compare(
         [one for one in cited if one.origin == "detector"], fresh, decided
     )
     delete_candidates(db, removed)

@@ -31,14 +31,14 @@ def choose(findings: Iterable[OpenFinding], written: Mapping[str, Path | None]) 
     choices = []
     for finding in sorted(sorted(findings, key=lambda f: f.id), key=importance, reverse=True):
         path = written.get(finding.id)
-        reason = f"{path.name} already says it" if path else why_not_active(finding)
+        reason = f"{path.name} already says it" if path else _why_not_active(finding)
         if not reason and active[finding.project] == MAX_ACTIVE:
             reason = f"{MAX_ACTIVE} others matter more"
         if reason:
             choices.append(Choice(finding.id, None, reason, str(path) if path else None))
         else:
             active[finding.project] += 1
-            choices.append(Choice(finding.id, active[finding.project], why_active(finding), None))
+            choices.append(Choice(finding.id, active[finding.project], _why_active(finding), None))
     return sorted(choices, key=lambda choice: choice.finding_id)
 
 
@@ -52,7 +52,7 @@ def precedence(finding: OpenFinding | FindingView) -> int:
     return 1 if finding.class_ in TAUGHT_BY_PEOPLE else 2
 
 
-def why_not_active(finding: OpenFinding) -> str | None:
+def _why_not_active(finding: OpenFinding) -> str | None:
     if finding.class_ == "injection-attempt":
         return "text that tried to instruct an agent is never repeated to one"
     if finding.tier == "human-reviewed":
@@ -68,6 +68,6 @@ def why_not_active(finding: OpenFinding) -> str | None:
     return None
 
 
-def why_active(finding: OpenFinding) -> str:
+def _why_active(finding: OpenFinding) -> str:
     grounds = ("promoted by a person", "a person said it", "a note can prevent it")
     return f"{grounds[precedence(finding)]}; seen in {counted(finding.sessions, 'session')}"

@@ -25,7 +25,7 @@ def reap(repo: Path, dry_run: bool) -> list[int]:
     log = repo / STATE / "harvest_pids.log"
     starts_file = log.with_name("harvest_pids.starts.json")
     lines = read_text(log).split() if log.exists() else []
-    starts = recorded_starts(starts_file)
+    starts = _recorded_starts(starts_file)
     ancestry = [psutil.Process(), *psutil.Process().parents()]
     own_pids = {process.pid for process in ancestry}
 
@@ -36,37 +36,37 @@ def reap(repo: Path, dry_run: bool) -> list[int]:
             if start is not None and abs(process.create_time() - start) > SAME_START_SECONDS:
                 continue
             # With no recorded start, nothing shows that the id has not been used again.
-            if start is not None and pid not in own_pids and is_leaked(process):
+            if start is not None and pid not in own_pids and _is_leaked(process):
                 if not dry_run:
                     process.terminate()
                 leaked.append(pid)
             else:
                 survivors[pid] = start
     if not dry_run:
-        firing = next(filter(is_claude, ancestry[1:]), ancestry[0])
+        firing = next(filter(_is_claude, ancestry[1:]), ancestry[0])
         survivors[firing.pid] = firing.create_time()
         write_atomically(starts_file, json.dumps(survivors))
         write_atomically(log, "".join(f"{pid}\n" for pid in survivors))
     return leaked
 
 
-def recorded_starts(path: Path) -> dict[str, float | None]:
+def _recorded_starts(path: Path) -> dict[str, float | None]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
 
 
-def is_leaked(process: psutil.Process) -> bool:
+def _is_leaked(process: psutil.Process) -> bool:
     return (
         time.time() - process.create_time() >= OLD_ENOUGH_SECONDS
-        and is_claude(process)
+        and _is_claude(process)
         and process.status() == psutil.STATUS_SLEEPING
         and process.cpu_percent(CPU_SAMPLE_SECONDS) < IDLE_CPU_PERCENT
     )
 
 
-def is_claude(process: psutil.Process) -> bool:
+def _is_claude(process: psutil.Process) -> bool:
     """By the program or its script alone: the shells that it starts name `.claude` further on."""
     try:
         return any(map(CLAUDE_PROGRAM.search, process.cmdline()[:2]))

@@ -15,7 +15,7 @@ def watermark_path(repo: Path, session_id: str) -> Path:
 
 
 def read_watermark(repo: Path, session_id: str) -> int:
-    return int(number_in(watermark_path(repo, session_id), "byte_offset"))
+    return int(_number_in(watermark_path(repo, session_id), "byte_offset"))
 
 
 def write_watermark(repo: Path, session_id: str, byte_offset: int) -> bool:
@@ -29,11 +29,11 @@ def write_watermark(repo: Path, session_id: str, byte_offset: int) -> bool:
 
 def write_harvest_state(repo: Path, cadence_hours: float | None) -> None:
     path = repo / STATE / "harvest_state.json"
-    cadence = cadence_hours or number_in(path, "cadence_hours") or DEFAULT_CADENCE_HOURS
+    cadence = cadence_hours or _number_in(path, "cadence_hours") or DEFAULT_CADENCE_HOURS
     write_atomically(path, json.dumps({"last_run_ts": time.time(), "cadence_hours": cadence}))
 
 
-def number_in(path: Path, key: str) -> float:
+def _number_in(path: Path, key: str) -> float:
     """To the harness, a missing or corrupt file reads as 0."""
     try:
         return max(0.0, float(json.loads(path.read_bytes())[key]))

@@ -96,7 +96,7 @@ def read_config(home: Home) -> Settings:
         return Settings()
     try:
         table = tomllib.loads(read_text(home.config))
-        return msgspec.convert(normalise_keys(table), Settings, strict=False)
+        return msgspec.convert(_normalise_keys(table), Settings, strict=False)
     except tomllib.TOMLDecodeError as error:
         raise RowenError(
             f"{home.config} is not valid TOML: {error}. Text needs quotes, and a Windows path "
@@ -106,12 +106,12 @@ def read_config(home: Home) -> Settings:
         raise RowenError(f"{home.config}: {error}. See docs/configuration.md.") from None
 
 
-def normalise_keys(table: dict[str, Any], keep_case: bool = False) -> dict[str, Any]:
+def _normalise_keys(table: dict[str, Any], keep_case: bool = False) -> dict[str, Any]:
     normalised = {}
     for key, value in table.items():
         name = key if keep_case else key.lower().replace("-", "_")
         is_table = isinstance(value, dict)
-        normalised[name] = normalise_keys(value, name in NAMED_TABLES) if is_table else value
+        normalised[name] = _normalise_keys(value, name in NAMED_TABLES) if is_table else value
     return normalised
 
 

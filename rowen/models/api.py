@@ -67,7 +67,7 @@ async def call_api(spec: str, request: Request[BaseModel], config: Models, meter
         except exceptions.UserError as error:
             raise ModelUnavailable(f"{spec} is not set up: {error}") from None
         except exceptions.AgentRunError as error:
-            outcome = classify_error(spec, error)
+            outcome = _classify_error(spec, error)
     for response in messages:
         if isinstance(response, ModelResponse):
             meter.input_tokens += response.usage.input_tokens
@@ -95,7 +95,7 @@ async def check_not_truncated(
         raise RequestTooLong(f"{spec} {CUT_OFF}.")
 
 
-def classify_error(spec: str, error: exceptions.AgentRunError) -> ModelError:
+def _classify_error(spec: str, error: exceptions.AgentRunError) -> ModelError:
     kind, what = next(rule[1:] for rule in FAILURES if isinstance(error, rule[0]))
     if isinstance(error, exceptions.ModelHTTPError):
         # The second is llama.cpp's, which pydantic-ai does not know.

@@ -78,11 +78,11 @@ def meant_by_alias(spec: str, config: Models) -> str | None:
     """The model whose price stands in for that of a Claude Code alias."""
     provider, _, name = spec.partition(":")
     is_listed = provider == "claude-cli" and spec not in config.prices
-    return newest_in_family(name) if is_listed and newest_in_family(name) != name else None
+    return _newest_in_family(name) if is_listed and _newest_in_family(name) != name else None
 
 
 @cache
-def newest_in_family(name: str) -> str:
+def _newest_in_family(name: str) -> str:
     """The newest priced model that an alias such as `haiku` could mean; other names unchanged."""
     from genai_prices.data import providers
 

@@ -53,7 +53,7 @@ class Job:
 
 def call_model(job: Job) -> Attempt | None:
     """Make one attempt, within the time limit. None if it was stopped before it was sent."""
-    backend, meter = backend_for(job.spec), Meter()
+    backend, meter = _backend_for(job.spec), Meter()
 
     async def call() -> str:
         async with asyncio.timeout(job.timeout_seconds):
@@ -67,7 +67,7 @@ def call_model(job: Job) -> Attempt | None:
     try:
         reply = CALLS.run(call, job.group)
     except ModelError as error:
-        return ledger_row(job, called_at, meter, error), error
+        return _ledger_row(job, called_at, meter, error), error
     except TimeoutError:
         limit = f"{job.timeout_seconds:g} s (models.timeout_seconds)"
         return abandoned(job, called_at, f"timed out after {limit}")
@@ -76,10 +76,10 @@ def call_model(job: Job) -> Attempt | None:
     if not meter.input_tokens:
         # A server that reports no usage must not escape the cap.
         meter = Meter(job.request.input_tokens, meter.output_tokens or estimate_tokens(reply))
-    return ledger_row(job, called_at, meter, None), reply
+    return _ledger_row(job, called_at, meter, None), reply
 
 
-def backend_for(spec: str) -> Backend:
+def _backend_for(spec: str) -> Backend:
     """Imports take seconds, so they are made only when needed, and outside the time limit."""
     if spec.startswith("claude-cli:"):
         from rowen.models.claude_cli import call_claude_cli
@@ -95,10 +95,10 @@ def backend_for(spec: str) -> Backend:
 def abandoned(job: Job, called_at: datetime, why: str = "was stopped in mid-call") -> Attempt:
     """The provider may bill a call that Rowen gave up on, so its prompt is counted."""
     error = RequestFailed(f"{job.spec} {why}.")
-    return ledger_row(job, called_at, Meter(job.request.input_tokens), error), error
+    return _ledger_row(job, called_at, Meter(job.request.input_tokens), error), error
 
 
-def ledger_row(job: Job, called_at: datetime, meter: Meter, error: ModelError | None) -> ModelCall:
+def _ledger_row(job: Job, called_at: datetime, meter: Meter, error: ModelError | None) -> ModelCall:
     cost = meter.cost_usd
     if cost is None or job.spec in job.config.prices:
         cost = call_price(job.spec, meter.input_tokens, meter.output_tokens, job.config)

@@ -39,10 +39,10 @@ class ChatModel(OpenAIChatModel):
         window = await self.window_tokens(response)
         if window and usage.input_tokens + usage.output_tokens > window:
             return True
-        return not usage.cache_read_tokens and looks_cut(sent, usage.input_tokens, window)
+        return not usage.cache_read_tokens and _looks_cut(sent, usage.input_tokens, window)
 
 
-def looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool:
+def _looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool:
     """Whether a count is both too low for the text and just what a cut would leave.
 
     A low count alone proves nothing, since a server may leave out what it had cached. A cut

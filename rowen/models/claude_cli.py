@@ -73,7 +73,7 @@ async def call_claude_cli(
     spec: str, request: Request[BaseModel], config: Models, meter: Meter
 ) -> str:
     """Run `claude -p` once, and return its reply as JSON. The CLI retries by itself."""
-    result = read_result(spec, *await run(spec, request, config))
+    result = _read_result(spec, *await run(spec, request, config))
     usage = result.usage
     cached_tokens = usage.cache_creation_input_tokens + usage.cache_read_input_tokens
     meter.input_tokens = usage.input_tokens + cached_tokens
@@ -81,7 +81,7 @@ async def call_claude_cli(
     # A model that the CLI cannot price is not free.
     meter.cost_usd = result.total_cost_usd or None
     if result.is_error:
-        raise classify_error(spec, result)
+        raise _classify_error(spec, result)
     try:
         reply = request.reply_type.model_validate_json(
             msgspec.json.encode(result.structured_output)
@@ -151,7 +151,7 @@ def kill_with_children(pid: int) -> None:
                 process.kill()
 
 
-def read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
+def _read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
     try:
         report = msgspec.json.decode(stdout)
         # With `verbose` set by an administrator, every message is printed, and the result last.
@@ -163,7 +163,7 @@ def read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
         raise RequestFailed(f"{spec} ended without a result ({said}).") from None
 
 
-def classify_error(spec: str, result: Result) -> ModelError:
+def _classify_error(spec: str, result: Result) -> ModelError:
     status, said = result.api_error_status, clip(one_line(result.result or ""), 200)
     if result.terminal_reason == "prompt_too_long" or status == 413:
         return RequestTooLong(f"{spec} found the request too long (models.chunk_tokens).")

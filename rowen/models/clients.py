@@ -24,19 +24,19 @@ def model_for(spec: str) -> Model:
     """A client is kept, with its connections, until its keys or addresses change."""
     names = sorted(name for name in os.environ if name.startswith(CLIENT_VARIABLES))
     try:
-        return new_model(spec, tuple((name, os.environ[name]) for name in names))
+        return _new_model(spec, tuple((name, os.environ[name]) for name in names))
     except UserError as error:
         raise ModelUnavailable(f"{spec} is not set up: {error}") from None
 
 
 @cache
-def new_model(spec: str, _environment: object) -> Model:
+def _new_model(spec: str, _environment: object) -> Model:
     # The clients' own retries are off: they would bypass the spending cap and the call log.
     provider, _, name = spec.partition(":")
     if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
 
-        check_address("ANTHROPIC_BASE_URL")
+        _check_address("ANTHROPIC_BASE_URL")
         claude = AnthropicModel(name)
         claude.client.max_retries = 0
         return claude
@@ -47,7 +47,7 @@ def new_model(spec: str, _environment: object) -> Model:
     from rowen.models.chat import ChatModel
 
     if provider != "ollama":
-        check_address("OPENAI_BASE_URL")
+        _check_address("OPENAI_BASE_URL")
     if provider == "openai":
         model = ChatModel(name, provider="openai")
     elif provider == "ollama":
@@ -71,11 +71,11 @@ def ollama_address() -> str:
     if "://" not in address:
         host = address if address[:1] not in ("", ":") else f"127.0.0.1{address}"
         address = f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:{OLLAMA_PORT}"
-    check_address(variable, address)
+    _check_address(variable, address)
     return f"{address}/v1"
 
 
-def check_address(variable: str, address: str | None = None) -> None:
+def _check_address(variable: str, address: str | None = None) -> None:
     address = address or os.environ.get(variable)
     if address and not ADDRESS.fullmatch(address):
         raise ModelUnavailable(f"{variable} must be an address such as http://localhost:8080/v1.")

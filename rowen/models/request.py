@@ -27,7 +27,7 @@ class Request(Generic[Reply]):
 
     @property
     def instructions(self) -> str:
-        return read_prompt(self.prompt)
+        return _read_prompt(self.prompt)
 
     @property
     def input_tokens(self) -> int:
@@ -77,7 +77,7 @@ class LimitReached(ModelError):
 
 
 @cache
-def read_prompt(name: str) -> str:
+def _read_prompt(name: str) -> str:
     return (DATA / "prompts" / f"{name}.md").read_text(encoding="utf-8")
 
 

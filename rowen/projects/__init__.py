@@ -36,7 +36,7 @@ def is_excluded(directory: str, identity: str, config: Projects) -> bool:
 def matches(patterns: list[str], *names: str) -> bool:
     """Whether a shell-style pattern covers one of the names, or a folder above it."""
     return any(
-        fnmatchcase(f"{portable(name)}/".lower(), f"{portable(pattern).rstrip('/')}/*".lower())
+        fnmatchcase(f"{_portable(name)}/".lower(), f"{_portable(pattern).rstrip('/')}/*".lower())
         for pattern in map(os.path.expanduser, patterns)
         for name in names
     )
@@ -46,7 +46,7 @@ def identify_folder(directory: str) -> str:
     """The git remote, else git's common directory, else the path less any worktree suffix."""
     if not directory:
         return UNKNOWN
-    checkout = WORKTREE_SUFFIX.sub("", portable(directory))
+    checkout = WORKTREE_SUFFIX.sub("", _portable(directory))
     for folder in (directory, checkout):
         if os.path.isabs(folder) and os.path.isdir(folder) and (identity := git_identity(folder)):
             return identity
@@ -69,9 +69,9 @@ def git_identity(folder: str) -> str | None:
             url = str(remote.config_reader.get_value("url", ""))
             if not url.startswith((".", "file:")) and (address := REMOTE.match(url)):
                 return f"{address[1]}/{address[2]}".lower()
-    return portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")
+    return _portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")
 
 
 @cache
-def portable(path: str) -> str:
+def _portable(path: str) -> str:
     return path.replace("\\", "/").rstrip("/") or "/"

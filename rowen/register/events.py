@@ -26,7 +26,7 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
             FROM arrived i JOIN places p USING (transcript_id, session_id)
             WHERE {NOT_FORGOTTEN}"""
     )
-    add_sessions(db)
+    _add_sessions(db)
     db.execute(
         """CREATE OR REPLACE TEMP TABLE owners AS
            SELECT entry_id, block, min(arrival) AS arrival, arg_min(session_id, arrival) AS owner
@@ -55,7 +55,7 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     return dict(db.execute("SELECT transcript_id, count(*) FROM new_events GROUP BY 1").fetchall())
 
 
-def add_sessions(db: Connection) -> None:
+def _add_sessions(db: Connection) -> None:
     db.execute(
         """MERGE INTO sessions s
            USING (

@@ -85,8 +85,8 @@ def marked_findings(db: Connection) -> tuple[set[str], list[str]]:
 
 def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime) -> None:
     """Delete what `mark_for_deletion` found, and the findings whose ids are in `gone`."""
-    add_tombstones(db, target, now)
-    mark_as_read(db)
+    _add_tombstones(db, target, now)
+    _mark_as_read(db)
     db.execute(
         """UPDATE transcripts SET reader_state = '{}'
            WHERE session_id IN (SELECT session_id FROM marked_sessions);
@@ -98,13 +98,13 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
         "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(gone)]
     )
     withdrawn = "SELECT finding_id FROM withdrawn_findings WHERE project = ?"
-    delete_everywhere(db, "finding_id", [*gone, *column(db, withdrawn, [target.project])])
-    delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
-    delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
-    delete_everywhere(db, "project", [target.project] if target.project else [])
+    _delete_everywhere(db, "finding_id", [*gone, *column(db, withdrawn, [target.project])])
+    _delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
+    _delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
+    _delete_everywhere(db, "project", [target.project] if target.project else [])
 
 
-def mark_as_read(db: Connection) -> None:
+def _mark_as_read(db: Connection) -> None:
     """No extractor will see the deleted events, so none may be left waiting for one."""
     ranges: Ranges = defaultdict(list)
     for transcript_id, position in db.execute(
@@ -115,7 +115,7 @@ def mark_as_read(db: Connection) -> None:
     progress.mark(db, "model", ranges)
 
 
-def add_tombstones(db: Connection, target: Target, now: datetime) -> None:
+def _add_tombstones(db: Connection, target: Target, now: datetime) -> None:
     """Tombstones hold digests, so that the forgotten names are not kept."""
     if target.before:
         # A date in the future must not keep out work that is still to be done.
@@ -136,7 +136,7 @@ def add_tombstones(db: Connection, target: Target, now: datetime) -> None:
         )
 
 
-def delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
+def _delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
     """Delete from every table that has this column, so that no new table can be overlooked."""
     tables = column(
         db,

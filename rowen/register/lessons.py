@@ -20,19 +20,19 @@ def record_report(db: Connection, report: LessonsReport) -> None:
     run = {"run_id": report.run_id, "project": report.project}
     titles = {draft.signal.reference: draft.title for draft in report.drafts}
     verdicts = (
-        run | verdict_row(signal) | {"draft": titles.get(signal.reference)}
+        run | _verdict_row(signal) | {"draft": titles.get(signal.reference)}
         for signal in report.signals
     )
     findings = (
         run | {"class": "injection-attempt", "reference": order.reference, "quote": order.quote}
         for order in report.findings
     )
-    insert(db, "lesson_runs", [run | run_row(report)])
+    insert(db, "lesson_runs", [run | _run_row(report)])
     insert(db, "lesson_verdicts", verdicts)
     insert(db, "lesson_findings", findings)
 
 
-def run_row(report: LessonsReport) -> dict[str, object]:
+def _run_row(report: LessonsReport) -> dict[str, object]:
     window = report.window
     return {
         "started_at": report.started_at,
@@ -48,7 +48,7 @@ def run_row(report: LessonsReport) -> dict[str, object]:
     }
 
 
-def verdict_row(signal: Signal) -> dict[str, object]:
+def _verdict_row(signal: Signal) -> dict[str, object]:
     columns = (
         (signal, ("source", "reference", "keyword", "subject", "verdict", "reason")),
         (signal.cause, ("kind", "place", "root_cause", "detection", "confidence")),

@@ -57,7 +57,7 @@ def put_back_events(db: Connection) -> dict[int, tuple[int, int, int]]:
             UPDATE stored_events e SET position = n.number FROM numbered n
             WHERE (e.entry_id, e.block) = (n.entry_id, n.block) AND e.position != n.number"""
     )
-    carry_over_progress(db)
+    _carry_over_progress(db)
     gone = column(db, "SELECT event_id FROM not_read_again WHERE NOT stays")
     is_gone = "event_id IN (SELECT unnest(?::VARCHAR[]))"
     db.execute(
@@ -77,7 +77,7 @@ def put_back_events(db: Connection) -> dict[int, tuple[int, int, int]]:
     }
 
 
-def carry_over_progress(db: Connection) -> None:
+def _carry_over_progress(db: Connection) -> None:
     """What a model has read stays read. The detectors cost nothing, so they start again."""
     db.execute(
         """CREATE TEMP TABLE carried AS

@@ -78,19 +78,19 @@ class Register:
                         if is_behind(version):
                             self._back_up(version)
                     else:
-                        attach(db, draft, "register", NEW_FILE_OPTIONS)
+                        _attach(db, draft, "register", NEW_FILE_OPTIONS)
                         version = 0
                     db.execute("USE register; BEGIN")
                     migrate(db, version)
                     yield db
                     db.execute("COMMIT; CHECKPOINT register")
-                    if rebuild or is_bloated(db):
-                        attach(db, rebuilt, "rebuilt", NEW_FILE_OPTIONS)
+                    if rebuild or _is_bloated(db):
+                        _attach(db, rebuilt, "rebuilt", NEW_FILE_OPTIONS)
                         db.execute("COPY FROM DATABASE register TO rebuilt; CHECKPOINT rebuilt")
                 finished = rebuilt if rebuilt.exists() else draft
                 finished.chmod(0o600)
                 # A log left by a client that wrote to the old file would corrupt the new one.
-                wal_path(self.path).unlink(missing_ok=True)
+                _wal_path(self.path).unlink(missing_ok=True)
                 publish(finished, self.path)
             except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
                 raise RowenError(
@@ -101,10 +101,10 @@ class Register:
 
     def _attach_published(self, db: Connection) -> bool:
         """False if only a copy will do: a client has the file locked, or it needs migrating."""
-        if wal_path(self.path).exists():
+        if _wal_path(self.path).exists():
             return False
         try:
-            attach(db, self.path, "register", "READ_ONLY")
+            _attach(db, self.path, "register", "READ_ONLY")
             db.execute("USE register")
             return not is_behind(schema_version(db, self.path))
         except duckdb.Error:
@@ -112,7 +112,7 @@ class Register:
 
     def _attach(self, db: Connection, copy: Path) -> int:
         try:
-            attach(db, copy, "register", "READ_WRITE")
+            _attach(db, copy, "register", "READ_WRITE")
             db.execute("USE register")
             return schema_version(db, self.path)
         except duckdb.Error as error:
@@ -160,12 +160,12 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def attach(db: Connection, path: Path, name: str, options: str) -> None:
+def _attach(db: Connection, path: Path, name: str, options: str) -> None:
     options = f"TYPE duckdb, ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {options}"
     db.execute(f"ATTACH {literal(str(path))} AS {name} ({options})")
 
 
-def is_bloated(db: Connection) -> bool:
+def _is_bloated(db: Connection) -> bool:
     [(free_bytes, total_bytes)] = db.execute(
         """SELECT free_blocks * block_size, total_blocks * block_size
            FROM pragma_database_size() WHERE database_name = 'register'"""
@@ -173,11 +173,11 @@ def is_bloated(db: Connection) -> bool:
     return bool(free_bytes > max(BLOAT_BYTES, BLOAT_SHARE * total_bytes))
 
 
-def wal_path(path: Path) -> Path:
+def _wal_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.wal")
 
 
 def remove(*databases: Path) -> None:
     for path in databases:
         path.unlink(missing_ok=True)
-        wal_path(path).unlink(missing_ok=True)
+        _wal_path(path).unlink(missing_ok=True)

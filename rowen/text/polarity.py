@@ -12,7 +12,7 @@ CONDITION = re.compile(r"\b(?:without|unless|until|before|only|first)\b")
 EMPTY_TERMS = frozenset(terms("use run always"))
 
 
-def stance(rule: str) -> tuple[set[str], set[str]]:
+def _stance(rule: str) -> tuple[set[str], set[str]]:
     """The terms that a rule only asks for, and those that it only forbids."""
     wanted: set[str] = set()
     forbidden: set[str] = set()
@@ -26,8 +26,8 @@ def stance(rule: str) -> tuple[set[str], set[str]]:
 
 def are_opposed(one: str, other: str) -> bool:
     """Whether each rule forbids what the other asks for, or one is the other's plain denial."""
-    wanted, forbidden = stance(one)
-    other_wanted, other_forbidden = stance(other)
+    wanted, forbidden = _stance(one)
+    other_wanted, other_forbidden = _stance(other)
     if wanted & other_forbidden and forbidden & other_wanted:
         return True
     is_denial = (wanted, forbidden) == (other_forbidden, other_wanted) and bool(wanted | forbidden)

@@ -33,7 +33,7 @@ def render_report(home: Home, project: str | None = None) -> str:
     if not home.register.exists():
         raise RowenError("The register is empty. Run `rowen harvest`, or try `rowen demo`.")
     with Register(home).read() as db:
-        projects, content = load_content(db, project)
+        projects, content = _load_content(db, project)
     if project and not projects:
         raise RowenError(f"The register has nothing of a project called {project}.")
     leaks = LeakCheck(read_config(home).privacy.private_tokens)
@@ -41,7 +41,7 @@ def render_report(home: Home, project: str | None = None) -> str:
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=partial(without_private_text, leaks),
+        finalize=partial(_without_private_text, leaks),
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -49,18 +49,18 @@ def render_report(home: Home, project: str | None = None) -> str:
         counted=counted,
         day=lambda moment: f"{moment.day} {moment:%b %Y}" if moment else "undated",
         percent=lambda share: f"{100 * share:.2f}%",
-        prose=partial(with_code_spans, leaks),
+        prose=partial(_with_code_spans, leaks),
         thousands="{:,}".format,
     )
     templates.globals.update(
         effects=effects, number_of={name: at for at, name in enumerate(projects)}
     )
     return templates.get_template("page.html.jinja").render(
-        content, style=inlined("style.css"), script=inlined("filters.js"), now=clock.now()
+        content, style=_inlined("style.css"), script=_inlined("filters.js"), now=clock.now()
     )
 
 
-def load_content(db: Connection, project: str | None) -> tuple[list[str], dict[str, object]]:
+def _load_content(db: Connection, project: str | None) -> tuple[list[str], dict[str, object]]:
     """The projects that the page covers, and the variables of its template."""
     sessions = session_summaries(db, project)
     findings = finding_cards(db, project, sessions)
@@ -82,17 +82,19 @@ def load_content(db: Connection, project: str | None) -> tuple[list[str], dict[s
     }
 
 
-def without_private_text(leaks: LeakCheck, value: object) -> object:
+def _without_private_text(leaks: LeakCheck, value: object) -> object:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
     return WITHHELD if leaks.finds(value) else without_home_paths(printable(value))
 
 
-def with_code_spans(leaks: LeakCheck, text: str) -> Markup:
-    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(without_private_text(leaks, text)))))
+def _with_code_spans(leaks: LeakCheck, text: str) -> Markup:
+    return Markup(
+        CODE_SPAN.sub(r"<code>\1</code>", str(escape(_without_private_text(leaks, text))))
+    )
 
 
-def inlined(name: str) -> dict[str, Markup]:
+def _inlined(name: str) -> dict[str, Markup]:
     """A style or script, with the digest by which the page's policy allows it and no other."""
     text = (FOLDER / name).read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

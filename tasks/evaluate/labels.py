@@ -24,22 +24,22 @@ DELIMITERS = "\t,;"
 
 
 def read_labels(folder: Path) -> Labels:
-    paths = label_files(folder)
+    paths = _label_files(folder)
     labels = Labels()
     for name, verdicts in (("pushback", labels.corrections), ("errors", labels.friction)):
-        for where, row, verdict in labelled_rows(paths.get(name), name):
+        for where, row, verdict in _labelled_rows(paths.get(name), name):
             entry_id = row["entry_id"]
             if verdicts.setdefault(entry_id, verdict) != verdict:
                 raise RowenError(f"{where}: {entry_id} was given the opposite label further up.")
             if verdict and name == "errors" and row.get("cause"):
                 labels.causes[entry_id] = row["cause"]
-    for _, row, verdict in labelled_rows(paths.get("compactions"), "compactions"):
+    for _, row, verdict in _labelled_rows(paths.get("compactions"), "compactions"):
         key = row["summary_id"], row["entry_id"]
         labels.losses[key] = verdict or labels.losses.get(key, False)
     return labels
 
 
-def label_files(folder: Path) -> dict[str, Path]:
+def _label_files(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise RowenError(f"{folder} is not a folder. --labels names the folder of label files.")
     paths: dict[str, Path] = {}
@@ -55,10 +55,10 @@ def label_files(folder: Path) -> dict[str, Path]:
     return paths
 
 
-def labelled_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, str], bool]]:
+def _labelled_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str, str], bool]]:
     """Each labelled row: where it is, its cells, and whether its label is the positive one."""
     columns, positive, negative = FILES[name]
-    for where, row in read_rows(path, columns) if path else ():
+    for where, row in _read_rows(path, columns) if path else ():
         # A row that is still to be labelled counts as unsure.
         if row.get("label", "") in ("unsure", ""):
             continue
@@ -71,34 +71,34 @@ def labelled_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str,
         yield where, row, row["label"] == positive
 
 
-def read_rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+def _read_rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
     """The rows under the first line that names the columns, in lower case."""
     lines = io.StringIO(read_text(path), newline=None).readlines()
-    start, delimiter, header = find_header(lines, columns, path)
+    start, delimiter, header = _find_header(lines, columns, path)
     reader = csv.reader(lines[start:], delimiter=delimiter)
     try:
         for cells in reader:
             where = f"{path}, line {start + reader.line_num}"
             if any("\n" in cell and cell.count(delimiter) > 1 for cell in cells):
                 raise RowenError(f"{where}: a quotation mark that opens a cell is never closed.")
-            if list(map(column_name, cells)) != header and not "".join(cells).startswith("#"):
+            if list(map(_column_name, cells)) != header and not "".join(cells).startswith("#"):
                 yield where, dict(zip(header, (c.strip().lower() for c in cells), strict=False))
     except csv.Error as error:
         raise RowenError(f"{path}, line {start + reader.line_num}: {error}.") from None
 
 
-def find_header(
+def _find_header(
     lines: list[str], columns: tuple[str, ...], path: Path
 ) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines, 1):
         for delimiter in DELIMITERS:
-            header = [column_name(cell) for cell in line.split(delimiter)]
+            header = [_column_name(cell) for cell in line.split(delimiter)]
             if set(columns) <= set(header):
                 return number, delimiter, header
     raise RowenError(f"{path} has no header with the columns {', '.join(columns)}.")
 
 
-def column_name(cell: str) -> str:
+def _column_name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", cell.lower()))
 
 
@@ -113,12 +113,12 @@ def export_labels(register: Register, folder: Path) -> dict[str, int]:
             header, decided = decided_labels(db, name)
             # One entry can hold several events, and a file gives it one label.
             rows = {row[: header.index("label")]: row for row in decided}
-            lines = ("\t".join(map(as_cell, row)) + "\n" for row in (header, *rows.values()))
+            lines = ("\t".join(map(_as_cell, row)) + "\n" for row in (header, *rows.values()))
             write_atomically(folder / name, "".join(lines))
             counts[name] = len(rows)
     return counts
 
 
-def as_cell(text: str) -> str:
+def _as_cell(text: str) -> str:
     """Without a tab, a line end or an opening quotation mark, a cell needs no quoting."""
     return str(inert(printable(one_line(text)).lstrip('"')))

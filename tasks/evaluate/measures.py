@@ -47,10 +47,10 @@ def agreement(credits: Sequence[tuple[str, Credit]]) -> Agreement | None:
         by_session[session].append(credit)
     sessions = sorted(map(total, by_session.values()))
     draws = random.Random(0)
-    samples = [scores(total(draws.choices(sessions, k=len(sessions)))) for _ in range(RESAMPLES)]
+    samples = [_scores(total(draws.choices(sessions, k=len(sessions)))) for _ in range(RESAMPLES)]
     estimates = [
         estimate(value, resampled if len(sessions) > 1 else ())
-        for value, *resampled in zip(scores(total(sessions)), *samples, strict=True)
+        for value, *resampled in zip(_scores(total(sessions)), *samples, strict=True)
     ]
     return Agreement(len(credits), *estimates)
 
@@ -59,7 +59,7 @@ def total(credits: Iterable[Credit]) -> Credit:
     return Credit(*map(sum, zip(*credits, strict=True)))
 
 
-def scores(credit: Credit) -> tuple[float | None, float | None, float | None]:
+def _scores(credit: Credit) -> tuple[float | None, float | None, float | None]:
     precision = credit.precise / credit.claimed if credit.claimed else None
     recall = credit.recalled / credit.wanted if credit.wanted else None
     if precision and recall:

@@ -86,15 +86,15 @@ class Code:
             if ":" not in whole:
                 # A route or a flag with a slash in it, written out in the code.
                 searches.append(([whole], ""))
-        found = any(self._matches(grep_arguments(*search)) for search in searches)
+        found = any(self._matches(_grep_arguments(*search)) for search in searches)
         return Search(
-            found, [shlex.join(["git", "grep", *grep_arguments(*each)]) for each in searches]
+            found, [shlex.join(["git", "grep", *_grep_arguments(*each)]) for each in searches]
         )
 
     def has_name(self, name: str) -> bool:
         """Whether a path exists, or one file holds all the parts of an API, flag or command."""
         return all(
-            self.has_path(part) or self._matches(grep_arguments(search_words(part), ""))
+            self.has_path(part) or self._matches(_grep_arguments(search_words(part), ""))
             for part in NOT_A_NAME.sub(" ", name).split()
             if NAME_PART.search(part)
         )
@@ -129,7 +129,7 @@ class Code:
         return self._results[search]
 
 
-def grep_arguments(words: list[str], within: str) -> tuple[str, ...]:
+def _grep_arguments(words: list[str], within: str) -> tuple[str, ...]:
     patterns = (part for word in dict.fromkeys(words) for part in ("-e", word))
     return (*OPTIONS, *patterns, "--", f":(icase)*{within}*" if within else ".", *EXCLUDED)
 

@@ -18,14 +18,14 @@ def clean_draft(code: Code, draft: Draft) -> Draft:
     """`draft` with only the anchors that should be in the project's own code."""
     outside = [name.strip("` ") for name in draft.outside_names]
     anchors = [
-        drop_wrong_hint(code, anchor)
+        _drop_wrong_hint(code, anchor)
         for anchor in parse_list(", ".join(draft.anchors))
         if split_anchor(anchor)[1] not in outside
     ]
     return draft.model_copy(update={"outside_names": outside, "anchors": anchors})
 
 
-def drop_wrong_hint(code: Code, anchor: str) -> str:
+def _drop_wrong_hint(code: Code, anchor: str) -> str:
     """The model has not seen the code, so a path hint that leads nowhere is dropped."""
     symbol = split_anchor(anchor)[1]
     is_misplaced = not code.find_anchor(anchor).found and code.find_anchor(symbol).found
@@ -36,9 +36,9 @@ def check_draft(context: Context, draft: Draft, evidence: list[Evidence]) -> Pro
     """A proposal with no writes yet. It is withheld if it fails a check."""
     pattern = slug_of(draft.pattern or draft.title)
     checks: list[str] = []
-    reason = rejected_before(context.project, pattern) or why_unsupported(draft, evidence)
+    reason = _rejected_before(context.project, pattern) or _why_unsupported(draft, evidence)
     if not reason:
-        checks, reason = check_names(context.code, draft)
+        checks, reason = _check_names(context.code, draft)
     is_thin = len(evidence) == 1 and evidence[0].type == "correction"
     return Proposal(
         pattern=pattern,
@@ -52,14 +52,14 @@ def check_draft(context: Context, draft: Draft, evidence: list[Evidence]) -> Pro
     )
 
 
-def rejected_before(project: Project, pattern: str) -> str | None:
+def _rejected_before(project: Project, pattern: str) -> str | None:
     for rejection in project.rejections():
         if slug_of(rejection.pattern) == slug_of(pattern):
             return f"It was rejected before: {rejection.reason}"
     return None
 
 
-def why_unsupported(draft: Draft, evidence: list[Evidence]) -> str | None:
+def _why_unsupported(draft: Draft, evidence: list[Evidence]) -> str | None:
     if not evidence:
         return "It cites no entry of the trace."
     backing = ("feedback", "reference" if draft.kind == "reference" else "correction")
@@ -68,7 +68,7 @@ def why_unsupported(draft: Draft, evidence: list[Evidence]) -> str | None:
     return f"Its evidence is only context, which does not make a {draft.kind}."
 
 
-def check_names(code: Code, draft: Draft) -> tuple[list[str], str | None]:
+def _check_names(code: Code, draft: Draft) -> tuple[list[str], str | None]:
     """What the searches found, and why the draft fails if a name is missing from the code."""
     named = names_in("\n".join([draft.title, draft.what, draft.why, *draft.how]))
     absent = [name for name in named if not code.has_name(name)]
@@ -89,22 +89,22 @@ def find_retirements(context: Context) -> list[Plan]:
     """The rules whose anchors have all gone from the code."""
     project = context.project
     return [
-        Plan(retirement(context, skill, rule))
+        Plan(_retirement(context, skill, rule))
         for skill in (*project.skill_names(), GLOBAL)
         for rule in RuleFiles(project).read_rules(skill)
         if rule.anchors
         and not any(context.code.find_anchor(anchor).found for anchor in rule.anchors)
-        and not rejected_before(project, retirement_pattern(skill, rule))
+        and not _rejected_before(project, _retirement_pattern(skill, rule))
     ]
 
 
-def retirement_pattern(skill: str, rule: Rule) -> str:
+def _retirement_pattern(skill: str, rule: Rule) -> str:
     """A long skill name is cut, so a digest keeps one rejection from covering another rule."""
     digest = hashlib.sha256(skill.encode()).hexdigest()[:4]
     return slug_of(f"retire {rule.kind} {rule.number} {digest} {skill}")
 
 
-def retirement(context: Context, skill: str, rule: Rule) -> Proposal:
+def _retirement(context: Context, skill: str, rule: Rule) -> Proposal:
     file = context.project.rule_file(skill)
     write = Write(
         operation="Retire",
@@ -117,7 +117,7 @@ def retirement(context: Context, skill: str, rule: Rule) -> Proposal:
     symbols = [split_anchor(anchor)[1] for anchor in rule.anchors]
     moved = [symbol for symbol in symbols if context.code.has_name(symbol)]
     return Proposal(
-        pattern=retirement_pattern(skill, rule),
+        pattern=_retirement_pattern(skill, rule),
         writes=[write],
         evidence=[f"{anchor} is gone" for anchor in rule.anchors],
         risk="medium" if moved else "low",

@@ -69,14 +69,14 @@ class Drafts(Result, frozen=True):
 def distil_entries(
     project: Project, triage: Triage, overlaps: FoundOverlaps, asker: Asker
 ) -> Drafts:
-    about = describe_project(RuleFiles(project), overlaps.pairs)
+    about = _describe_project(RuleFiles(project), overlaps.pairs)
     batches = [
         {f"e{number}": each for number, each in enumerate(batch, 1)}
-        for batch in in_batches(triage.entries, asker.config.chunk_tokens)
+        for batch in _in_batches(triage.entries, asker.config.chunk_tokens)
     ]
     drafts, notes, problems = [], [], []
     still_pending: frozenset[str] = frozenset()
-    replies = asker.ask_all(request_for(about, batch) for batch in batches)
+    replies = asker.ask_all(_request_for(about, batch) for batch in batches)
     for batch, reply in zip(batches, replies, strict=True):
         identities = {each.entry.identity for each in batch.values()}
         if isinstance(reply, ModelError):
@@ -95,7 +95,7 @@ def distil_entries(
     return Drafts(drafts, still_pending, notes=notes, problems=problems)
 
 
-def in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evidence]]:
+def _in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evidence]]:
     """Whole entries, in order of priority."""
     batches: list[list[Evidence]] = []
     tokens = size = 0
@@ -111,14 +111,14 @@ def in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evid
     return batches
 
 
-def request_for(about: str, batch: dict[str, Evidence]) -> Request[Distilled]:
+def _request_for(about: str, batch: dict[str, Evidence]) -> Request[Distilled]:
     blocks = (as_data(f"evidence {name}", each.describe()) for name, each in batch.items())
     return Request("evolve-distil", "\n\n".join([about, *blocks]), Distilled)
 
 
-def describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
+def _describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
     skills = [
-        as_data(f"skill {name}", describe_skill(files, name))
+        as_data(f"skill {name}", _describe_skill(files, name))
         for name in (*files.project.skill_names(), GLOBAL)
     ]
     pairs = (
@@ -133,7 +133,7 @@ def describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
     return "\n\n".join([*skills, *rest])
 
 
-def describe_skill(files: RuleFiles, name: str) -> str:
+def _describe_skill(files: RuleFiles, name: str) -> str:
     rules_file = files.project.rule_file(name)
     text = files.read(rules_file)
     lines = [f"language: {'Chinese' if is_chinese(text) else 'English'}"]

@@ -38,7 +38,7 @@ class EntryChanged(RowenError):
 
 @task
 def plan_retirement(progress: Progress, retirement: Plan) -> Plan:
-    return Plan(check_writes(progress.files, retirement.proposal))
+    return Plan(_check_writes(progress.files, retirement.proposal))
 
 
 @task
@@ -49,19 +49,19 @@ def plan_draft(
     draft = clean_draft(context.code, drafts.items[index].draft)
     entries = frozenset(each.entry.identity for each in evidence)
     proposal = check_draft(context, draft, evidence)
-    skills = skills_for(files, draft)
-    proposal = replace(proposal, writes=[append_to(files, draft, skills[0])])
+    skills = _skills_for(files, draft)
+    proposal = replace(proposal, writes=[_append_to(files, draft, skills[0])])
     if proposal.outcome != "proposed":
         return Plan(proposal, entries)
     try:
-        writes = [plan_write(files, context.code, draft, skill, asker) for skill in skills]
+        writes = [_plan_write(files, context.code, draft, skill, asker) for skill in skills]
     except ModelError as error:
         blocked = replace(proposal, outcome="blocked", reason=str(error))
         return Plan(blocked, entries, problems=[f"{proposal.pattern} could not be merged: {error}"])
-    return Plan(check_writes(files, replace(proposal, writes=writes)), entries)
+    return Plan(_check_writes(files, replace(proposal, writes=writes)), entries)
 
 
-def skills_for(files: RuleFiles, draft: Draft) -> list[str]:
+def _skills_for(files: RuleFiles, draft: Draft) -> list[str]:
     """The skill that the content points to, then the one that the anchors do, if it differs."""
     names = files.project.skill_names()
     specific = anchor_symbols(draft.anchors) - GENERIC
@@ -81,17 +81,17 @@ def skills_for(files: RuleFiles, draft: Draft) -> list[str]:
     return [by_content, by_anchors] if owned[by_anchors] >= enough else [by_content]
 
 
-def append_to(files: RuleFiles, draft: Draft, skill: str) -> Write:
+def _append_to(files: RuleFiles, draft: Draft, skill: str) -> Write:
     file = files.project.rule_file(skill, draft.kind == "reference")
-    entry = redact(new_entry(for_skill(draft, skill), files.read(file)))
+    entry = redact(new_entry(_for_skill(draft, skill), files.read(file)))
     return Write(operation="Append", target=file, kind=draft.kind, text=entry)
 
 
-def plan_write(files: RuleFiles, code: Code, draft: Draft, skill: str, asker: Asker) -> Write:
+def _plan_write(files: RuleFiles, code: Code, draft: Draft, skill: str, asker: Asker) -> Write:
     """An Append, or a Merge if the file has a similar entry. A Merge may change nothing."""
-    append = append_to(files, draft, skill)
-    draft, text = for_skill(draft, skill), files.read(append.target)
-    rule = merge_target(files, draft, text)
+    append = _append_to(files, draft, skill)
+    draft, text = _for_skill(draft, skill), files.read(append.target)
+    rule = _merge_target(files, draft, text)
     if rule is None:
         return append
     blocks = as_data("existing entry", rule.text), as_data("new lesson", append.text)
@@ -110,13 +110,13 @@ def plan_write(files: RuleFiles, code: Code, draft: Draft, skill: str, asker: As
     )
 
 
-def for_skill(draft: Draft, skill: str) -> Draft:
+def _for_skill(draft: Draft, skill: str) -> Draft:
     """Labels such as `Rule 2` mean something only in the file that they were chosen from."""
     is_own = draft.skill.strip().lower() == skill.lower()
     return draft if is_own else draft.model_copy(update={"same_as": "", "related": []})
 
 
-def merge_target(files: RuleFiles, draft: Draft, text: str) -> Rule | None:
+def _merge_target(files: RuleFiles, draft: Draft, text: str) -> Rule | None:
     """The closest entry by anchors, else by the model's `same_as` or by title."""
     rules = live_rules(text)
     closest = max(rules, key=lambda rule: jaccard(rule.anchors, draft.anchors), default=None)
@@ -127,12 +127,12 @@ def merge_target(files: RuleFiles, draft: Draft, text: str) -> Rule | None:
     return next(same, None)
 
 
-def check_writes(files: RuleFiles, proposal: Proposal) -> Proposal:
+def _check_writes(files: RuleFiles, proposal: Proposal) -> Proposal:
     """`proposal` with only the writes that can be offered; withheld or blocked if none can."""
     if known := [write for write in proposal.writes if write.text == write.before]:
         return replace(proposal, outcome="withheld", reason=f"{known[0].target} already says it.")
-    writes = [with_word_count(files, write) for write in proposal.writes]
-    obstacles = [obstacle_to(files, write) for write in writes]
+    writes = [_with_word_count(files, write) for write in proposal.writes]
+    obstacles = [_obstacle_to(files, write) for write in writes]
     if all(obstacles):
         reason = " ".join(filter(None, obstacles))
         return replace(proposal, writes=writes, outcome="blocked", reason=reason)
@@ -143,7 +143,7 @@ def check_writes(files: RuleFiles, proposal: Proposal) -> Proposal:
     )
 
 
-def with_word_count(files: RuleFiles, write: Write) -> Write:
+def _with_word_count(files: RuleFiles, write: Write) -> Write:
     cap = None if write.target.endswith(REFERENCES_FILE) else files.project.word_cap
     return replace(write, words_after=count_words(text_after(files, write)), word_cap=cap)
 
@@ -153,7 +153,7 @@ def text_after(files: RuleFiles, write: Write) -> str:
     return edits.spliced(text, splices_for(write, text))
 
 
-def obstacle_to(files: RuleFiles, write: Write) -> str | None:
+def _obstacle_to(files: RuleFiles, write: Write) -> str | None:
     """Why `write` cannot be offered."""
     text = files.read(write.target)
     if files.project.is_off_limits(write.target):

@@ -28,7 +28,7 @@ HOLDER = re.compile(r"rowen pid:(\d+) host:(\S+)")
 
 class Project:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        self.root = Path(folder).expanduser().resolve() if folder else enclosing_project()
+        self.root = Path(folder).expanduser().resolve() if folder else _enclosing_project()
         if not self.root.is_dir():
             raise RowenError(f"The project {self.root} is not a folder.")
         self.traces = self.root / ".claude" / "traces"
@@ -36,10 +36,10 @@ class Project:
         self.lock = self.traces / ".trace_lock"
         self.skills = self.root / ".skillmanager" / ".skills"
 
-        limits = positive_numbers(self.traces / "config" / "limits.json")
+        limits = _positive_numbers(self.traces / "config" / "limits.json")
         self.pipeline_days = limits.get("pipeline_pending_expire_days", 7)
         self.unvalidated_days = limits.get("validated_uncertain_expire_days", 14)
-        governance = positive_numbers(self.traces / "governance.json")
+        governance = _positive_numbers(self.traces / "governance.json")
         self.word_cap = int(governance.get("file_capacity_words", 2000))
         self.merge_jaccard = governance.get("jaccard_threshold", 0.5)
 
@@ -78,7 +78,7 @@ class RuleFiles(Struct, frozen=True):
         return live_rules(self.read(self.project.rule_file(skill)))
 
 
-def enclosing_project() -> Path:
+def _enclosing_project() -> Path:
     here = Path.cwd().resolve()
     roots = (
         folder
@@ -88,7 +88,7 @@ def enclosing_project() -> Path:
     return next(roots, here)
 
 
-def positive_numbers(path: Path) -> dict[str, float]:
+def _positive_numbers(path: Path) -> dict[str, float]:
     """The values of a JSON file that may override a default."""
     try:
         table = json.loads(read_text(path).strip() or "{}") if path.exists() else {}
@@ -107,7 +107,7 @@ def positive_numbers(path: Path) -> dict[str, float]:
 def trace_lock(path: Path) -> Iterator[None]:
     """Hold `.trace_lock`, which tells the capture hook not to compact the trace."""
     claim = f"rowen pid:{psutil.Process().pid} host:{socket.gethostname()}\n".encode()
-    if path.exists() and is_stale(path):
+    if path.exists() and _is_stale(path):
         path.unlink(missing_ok=True)
     try:
         with path.open("xb") as file:
@@ -124,7 +124,7 @@ def trace_lock(path: Path) -> Iterator[None]:
             path.unlink()
 
 
-def is_stale(path: Path) -> bool:
+def _is_stale(path: Path) -> bool:
     """Rowen's own lock lasts as long as its process. Any other can only be judged by its age."""
     taken_at = path.stat().st_mtime
     holder = HOLDER.match(path.read_text(encoding="utf-8", errors="replace"))

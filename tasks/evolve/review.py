@@ -76,14 +76,14 @@ def apply_answer(context: Context, progress: Progress, plan: Plan, answered: Pro
         files = RuleFiles(project, {**files.unwritten, write.target: text_after(files, write)})
     if not context.dry_run:
         with context.register.commit() as db:
-            record_proposal(db, context.run, str(project.root), redact_proposal(answered))
+            record_proposal(db, context.run, str(project.root), _redact_proposal(answered))
     still_pending = progress.still_pending
     if answered.outcome in ("postponed", "blocked"):
         still_pending |= plan.entries
     return Progress(files, [*progress.proposals, answered], still_pending, problems=problems)
 
 
-def redact_proposal(proposal: Proposal) -> Proposal:
+def _redact_proposal(proposal: Proposal) -> Proposal:
     return replace(
         proposal,
         writes=[replace(write, text=redact(write.text)) for write in proposal.writes],
@@ -99,7 +99,9 @@ def describe_proposal(proposal: Proposal) -> str:
     if has_choice:
         lines.append("Its content points to the first target, and its anchors to the second.")
     for number, write in enumerate(proposal.writes, 1):
-        lines.append(f"[{number}] {describe_write(write)}" if has_choice else describe_write(write))
+        lines.append(
+            f"[{number}] {_describe_write(write)}" if has_choice else _describe_write(write)
+        )
     lines += [
         f"Evidence: {'; '.join(proposal.evidence) or 'none'}",
         *proposal.checks,
@@ -109,7 +111,7 @@ def describe_proposal(proposal: Proposal) -> str:
     return "\n".join(lines)
 
 
-def describe_write(write: Write) -> str:
+def _describe_write(write: Write) -> str:
     room = f" ({write.words_after:,} of {write.word_cap:,} words after)" if write.word_cap else ""
     parts = [f"{write.operation}: {write.target}{room}", indent(write.text, "    ")]
     if write.operation == "Merge" and write.text != write.before:

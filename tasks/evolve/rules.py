@@ -98,12 +98,12 @@ def parse_rules(text: str) -> list[Rule]:
     headings = list(HEADING.finditer(visible))
     rules = []
     for at, heading in enumerate(headings):
-        if title := match_title(heading):
+        if title := _match_title(heading):
             limit = next(
                 (
                     h.start()
                     for h in headings[at + 1 :]
-                    if len(h[1]) <= len(heading[1]) or match_title(h)
+                    if len(h[1]) <= len(heading[1]) or _match_title(h)
                 ),
                 len(text),
             )
@@ -117,18 +117,18 @@ def parse_rules(text: str) -> list[Rule]:
                     retired=bool(RETIRED.search(heading[2])),
                     heading_form=f"{heading[1]} {title['word']}{title['gap']}{{}}"
                     + (title["colon"] or ": "),
-                    text=without_last_comment(text[heading.start() : end]),
+                    text=_without_last_comment(text[heading.start() : end]),
                     start=heading.start(),
                 )
             )
     return rules
 
 
-def match_title(heading: re.Match[str]) -> re.Match[str] | None:
+def _match_title(heading: re.Match[str]) -> re.Match[str] | None:
     return TITLE.match(RETIRED.sub("", heading[2]).strip())
 
 
-def without_last_comment(entry: str) -> str:
+def _without_last_comment(entry: str) -> str:
     """A template's sample follows the last entry of a part, and is not part of it."""
     entry = entry.rstrip()
     last = entry.rfind("\n<!--")
@@ -159,24 +159,24 @@ def insertion(text: str, kind: Kind, entry: str) -> Splice:
     if same := [rule for rule in rules if rule.kind == kind]:
         gap = text[same[-2].end : same[-1].start] if len(same) > 1 else ""
         between = "\n\n---\n\n" if gap.strip() == "---" else "\n\n"
-        at = line_end(text, same[-1].end)
+        at = _line_end(text, same[-1].end)
         return Splice(at, at, between + entry)
-    if (part_end := end_of_part(text, kind)) is not None:
+    if (part_end := _end_of_part(text, kind)) is not None:
         return Splice(part_end, part_end, f"\n\n{entry}")
     return at_end(text, f"{entry}\n")
 
 
-def end_of_part(text: str, kind: Kind) -> int | None:
+def _end_of_part(text: str, kind: Kind) -> int | None:
     parts = [heading for heading in HEADING.finditer(without_asides(text)) if len(heading[1]) == 2]
     for at, part in enumerate(parts):
         if any(word in part[2].lower() for word in KIND_WORDS[kind]):
             limit = parts[at + 1].start() if at + 1 < len(parts) else len(text)
             content = text[:limit].rstrip().removesuffix("\n---").rstrip()
-            return line_end(text, len(content))
+            return _line_end(text, len(content))
     return None
 
 
-def line_end(text: str, offset: int) -> int:
+def _line_end(text: str, offset: int) -> int:
     return (text + "\n").index("\n", offset)
 
 
@@ -190,12 +190,12 @@ def new_entry(draft: Draft, text: str) -> str:
     same = [rule for rule in parse_rules(text) if rule.kind == draft.kind]
     number = max((rule.number for rule in same), default=0) + 1
     heading = heading_form(draft.kind, text).format(number) + plain(draft.title)
-    lists = list_lines(draft.anchors, related_in(text, draft.related), chinese)
+    lists = _list_lines(draft.anchors, _related_in(text, draft.related), chinese)
     first, second = SECTIONS[draft.kind][chinese]
     bullet = "- [ ] " if draft.kind == "rule" else "- "
     steps = "\n".join(bullet + plain(step) for step in draft.how)
     what = f"{plain(draft.what)}\n{WHY[chinese]}{plain(draft.why)}"
-    sections = f"{section_label(first, text)}{what}\n\n{section_label(second, text).rstrip()}"
+    sections = f"{_section_label(first, text)}{what}\n\n{_section_label(second, text).rstrip()}"
     return f"{heading}\n\n{lists}\n\n{sections}\n{steps}".rstrip()
 
 
@@ -208,7 +208,7 @@ def heading_form(kind: Kind, text: str) -> str:
     return re.sub(r"\s*\{", " {", form) if is_spaced else form
 
 
-def section_label(name: str, text: str) -> str:
+def _section_label(name: str, text: str) -> str:
     """Some files put a label on a line of its own, and some in bold before its text."""
     bold = re.search(rf"^\*\*{name}[:：]?\*\*[:：]? ?", without_asides(text), re.MULTILINE)
     return bold[0] if bold else f"{name}\n"
@@ -217,17 +217,17 @@ def section_label(name: str, text: str) -> str:
 def merged_entry(rule: Rule, draft: Draft, body: str, text: str) -> str:
     """`rule` with a new body, and with the draft's anchors and related entries added to its own."""
     anchors = union(rule.anchors, draft.anchors)
-    added = [name for name in related_in(text, draft.related) if not rule.is_called(name)]
-    known = related_in(text, rule.related)
+    added = [name for name in _related_in(text, draft.related) if not rule.is_called(name)]
+    known = _related_in(text, rule.related)
     related = rule.related + [name for name in added if name not in known]
-    anchors_line, related_line = list_lines(anchors, related, is_chinese(text)).split("\n")
+    anchors_line, related_line = _list_lines(anchors, related, is_chinese(text)).split("\n")
     if anchors == rule.anchors and (found := ANCHORS.search(rule.text)):
         anchors_line = found[0].rstrip("\n")
     if related == rule.related and (found := RELATED.search(rule.text)):
         related_line = found[0].rstrip("\n")
     kept = {line.rstrip(): line for line in rule.text.split("\n")}
     new_body = RELATED.sub("", ANCHORS.sub("", body)).strip()
-    lines = (kept.get(line.rstrip()) or undecorated(line) for line in new_body.split("\n"))
+    lines = (kept.get(line.rstrip()) or _undecorated(line) for line in new_body.split("\n"))
     return "\n".join([rule.text.partition("\n")[0], "", anchors_line, related_line, "", *lines])
 
 
@@ -236,21 +236,21 @@ def retired_entry(rule: Rule) -> str:
     return spliced(rule.text, [Splice(at, at, "[RETIRED] ")])
 
 
-def list_lines(anchors: list[str], related: list[str], chinese: bool) -> str:
+def _list_lines(anchors: list[str], related: list[str], chinese: bool) -> str:
     names = "、".join(related) or "无" if chinese else ", ".join(related) or "none"
     return f"Anchors: [{', '.join(map(plain, anchors))}]\nRelated: {names}"
 
 
-def related_in(text: str, names: list[str]) -> list[str]:
+def _related_in(text: str, names: list[str]) -> list[str]:
     """The file's own labels for those of `names` that are live entries in it."""
     return [rule.label for rule in live_rules(text) if any(map(rule.is_called, names))]
 
 
 def plain(text: str) -> str:
-    return undecorated(one_line(text))
+    return _undecorated(one_line(text))
 
 
-def undecorated(text: str) -> str:
+def _undecorated(text: str) -> str:
     return DECORATION.sub("", printable(text).translate(ARROWS))
 
 

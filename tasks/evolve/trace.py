@@ -15,7 +15,7 @@ UNSET = "_"
 FLAGS = re.MULTILINE | re.IGNORECASE
 
 
-def block_pattern(name: str) -> re.Pattern[str]:
+def _block_pattern(name: str) -> re.Pattern[str]:
     """A block with no end is still being written, or is damaged. It never takes in the next."""
     opening = rf"[ \t]*<!--\s*{name}\b"
     return re.compile(
@@ -25,7 +25,7 @@ def block_pattern(name: str) -> re.Pattern[str]:
     )
 
 
-ENTRY, SNAPSHOT, REJECTION = map(block_pattern, ("TRACE", "MEMORY", "EVOLVE_REJECTION"))
+ENTRY, SNAPSHOT, REJECTION = map(_block_pattern, ("TRACE", "MEMORY", "EVOLVE_REJECTION"))
 ENTRY_OPENING = re.compile(r"^[ \t]*<!--\s*TRACE\b(.*)", FLAGS)
 SNAPSHOT_OPENING = re.compile(r"^[ \t]*<!--\s*MEMORY\b|\Z", FLAGS)
 FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*[:：][ \t]*(.*?)[^\S\n]*$", re.MULTILINE)
@@ -46,7 +46,7 @@ class Rejection(Struct):
 
     def render(self) -> str:
         values = {"pattern": self.pattern, "reason": self.reason, "effect": self.effect}
-        lines = "".join(f"{key}: {as_field(value)}\n" for key, value in values.items())
+        lines = "".join(f"{key}: {_as_field(value)}\n" for key, value in values.items())
         return f"<!-- EVOLVE_REJECTION -->\n{lines}<!-- /EVOLVE_REJECTION -->\n\n"
 
 
@@ -106,19 +106,19 @@ def parse_trace(text: str) -> list[TraceEntry]:
                 f"Unsupported trace schema version {schema}. This release reads 1 to "
                 f"{NEWEST_SCHEMA}. Nothing was changed."
             )
-    return [parse_entry(text, block) for block in ENTRY.finditer(text)]
+    return [_parse_entry(text, block) for block in ENTRY.finditer(text)]
 
 
-def parse_entry(text: str, block: re.Match[str]) -> TraceEntry:
+def _parse_entry(text: str, block: re.Match[str]) -> TraceEntry:
     start, end = block.span("body")
     fields_end = next(SNAPSHOT_OPENING.finditer(text, start, end)).start()
     found = (*FIELD.finditer(text, start, fields_end), *TAG.finditer(text, *block.span("tags")))
     values = {each[1].lower(): Field(each[2], *each.span(2)) for each in found}
-    snapshots = [parse_snapshot(each) for each in SNAPSHOT.finditer(block["body"])]
+    snapshots = [_parse_snapshot(each) for each in SNAPSHOT.finditer(block["body"])]
     return TraceEntry(*block.span(), values, snapshots)
 
 
-def parse_snapshot(block: re.Match[str]) -> Snapshot:
+def _parse_snapshot(block: re.Match[str]) -> Snapshot:
     tags = {key.lower(): value for key, value in TAG.findall(block["tags"])}
     # The hook does not escape a slug, so it may hold spaces.
     spaced = re.search(r"slug:\s*(.+?)\s+type:", block["tags"], re.IGNORECASE)
@@ -135,5 +135,5 @@ def parse_rejections(text: str) -> list[Rejection]:
     return [Rejection(*(b.get(key, "") for key in ("pattern", "reason", "effect"))) for b in blocks]
 
 
-def as_field(text: str) -> str:
+def _as_field(text: str) -> str:
     return printable(one_line(text)).replace("<!--", "<! --").replace("-->", "-- >")

@@ -44,14 +44,14 @@ def expire_entries(context: Context) -> Trace:
     """Mark old entries expired or invalid, and return the trace after that. None is deleted."""
 
     def change(text: str) -> list[Splice]:
-        return [splice for entry in parse_trace(text) for splice in transition(context, entry)]
+        return [splice for entry in parse_trace(text) for splice in _transition(context, entry)]
 
     path = context.project.trace
     if not path.exists():
         return Trace(notes=[f"There is no trace at {path}."])
     text = edits.load(path).text
-    changed = [entry for entry in parse_trace(text) if transition(context, entry)]
-    notes = keep_feedback(context, changed)
+    changed = [entry for entry in parse_trace(text) if _transition(context, entry)]
+    notes = _keep_feedback(context, changed)
     if context.dry_run:
         text = edits.spliced(text, change(text))
     else:
@@ -61,7 +61,7 @@ def expire_entries(context: Context) -> Trace:
     return Trace(text, expired, len(changed) - expired, notes=notes)
 
 
-def keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
+def _keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
     """Copy what a person said, since the hook deletes expired entries. Returns a note of it."""
     feedback = [(e, s) for e in expiring for s in e.snapshots if s.type == "feedback"]
     if not feedback:
@@ -77,7 +77,7 @@ def keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
     ]
 
 
-def transition(context: Context, entry: TraceEntry) -> list[Splice]:
+def _transition(context: Context, entry: TraceEntry) -> list[Splice]:
     age_days = (context.run.started_at - (entry.time or context.run.started_at)).days
     if entry.status != "pending":
         return []
@@ -100,8 +100,8 @@ def triage_entries(trace: Trace) -> Triage:
         for entry in entries
         if entry.status == "pending" and entry.validated not in ("pending-pipeline", "invalid")
     ]
-    notes += capture_notes(pending)
-    if not any(has_snapshot(entry) or entry.is_correction for entry in pending):
+    notes += _capture_notes(pending)
+    if not any(_has_snapshot(entry) or entry.is_correction for entry in pending):
         return Triage(len(pending), notes=[*notes, WAIT])
     useful = [entry for entry in pending if entry_priority(entry)]
     useful.sort(key=lambda entry: entry.time or datetime.min, reverse=True)
@@ -115,16 +115,16 @@ def entry_priority(entry: TraceEntry) -> str:
         return "P0"
     if entry.has("feedback"):
         return "P1"
-    if has_snapshot(entry):
+    if _has_snapshot(entry):
         return "P2" if entry.validated == "true" else "P3"
     return "P4" if entry.is_correction else ""
 
 
-def has_snapshot(entry: TraceEntry) -> bool:
+def _has_snapshot(entry: TraceEntry) -> bool:
     return any(map(entry.has, CAPTURED_TYPES))
 
 
-def capture_notes(pending: list[TraceEntry]) -> list[str]:
+def _capture_notes(pending: list[TraceEntry]) -> list[str]:
     snapshots = [snapshot for entry in pending for snapshot in entry.snapshots]
     notes = []
     if foreign := [each.slug for each in snapshots if each.type not in CAPTURED_TYPES]:

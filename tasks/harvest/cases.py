@@ -40,13 +40,13 @@ class Case(Value, frozen=True):
     def request(self) -> Request[Decisions]:
         findings = [
             {"id": name, "status": found.status, "tier": found.tier, "kind": found.class_}
-            | described(found.wording)
+            | _described(found.wording)
             | ({"reason": clip(found.reason, FIELD_CHARACTERS)} if found.reason else {})
             for name, found in self.findings.items()
         ]
         candidates = [
             {"id": name, "kind": one.class_, "quote": clip_middle(one.quote, QUOTE_CHARACTERS)}
-            | described(one.wording)
+            | _described(one.wording)
             | ({"already_in": self.holders[name]} if name in self.holders else {})
             for name, one in self.candidates.items()
         ]
@@ -57,7 +57,7 @@ class Case(Value, frozen=True):
         return Request("harvest-consolidate", "\n".join(sections), Decisions)
 
 
-def described(wording: Wording) -> dict[str, str | bool]:
+def _described(wording: Wording) -> dict[str, str | bool]:
     return {
         "title": clip(wording.title, FIELD_CHARACTERS),
         "why": clip(wording.why, FIELD_CHARACTERS),
@@ -111,18 +111,18 @@ def apply_decisions(
     # A candidate may stack on another of its batch, which must have its finding by then.
     for decision in sorted(decisions, key=lambda decision: decision.target in case.candidates):
         candidate = case.candidates[decision.candidate]
-        wording = wording_for(candidate, decision, tool_output)
+        wording = _wording_for(candidate, decision, tool_output)
         if names_private_token(wording, leaks):
             candidate = dropped(candidate, "leak")
         elif decision.action == "noise":
             candidate.outcome = "noise"
         else:
-            file_candidate(case, candidate, decision, wording, findings)
+            _file_candidate(case, candidate, decision, wording, findings)
         decided[decision.candidate] = candidate
     return decided
 
 
-def wording_for(candidate: Candidate, decision: Decision, tool_output: str) -> Wording:
+def _wording_for(candidate: Candidate, decision: Decision, tool_output: str) -> Wording:
     wording = decision.lesson.wording() if decision.lesson else candidate.wording
     if not wording.title:
         return candidate.wording
@@ -130,35 +130,35 @@ def wording_for(candidate: Candidate, decision: Decision, tool_output: str) -> W
     return without_copied_output(wording, f"{tool_output}\n{quote}")
 
 
-def file_candidate(
+def _file_candidate(
     case: Case, candidate: Candidate, decision: Decision, wording: Wording, findings: Findings
 ) -> None:
     is_win = candidate.class_ == "process-win"
     joins = decision.action in ("stack", "reopen", "group")
-    target = named_finding(case, decision.target, findings) if joins else None
-    if target and not fits(candidate, target):
+    target = _named_finding(case, decision.target, findings) if joins else None
+    if target and not _fits(candidate, target):
         target = None
     holder = findings.holder(candidate)
-    finding = target or holder or closed_with_same_cause(case, candidate, findings)
+    finding = target or holder or _closed_with_same_cause(case, candidate, findings)
     if not finding:
         finding = findings.open(case.project, candidate, wording, "agent-reviewed")
         findings.add_occurrence(finding, candidate, "win" if is_win else "new")
         return
 
-    absorbed = [named_finding(case, name, findings) for name in decision.absorb]
+    absorbed = [_named_finding(case, name, findings) for name in decision.absorb]
     has_grouped = False
     if target and decision.action == "group":
         for other in filter(None, absorbed):
             if not other.merged_into and not contradicts(other.wording, target.wording):
                 has_grouped |= findings.absorb(other, target, "the model found one cause")
-    if fits(candidate, finding) and (decision.lesson or finding.tier == "automatic"):
+    if _fits(candidate, finding) and (decision.lesson or finding.tier == "automatic"):
         findings.review(finding, wording, f"with the evidence of event {candidate.event_id}")
     findings.add_occurrence(finding, candidate, "stacked")
     if has_grouped and candidate.outcome == "stacked":
         candidate.outcome = "grouped"
 
 
-def closed_with_same_cause(case: Case, candidate: Candidate, findings: Findings) -> Finding | None:
+def _closed_with_same_cause(case: Case, candidate: Candidate, findings: Findings) -> Finding | None:
     """The closed or misfiled finding of the cause that a detector sees in the same event."""
     causes = [
         one.cause
@@ -170,7 +170,7 @@ def closed_with_same_cause(case: Case, candidate: Candidate, findings: Findings)
     return next((found for found in same if found.status in ("closed", "misfiled")), None)
 
 
-def named_finding(case: Case, name: str | None, findings: Findings) -> Finding | None:
+def _named_finding(case: Case, name: str | None, findings: Findings) -> Finding | None:
     """The finding as it is now: a person may have changed it while the model was answering."""
     if name in case.findings:
         return findings.get(case.findings[name].id)
@@ -179,7 +179,7 @@ def named_finding(case: Case, name: str | None, findings: Findings) -> Finding |
     return None
 
 
-def fits(candidate: Candidate, finding: Finding) -> bool:
+def _fits(candidate: Candidate, finding: Finding) -> bool:
     """Wins, injection attempts and problems are never evidence for one another."""
     kept_apart = ("process-win", "injection-attempt")
     if candidate.class_ in kept_apart or finding.class_ in kept_apart:

@@ -20,7 +20,7 @@ def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candida
     quote = find_quote(candidate.quote, event.text)
     if names_private_token(candidate.wording, leaks) or leaks.finds(quote, candidate.cause):
         return dropped(candidate, "leak")
-    if not quote or not can_be_evidence(event, candidate):
+    if not quote or not _can_be_evidence(event, candidate):
         return dropped(candidate, "unsupported")
     candidate.quote = quote
     if event.form == "instruction":
@@ -36,7 +36,7 @@ def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candida
     return candidate
 
 
-def can_be_evidence(event: Event, candidate: Candidate) -> bool:
+def _can_be_evidence(event: Event, candidate: Candidate) -> bool:
     if candidate.origin == "model" and candidate.class_ in ("correction", "compact-delta"):
         return event.kind == "prompt" and event.form != "handover"
     return event.kind != "thinking"
@@ -52,10 +52,10 @@ def dropped(candidate: Candidate, outcome: Outcome) -> Candidate:
 
 def without_copied_output(wording: Wording, output: str) -> Wording:
     """Advice that a model copied from a tool's output is recorded, but not given to an agent."""
-    advice = word_runs(wording.title) | word_runs(wording.how_to_apply)
-    return replace(wording, instructive=False) if advice & word_runs(output) else wording
+    advice = _word_runs(wording.title) | _word_runs(wording.how_to_apply)
+    return replace(wording, instructive=False) if advice & _word_runs(output) else wording
 
 
-def word_runs(text: str) -> set[tuple[str, ...]]:
+def _word_runs(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.casefold())
     return {tuple(words[at : at + COPIED_WORDS]) for at in range(len(words) - COPIED_WORDS + 1)}

@@ -38,7 +38,7 @@ class Chunk(Value, frozen=True, dict=True):
 
     @property
     def size_bytes(self) -> int:
-        return total_bytes((*self.context, *self.lines, *self.around_summary))
+        return _total_bytes((*self.context, *self.lines, *self.around_summary))
 
     @cached_property
     def citable(self) -> dict[str, Line]:
@@ -60,15 +60,15 @@ class Chunk(Value, frozen=True, dict=True):
         """This chunk as several of at most `max_bytes`."""
         if self.size_bytes <= max_bytes:
             return [self]
-        room = max_bytes - total_bytes(self.around_summary)
+        room = max_bytes - _total_bytes(self.around_summary)
         if room < max_bytes / 4:
             # No request can hold the whole summary, so it is read in parts like any long text.
             whole = [*self.lines, *self.around_summary]
             return replace(self, lines=whole, around_summary=()).split(max_bytes)
         context_bytes = 0 if self.compaction else min(int(room * CONTEXT_SHARE), 1000)
         parts, before = [], self.context
-        for lines in packed(self.lines, room - context_bytes):
-            parts.append(replace(self, lines=lines, context=as_context(before, context_bytes)))
+        for lines in _packed(self.lines, room - context_bytes):
+            parts.append(replace(self, lines=lines, context=_as_context(before, context_bytes)))
             before = lines
         return parts
 
@@ -101,7 +101,7 @@ def event_chunks(
         return []
     before = lines[: lines.index(pending[0])]
     max_bytes = int(max_tokens * BYTES_PER_TOKEN)
-    context = as_context(before, int(max_bytes * CONTEXT_SHARE))
+    context = _as_context(before, int(max_bytes * CONTEXT_SHARE))
     return Chunk(stretch, "model", pending, context).split(max_bytes)
 
 
@@ -136,22 +136,22 @@ def is_typed(line: Line) -> bool:
     return line.event.kind == "prompt" and line.event.form != "handover"
 
 
-def total_bytes(lines: Iterable[Line]) -> int:
+def _total_bytes(lines: Iterable[Line]) -> int:
     return sum(line.size_bytes for line in lines)
 
 
-def as_context(before: Sequence[Line], max_bytes: int) -> list[Line]:
+def _as_context(before: Sequence[Line], max_bytes: int) -> list[Line]:
     shown = [line for line in before if line.label][-CONTEXT_LINES:]
     context = [replace(line, text=clip_middle(line.text, CONTEXT_CHARACTERS)) for line in shown]
-    while total_bytes(context) > max_bytes:
+    while _total_bytes(context) > max_bytes:
         del context[0]
     return context
 
 
-def packed(lines: Iterable[Line], max_bytes: int) -> Iterator[list[Line]]:
+def _packed(lines: Iterable[Line], max_bytes: int) -> Iterator[list[Line]]:
     group: list[Line] = []
     size = 0
-    for line in (part for whole in lines for part in cut_to_fit(whole, max_bytes)):
+    for line in (part for whole in lines for part in _cut_to_fit(whole, max_bytes)):
         if size and size + line.size_bytes > max_bytes:
             yield group
             group, size = [], 0
@@ -160,7 +160,7 @@ def packed(lines: Iterable[Line], max_bytes: int) -> Iterator[list[Line]]:
     yield group
 
 
-def cut_to_fit(line: Line, max_bytes: int) -> list[Line]:
+def _cut_to_fit(line: Line, max_bytes: int) -> list[Line]:
     """A line that is too long for any chunk, cut in the middle until its parts fit."""
     if line.size_bytes <= max(max_bytes, MARGIN_BYTES) or len(line.text) < 2:
         return [line]
@@ -168,4 +168,4 @@ def cut_to_fit(line: Line, max_bytes: int) -> list[Line]:
     cut = max(line.text.rfind(gap, middle * 4 // 5, middle) for gap in " \n") + 1 or middle
     label = line.label.removesuffix(" (part)") + " (part)"
     halves = (Line(line.event, label, text) for text in (line.text[:cut], line.text[cut:]))
-    return [part for half in halves for part in cut_to_fit(half, max_bytes)]
+    return [part for half in halves for part in _cut_to_fit(half, max_bytes)]

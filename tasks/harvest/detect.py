@@ -78,7 +78,7 @@ def store_candidates(harvest: Harvest, plan: Loads, detected: Sequence[Detected]
         cited = stretch_events(db, [one for load in plan.loads for one in load.stretches])
         replacements = revise_candidates(db, cited, [one.candidate for one in sightings])
         inherited = inherited_counts(db)
-        due = [one.candidate for one in sightings if is_due(one, harvest, inherited)]
+        due = [one.candidate for one in sightings if _is_due(one, harvest, inherited)]
         added = add_candidates(db, [*replacements, *due])
         mark_detected(db, plan.pending, plan.version)
     sessions = (
@@ -90,7 +90,7 @@ def store_candidates(harvest: Harvest, plan: Loads, detected: Sequence[Detected]
     return Done(sessions=frozenset(sessions), outcomes=tuple(one.outcome for one in added))
 
 
-def is_due(sighting: Sighting, harvest: Harvest, inherited: Mapping[int, int]) -> bool:
+def _is_due(sighting: Sighting, harvest: Harvest, inherited: Mapping[int, int]) -> bool:
     """Detectors see a whole lineage, but not all of it is this run's to report."""
     if since := harvest.filter.since:
         return sighting.candidate.occurred_at >= since

@@ -92,18 +92,18 @@ def discover(register: Register, wanted: Filter) -> Discovery:
     with register.read() as db:
         known = load_transcripts(db)
     failures: list[str] = []
-    found = find_transcripts(wanted.roots or usual_folders(), known, failures)
+    found = _find_transcripts(wanted.roots or usual_folders(), known, failures)
     if not (wanted.may_be_empty or failures):
-        require_transcripts(wanted.roots, {*found, *known})
-    unread = find_unread(found, known, failures, retry=bool(wanted.since))
-    return Discovery(found.keys(), admitted(unread, wanted, register), failures)
+        _require_transcripts(wanted.roots, {*found, *known})
+    unread = _find_unread(found, known, failures, retry=bool(wanted.since))
+    return Discovery(found.keys(), _admitted(unread, wanted, register), failures)
 
 
 def is_within(path: str, roots: Sequence[str]) -> bool:
     return any(path == root or path.startswith(os.path.join(root, "")) for root in roots)
 
 
-def find_transcripts(
+def _find_transcripts(
     roots: Sequence[str], known: Mapping[str, Transcript], failures: list[str]
 ) -> dict[str, str]:
     """The agent of each transcript under `roots`, by path. Unlistable folders go in `failures`."""
@@ -124,7 +124,7 @@ def find_transcripts(
     return found
 
 
-def require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
+def _require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
     """`paths` are the transcripts on disk and those that the register has events from."""
     for root in roots:
         if not any(is_within(path, [root]) for path in paths):
@@ -135,7 +135,7 @@ def require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
         raise RowenError(f"Found no transcripts in {looked}. Name a folder, or try `rowen demo`.")
 
 
-def find_unread(
+def _find_unread(
     found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str], retry: bool
 ) -> list[Unread]:
     """In the order in which to read them. With `retry`, those set aside are among them."""
@@ -157,7 +157,7 @@ def find_unread(
     return unread
 
 
-def admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[Unread]:
+def _admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[Unread]:
     """A subagent goes with its session, wherever it started. Parents come first in `unread`."""
     if not (unread and (wanted.project or wanted.config.exclude)):
         return unread

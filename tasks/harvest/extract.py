@@ -84,7 +84,7 @@ def chunk(harvest: Harvest, load: ChunkLoad) -> Chunks:
     chunks: list[Chunk] = []
     lineages = load_lineages(harvest.register, load.stretches)
     for stretch, lineage in zip(load.stretches, lineages, strict=True):
-        own = event_chunks(stretch, lineage, partial(is_in, load.pending), tokens)
+        own = event_chunks(stretch, lineage, partial(_is_in, load.pending), tokens)
         for event in lineage.compactions.values():
             if extractor := extractors.get((event.transcript_id, event.position)):
                 own += compaction_chunks(stretch, lineage, event, extractor, tokens)
@@ -92,11 +92,11 @@ def chunk(harvest: Harvest, load: ChunkLoad) -> Chunks:
     return Chunks(chunks)
 
 
-def is_in(ranges: Ranges, event: StoredEvent) -> bool:
+def _is_in(ranges: Ranges, event: StoredEvent) -> bool:
     return holds(ranges.get(event.transcript_id, []), event.position)
 
 
-def request_for(chunk: Chunk) -> Request[Observations]:
+def _request_for(chunk: Chunk) -> Request[Observations]:
     prompt = "harvest-compaction" if chunk.compaction else "harvest-extract"
     return Request(prompt, chunk.text, Observations, "fast")
 
@@ -130,7 +130,7 @@ class ChunkQueue:
     def extract(self) -> Iterator[tuple[list[Extracted], Round]]:
         """Ask until half of what is left of the cap is spent, since consolidation needs some."""
         answers, started = [], time.monotonic()
-        for answer in self._asker.ask_about(self._within_budget(), request_for, "extract"):
+        for answer in self._asker.ask_about(self._within_budget(), _request_for, "extract"):
             if isinstance(answer.reply, RequestTooLong) and (halves := answer.subject.halves()):
                 self._add(answer, halves)
                 self._finish(answer.subject)
@@ -187,7 +187,7 @@ def store_observations(
     candidates: list[Candidate] = []
     for stretch, own in groupby(cited, lambda pair: pair[0].stretch):
         [lineage] = load_lineages(harvest.register, [stretch])
-        candidates += (as_candidate(chunk, one, lineage, harvest.leaks) for chunk, one in own)
+        candidates += (_as_candidate(chunk, one, lineage, harvest.leaks) for chunk, one in own)
     # A backfill asks for a second opinion on what an earlier model dismissed.
     replacing = ["unsupported", "noise", "waiting"] if harvest.filter.since else ["unsupported"]
     with harvest.register.commit() as db:
@@ -196,7 +196,7 @@ def store_observations(
             progress.mark(db, extractor, progress.event_ranges(events))
             progress.clear_failures(db, extractor, [event.event_id for event in events])
         failures = tuple(
-            note_failure(db, harvest.run.id, one.subject, str(one.reply))
+            _note_failure(db, harvest.run.id, one.subject, str(one.reply))
             for one in answers
             if isinstance(one.reply, RequestFailed)
         )
@@ -209,7 +209,7 @@ def store_observations(
     )
 
 
-def as_candidate(
+def _as_candidate(
     chunk: Chunk, observation: Observation, lineage: Lineage, leaks: LeakCheck
 ) -> Candidate:
     event = chunk.citable[str(observation.line)].event
@@ -222,12 +222,12 @@ def as_candidate(
     if is_loss and chunk.compaction:
         candidate.compact_event_id = chunk.compaction.compact_event_id
         candidate.related_event_ids = [chunk.compaction.event_id]
-    if not wording.title or (is_loss and not could_be_lost(chunk, event)):
+    if not wording.title or (is_loss and not _could_be_lost(chunk, event)):
         return dropped(candidate, "unsupported")
     return checked(candidate, lineage, leaks)
 
 
-def could_be_lost(chunk: Chunk, event: StoredEvent) -> bool:
+def _could_be_lost(chunk: Chunk, event: StoredEvent) -> bool:
     """Only words from before a compaction can be, and only its whole summary can show it."""
     if not (chunk.compaction and chunk.compaction.text and chunk.around_summary):
         return False
@@ -235,7 +235,7 @@ def could_be_lost(chunk: Chunk, event: StoredEvent) -> bool:
     return order.index(event.event_id) < order.index(chunk.compaction.event_id)
 
 
-def note_failure(db: Connection, run_id: str, chunk: Chunk, reason: str) -> str:
+def _note_failure(db: Connection, run_id: str, chunk: Chunk, reason: str) -> str:
     """Count a failure against a chunk, and say what becomes of it."""
     first, fate = chunk.covered[0], "stays pending"
     runs = progress.count_failure(db, run_id, chunk.extractor, first.event_id, reason)
@@ -250,7 +250,7 @@ class Sizes(Value, frozen=True):
 
 
 def request_sizes(result: Chunks) -> Sizes:
-    sizes = Sizes([request_for(one).input_tokens for one in result.chunks if one.citable])
+    sizes = Sizes([_request_for(one).input_tokens for one in result.chunks if one.citable])
     return next(parts(result, [sizes]))
 
 

@@ -43,17 +43,17 @@ def thread_lines(lineage: Lineage, thread: Sequence[StoredEvent]) -> Iterator[Li
     for at, event in enumerate(thread):
         if event.kind == "tool_call":
             yield Line(
-                event, event.tool or "Call", call_text(event, event.event_id in failed_calls)
+                event, event.tool or "Call", _call_text(event, event.event_id in failed_calls)
             )
         elif event.kind == "reply":
             leads_to_call = at + 1 < len(thread) and thread[at + 1].kind == "tool_call"
             length = NARRATION_CHARACTERS if leads_to_call else REPLY_CHARACTERS
             yield Line(event, "AGENT", clip_middle(one_line(event.text), length))
         else:
-            yield other_line(lineage, event)
+            yield _other_line(lineage, event)
 
 
-def call_text(call: StoredEvent, has_failed: bool) -> str:
+def _call_text(call: StoredEvent, has_failed: bool) -> str:
     text = one_line(call.text)
     if has_failed:
         return clip(text, ERROR_CHARACTERS)
@@ -62,7 +62,7 @@ def call_text(call: StoredEvent, has_failed: bool) -> str:
     return clip(text, PATH_CHARACTERS if call.action == "search" else CALL_CHARACTERS)
 
 
-def other_line(lineage: Lineage, event: StoredEvent) -> Line:
+def _other_line(lineage: Lineage, event: StoredEvent) -> Line:
     brief = clip_middle(one_line(event.text), ERROR_CHARACTERS)
     match event.kind:
         case "prompt":
@@ -71,7 +71,7 @@ def other_line(lineage: Lineage, event: StoredEvent) -> Line:
             return Line(event, "ERROR", brief)
         case "tool_result":
             return Line(
-                event, RESULT.get(event.form or "", "RESULT") + effort(lineage, event), brief
+                event, RESULT.get(event.form or "", "RESULT") + _effort(lineage, event), brief
             )
         case "rejection" if event.action == "plan":
             # Claude Code also records this when a plan is approved for a fresh session.
@@ -85,7 +85,7 @@ def other_line(lineage: Lineage, event: StoredEvent) -> Line:
     return Line(event, "")
 
 
-def effort(lineage: Lineage, result: StoredEvent) -> str:
+def _effort(lineage: Lineage, result: StoredEvent) -> str:
     if result.form != "report":
         return ""
     notes = [f"{calls} calls"] if (calls := result.details.tool_calls) else []

@@ -48,9 +48,9 @@ def store_events(harvest: Harvest, reads: Sequence[Read]) -> Done:
     problems: dict[str, str] = {}
     latest: dict[int, Transcript] = {}
     identify = cache(identify_folder)
-    for group in commit_groups(one for read in reads for one in read.transcripts):
+    for group in _commit_groups(one for read in reads for one in read.transcripts):
         group = [one for one in group if one.unread.transcript.path not in problems]
-        group, table = valid_events(group)
+        group, table = _valid_events(group)
         for transcript, count in commit(harvest, group, table, latest, identify):
             latest[transcript.transcript_id] = transcript
             added += count
@@ -64,7 +64,7 @@ def store_events(harvest: Harvest, reads: Sequence[Read]) -> Done:
     return Done(events=added, skipped_lines=tuple(skipped), failures=failures)
 
 
-def commit_groups(read: Iterable[ReadTranscript]) -> Iterator[list[ReadTranscript]]:
+def _commit_groups(read: Iterable[ReadTranscript]) -> Iterator[list[ReadTranscript]]:
     """A long transcript is spread over several commits, unless its events replace older ones."""
     group: list[ReadTranscript] = []
     size = 0
@@ -80,9 +80,9 @@ def commit_groups(read: Iterable[ReadTranscript]) -> Iterator[list[ReadTranscrip
         yield group
 
 
-def valid_events(group: list[ReadTranscript]) -> tuple[list[ReadTranscript], pyarrow.Table]:
+def _valid_events(group: list[ReadTranscript]) -> tuple[list[ReadTranscript], pyarrow.Table]:
     """A transcript whose events break their contract is set aside, and gives none."""
-    tables = [events_from(one) for one in group]
+    tables = [_events_from(one) for one in group]
     if tables and broken_rules("events", pyarrow.concat_tables(tables)):
         group = [
             replace(one, parts=[], problem=f"it gives invalid events ({'; '.join(broken)})")
@@ -90,11 +90,11 @@ def valid_events(group: list[ReadTranscript]) -> tuple[list[ReadTranscript], pya
             else one
             for one, table in zip(group, tables, strict=True)
         ]
-        tables = [events_from(one) for one in group]
+        tables = [_events_from(one) for one in group]
     return group, pyarrow.concat_tables(tables).combine_chunks() if tables else None
 
 
-def events_from(read: ReadTranscript) -> pyarrow.Table:
+def _events_from(read: ReadTranscript) -> pyarrow.Table:
     table = pyarrow.concat_tables([*map(unspooled, read.parts)] or [EVENT_COLUMNS.empty_table()])
     transcript_id = pyarrow.repeat(read.unread.transcript.transcript_id, len(table))
     return table.append_column("transcript_id", transcript_id)
@@ -128,7 +128,7 @@ def commit(
         if again:
             rereading.take_out_events(db, again)
         added = {}
-        if places := session_places(harvest, group, rows, identify):
+        if places := _session_places(harvest, group, rows, identify):
             arrivals = table.append_column("arrival", pyarrow.arange(0, len(table)))
             added = events.store_events(db, arrivals, pyarrow.Table.from_pylist(places))
         for transcript_id, count in added.items():
@@ -176,7 +176,7 @@ def advanced(known: Transcript, read: ReadTranscript) -> Transcript:
     return row
 
 
-def session_places(
+def _session_places(
     harvest: Harvest,
     group: Sequence[ReadTranscript],
     rows: dict[int, Transcript],

@@ -69,7 +69,7 @@ def open_harvest(
     home = home or Home(options.home)
     settings = load_settings(home, options.model, options.budget)
     wanted = make_filter(options, settings)
-    with scratch_copy(home) if options.dry_run else locked(home) as register:
+    with _scratch_copy(home) if options.dry_run else _locked(home) as register:
         yield Harvest(
             run=Run("harvest"),
             options=options,
@@ -85,13 +85,13 @@ def open_harvest(
 
 
 @contextmanager
-def locked(home: Home) -> Iterator[Register]:
+def _locked(home: Home) -> Iterator[Register]:
     with hold(home, "harvest", RUN_LOCK_WAIT_SECONDS):
         yield Register(home)
 
 
 @contextmanager
-def scratch_copy(home: Home) -> Iterator[Register]:
+def _scratch_copy(home: Home) -> Iterator[Register]:
     with tempfile.TemporaryDirectory(prefix="rowen-") as folder:
         copy = Register(Home(folder))
         if home.register.exists():
@@ -105,7 +105,7 @@ def run_if_needed(harvest: Harvest, graph: Graph, may_start_processes: bool = Fa
     harvest = replace(harvest, discovery=discover(harvest.register, harvest.filter))
     unread, home = harvest.discovery.unread, harvest.register.home
     if not (unread or harvest.is_wanted_anyway or harvest.has_stored_work()):
-        return refresh_export(harvest)
+        return _refresh_export(harvest)
     from rowen.tasks.harvest.workers import Workers, start_processes
 
     workers = Workers()
@@ -114,7 +114,7 @@ def run_if_needed(harvest: Harvest, graph: Graph, may_start_processes: bool = Fa
     with ExitStack() as afterwards:
         shutil.rmtree(home.spool, ignore_errors=True)
         home.spool.mkdir()
-        afterwards.callback(prune_task_cache, home)
+        afterwards.callback(_prune_task_cache, home)
         afterwards.callback(shutil.rmtree, home.spool, ignore_errors=True)
         if workers.executor:
             afterwards.callback(workers.executor.shutdown, cancel_futures=True)
@@ -130,7 +130,7 @@ def start_reading(harvest: Harvest, workers: "Workers") -> Harvest:
     return replace(harvest, workers=workers, batches=batches)
 
 
-def refresh_export(harvest: Harvest) -> Summary:
+def _refresh_export(harvest: Harvest) -> Summary:
     with harvest.register.read() as db:
         is_stale = is_export_stale(db, harvest.register)
     if is_stale:
@@ -143,7 +143,7 @@ def rule_directories(harvest: Harvest) -> list[str]:
         return sorted(chain(*project_directories(db).values()))
 
 
-def prune_task_cache(home: Home) -> None:
+def _prune_task_cache(home: Home) -> None:
     """Each growth of a session leaves an entry that nothing will ask for again."""
     oldest = time.time() - TASK_CACHE_DAYS * 86400
     for path in home.task_cache.glob("*"):

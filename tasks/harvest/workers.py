@@ -132,10 +132,10 @@ def read_batch(unread: Sequence[Unread], spool: Path) -> Read:
         saved = Cursor(known.read_bytes, known.fingerprint, known.reader_state)
         try:
             has_lost = item.is_outdated and adapter.is_replaced(known.path, saved)
-            for piece, table in pieces(
+            for piece, table in _pieces(
                 adapter, known.path, Cursor() if item.is_outdated else saved
             ):
-                parts.append(spooled(piece, table, spool / f"{known.transcript_id}-{len(parts)}"))
+                parts.append(_spooled(piece, table, spool / f"{known.transcript_id}-{len(parts)}"))
             transcripts.append(ReadTranscript(item, parts, has_lost))
         except SpoolError as error:
             raise OSError(f"Could not write to {spool}: {error}") from None
@@ -154,7 +154,7 @@ class SpoolError(Exception):
     """A fault of Rowen's home, which must not be blamed on a transcript."""
 
 
-def pieces(adapter: Adapter, path: str, cursor: Cursor) -> Iterator[tuple[Piece, pyarrow.Table]]:
+def _pieces(adapter: Adapter, path: str, cursor: Cursor) -> Iterator[tuple[Piece, pyarrow.Table]]:
     while True:
         piece = read_safely(adapter, path, cursor)
         table, piece.events = events_table(piece.events), []
@@ -164,7 +164,7 @@ def pieces(adapter: Adapter, path: str, cursor: Cursor) -> Iterator[tuple[Piece,
         cursor = piece.cursor
 
 
-def spooled(piece: Piece, table: pyarrow.Table, file: Path) -> Part:
+def _spooled(piece: Piece, table: pyarrow.Table, file: Path) -> Part:
     try:
         with pyarrow.ipc.new_file(str(file), table.schema) as writer:
             writer.write(table)
@@ -197,13 +197,13 @@ def run_detectors(register: Register, stretches: Sequence[Stretch], leaks: LeakC
     detected = Detected([], [])
     for lineage in load_lineages(register, stretches):
         for candidate in detect(lineage):
-            detected.sightings.append(sighting(checked(candidate, lineage, leaks), lineage))
+            detected.sightings.append(_sighting(checked(candidate, lineage, leaks), lineage))
         for last in {event.transcript_id: event for event in lineage.events}.values():
             detected.last_events.append((last.transcript_id, last.position, last.session_id))
     return detected
 
 
-def sighting(candidate: Candidate, lineage: Lineage) -> Sighting:
+def _sighting(candidate: Candidate, lineage: Lineage) -> Sighting:
     event = lineage.by_id[candidate.event_id]
     if candidate.class_ == "compact-delta":
         event = lineage.compactions.get(candidate.compact_event_id or "", event)

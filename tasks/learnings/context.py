@@ -35,7 +35,7 @@ class Context(Value, frozen=True):
     def record(self, decisions: Sequence[Decision]) -> None:
         """Call this before the files change, so that a kill loses no decision."""
         if decisions and not self.dry_run:
-            redacted = [redact_decision(decision) for decision in decisions]
+            redacted = [_redact_decision(decision) for decision in decisions]
             with self.register.commit() as db:
                 record_decisions(db, self.run, str(self.store.path), self.skill, redacted)
 
@@ -62,7 +62,7 @@ def finish_run(
         skill=context.skill,
         dry_run=context.dry_run,
         not_reached=sum(result.not_reached for result in results),
-        decisions=latest_decisions(results),
+        decisions=_latest_decisions(results),
         unverified=[each for result in results for each in result.unverified],
         edits=[edit for result in results for edit in result.edits],
         next_steps=[step for result in results for step in result.next_steps],
@@ -76,7 +76,7 @@ def finish_run(
     return report
 
 
-def latest_decisions(results: Sequence[Result]) -> list[Decision]:
+def _latest_decisions(results: Sequence[Result]) -> list[Decision]:
     """A later decision about an entry replaces an earlier one, as a person's does a deferral."""
     decisions: list[Decision] = []
     for result in results:
@@ -85,7 +85,7 @@ def latest_decisions(results: Sequence[Result]) -> list[Decision]:
     return decisions
 
 
-def redact_decision(decision: Decision) -> Decision:
+def _redact_decision(decision: Decision) -> Decision:
     return replace(
         decision,
         slug=redact(decision.slug),

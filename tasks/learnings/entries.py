@@ -67,12 +67,12 @@ class Entry(Struct, frozen=True):
         last = self.bullets[-1]
         at = self.start + last.end
         opening = "" if self.text[: last.end].endswith("\n") else "\n"
-        return Splice(at, at, opening + render_bullets(fields, last.indent))
+        return Splice(at, at, opening + _render_bullets(fields, last.indent))
 
     def update(self, key: str, value: str) -> Splice:
         for old in self.bullets:
             if old.key == key:
-                new = render_bullets({key: value}, old.indent)
+                new = _render_bullets({key: value}, old.indent)
                 return Splice(self.start + old.start, self.start + old.end, new)
         return self.addition({key: value})
 
@@ -88,13 +88,13 @@ def parse_entries(text: str) -> list[Entry]:
     headings = list(HEADING.finditer(visible))
     spans = pairwise([*(heading.start() for heading in headings), len(text)])
     return [
-        Entry(one_line(heading[2]), text[start:end], start, parse_bullets(visible[start:end]))
+        Entry(one_line(heading[2]), text[start:end], start, _parse_bullets(visible[start:end]))
         for heading, (start, end) in zip(headings, spans, strict=True)
         if heading[1] == "##"
     ]
 
 
-def parse_bullets(block: str) -> list[Bullet]:
+def _parse_bullets(block: str) -> list[Bullet]:
     bullets: list[Bullet] = []
     for line in re.finditer(r"[^\n]+\n?", block):
         found = BULLET.match(line[0])
@@ -102,13 +102,13 @@ def parse_bullets(block: str) -> list[Bullet]:
         if found and len(found[1].expandtabs(4)) <= own_depth:
             key = re.sub("[_ ]", "-", found[2].lower())
             bullets.append(Bullet(key, one_line(found[3]), found[1], *line.span()))
-        elif bullets and continues(bullets[-1], line):
+        elif bullets and _continues(bullets[-1], line):
             bullets[-1].value = one_line(f"{bullets[-1].value} {line[0]}")
             bullets[-1].end = line.end()
     return bullets
 
 
-def continues(bullet: Bullet, line: re.Match[str]) -> bool:
+def _continues(bullet: Bullet, line: re.Match[str]) -> bool:
     """Whether a line is more of a bullet's value: wrapped directly below it, or indented."""
     return bool(line[0].strip("-*_ \t\n")) and (line.start() == bullet.end or line[0][0] in " \t")
 
@@ -133,10 +133,10 @@ def parse_date(value: str) -> date | None:
 
 
 def render_entry(heading: str, fields: Mapping[str, str]) -> str:
-    return f"## {as_value(heading)}\n{render_bullets(fields)}"
+    return f"## {as_value(heading)}\n{_render_bullets(fields)}"
 
 
-def render_bullets(fields: Mapping[str, str], indent: str = "") -> str:
+def _render_bullets(fields: Mapping[str, str], indent: str = "") -> str:
     return "".join(f"{indent}- {key}: {as_value(text)}\n" for key, text in fields.items() if text)
 
 

@@ -58,12 +58,12 @@ def review_conventions(context: Context, person: Person) -> list[Result]:
     results = []
     question = "Numbers to remove or renew (Enter to go on)"
     while live := context.store.live_conventions(context.today):
-        if not (chosen := pick(person, live, question)):
+        if not (chosen := _pick(person, live, question)):
             break
         for entry in chosen:
             answer = person.choose(f"{entry.slug}:", {"r": "renew", "x": "remove", "k": "keep"})
             if answer == "r":
-                results.append(renew_convention(context, entry, ask_ttl(context, person)))
+                results.append(renew_convention(context, entry, _ask_ttl(context, person)))
             elif answer == "x":
                 results.append(remove_convention(context, entry))
     return results
@@ -77,7 +77,7 @@ def promote_conventions(
     if not chosen:
         return [Result(notes=["There is no live convention to promote."])]
     if person:
-        chosen = pick(person, chosen, "Numbers to promote into the skill (Enter for none)")
+        chosen = _pick(person, chosen, "Numbers to promote into the skill (Enter for none)")
     results = []
     for convention in chosen:
         result = draft_edit(convention, source, asker)
@@ -109,13 +109,15 @@ def adopt(context: Context, person: Person, judged: Judged) -> Ruling:
     first = judged.group.entries[0]
     worded = replace(
         judged,
-        preference=ask_wording(
+        preference=_ask_wording(
             person, "Preference", judged.preference or first["observation"], step_ids
         ),
-        rationale=ask_wording(person, "Rationale", judged.rationale or first["evidence"], step_ids),
+        rationale=_ask_wording(
+            person, "Rationale", judged.rationale or first["evidence"], step_ids
+        ),
     )
     reason = f"Adopted by a person, as a preference for {context.skill} only."
-    return Ruling(worded, "adopted-X", "person", reason, ask_ttl(context, person))
+    return Ruling(worded, "adopted-X", "person", reason, _ask_ttl(context, person))
 
 
 def discard(context: Context, person: Person, judged: Judged) -> Ruling:
@@ -124,13 +126,13 @@ def discard(context: Context, person: Person, judged: Judged) -> Ruling:
     return Ruling(judged, "discarded", "person", reason)
 
 
-def ask_wording(person: Person, what: str, default: str, step_ids: re.Pattern[str]) -> str:
+def _ask_wording(person: Person, what: str, default: str, step_ids: re.Pattern[str]) -> str:
     while fault := wording_fault(wording := as_value(person.write(what, default)), step_ids):
         person.show(fault)
     return wording
 
 
-def pick(person: Person, conventions: list[Entry], question: str) -> list[Entry]:
+def _pick(person: Person, conventions: list[Entry], question: str) -> list[Entry]:
     numbered = {str(number): entry for number, entry in enumerate(conventions, 1)}
     person.show("\nLive conventions:")
     for number, entry in numbered.items():
@@ -142,7 +144,7 @@ def pick(person: Person, conventions: list[Entry], question: str) -> list[Entry]
         person.show(f"Give numbers from 1 to {len(numbered)}.")
 
 
-def ask_ttl(context: Context, person: Person) -> str:
+def _ask_ttl(context: Context, person: Person) -> str:
     """Only a person can make a convention structural, so that it never expires."""
     while True:
         answer = person.write(f"TTL in days, or {STRUCTURAL}", str(context.ttl_days)).lower()

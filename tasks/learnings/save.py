@@ -38,10 +38,10 @@ class Rulings(Value, frozen=True):
 @task
 def decide_by_rule(context: Context, verdicts: Verdicts) -> Rulings:
     """A judgement call is deferred, so nothing is lost if the person never gets to it."""
-    return Rulings([ruling_for(context, judged) for judged in verdicts.judged])
+    return Rulings([_ruling_for(context, judged) for judged in verdicts.judged])
 
 
-def ruling_for(context: Context, judged: Judged) -> Ruling:
+def _ruling_for(context: Context, judged: Judged) -> Ruling:
     skill = f"{context.skill} as it stood on {context.today}"
     if judged.verdict == "refuted":
         reason = f"Refuted for {skill}; this covers only the claim as captured. {judged.reason}"
@@ -67,10 +67,10 @@ def save_rulings(context: Context, rulings: Rulings) -> Result:
         for entry in ruling.judged.group.entries
         if entry.id in present
     ]
-    decisions = [candidate_decision(entry, ruling) for entry, ruling in decided]
+    decisions = [_candidate_decision(entry, ruling) for entry, ruling in decided]
     context.record(decisions)
     if not context.dry_run:
-        add_conventions(context, [ruling for _, ruling in decided if ruling.ttl])
+        _add_conventions(context, [ruling for _, ruling in decided if ruling.ttl])
         context.store.archive.add(
             [
                 archive_block(context, entry, ruling.disposition, ruling.reason)
@@ -83,7 +83,7 @@ def save_rulings(context: Context, rulings: Rulings) -> Result:
     return Result(decisions=decisions)
 
 
-def candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
+def _candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
     return Decision(
         subject="candidate",
         entry_id=entry.id,
@@ -98,7 +98,7 @@ def candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
     )
 
 
-def add_conventions(context: Context, adoptions: list[Ruling]) -> None:
+def _add_conventions(context: Context, adoptions: list[Ruling]) -> None:
     """Only ever adds: a live convention is neither replaced nor renewed by a candidate."""
     existing = context.store.conventions.entries()
     slugs = {entry.slug for entry in existing}
@@ -109,7 +109,7 @@ def add_conventions(context: Context, adoptions: list[Ruling]) -> None:
         preference = redact(judged.preference)
         if preference.casefold() in preferences:
             continue
-        slug = free_slug(judged, slugs)
+        slug = _free_slug(judged, slugs)
         slugs.add(slug)
         preferences.add(preference.casefold())
         fields = {
@@ -122,7 +122,7 @@ def add_conventions(context: Context, adoptions: list[Ruling]) -> None:
     context.store.conventions.add(blocks)
 
 
-def free_slug(judged: Judged, taken: set[str]) -> str:
+def _free_slug(judged: Judged, taken: set[str]) -> str:
     names_a_step = step_id_pattern(judged.group.entries).search(judged.group.slug)
     base = slug_of(judged.preference if names_a_step else judged.group.slug)
     slugs = chain([base], (f"{base}-{number}" for number in count(2)))
@@ -152,7 +152,7 @@ def clear_candidates(context: Context, to_defer: set[str]) -> None:
 def tidy_store(context: Context) -> Result:
     """Set unreadable files aside, prune expired conventions, and finish a killed run's work."""
     store = context.store
-    notes = set_aside_unknown_files(context)
+    notes = _set_aside_unknown_files(context)
     conventions = store.conventions.entries()
     expired = [entry for entry in conventions if is_expired(entry, context.today)]
     pruned = [
@@ -173,7 +173,7 @@ def tidy_store(context: Context) -> Result:
     return Result(decisions=pruned, notes=notes)
 
 
-def set_aside_unknown_files(context: Context) -> list[str]:
+def _set_aside_unknown_files(context: Context) -> list[str]:
     """Returns a note for each file of an unknown version. None of its entries is read."""
     notes = []
     for file in context.store.files:

@@ -44,13 +44,13 @@ class InstalledPlugins(Struct):
     plugins: dict[str, list[Install] | Install] = {}
 
 
-def skill_folder(given: str | os.PathLike[str]) -> Path:
+def _skill_folder(given: str | os.PathLike[str]) -> Path:
     path = Path(given).expanduser().absolute()
     return path.parent if path.is_file() else path
 
 
 def read_oracle(skill: str | os.PathLike[str] | None) -> Oracle:
-    folder = skill_folder(skill) if skill else installed_skill(DEFAULT_SKILL)
+    folder = _skill_folder(skill) if skill else _installed_skill(DEFAULT_SKILL)
     paths = sorted(
         (path for path in folder.glob("*.[mM][dD]") if path.is_file()),
         key=lambda path: (path.stem.lower() != "skill", path.name),
@@ -63,19 +63,19 @@ def read_oracle(skill: str | os.PathLike[str] | None) -> Oracle:
             f"The Markdown in {folder} is over {MAX_ORACLE_CHARACTERS:,} characters, "
             "which is too much for an oracle."
         )
-    return Oracle(read_skill_name(paths[0]), folder, files)
+    return Oracle(_read_skill_name(paths[0]), folder, files)
 
 
-def read_skill_name(skill_file: Path) -> str:
+def _read_skill_name(skill_file: Path) -> str:
     """The name in a skill's front matter, else its folder's."""
     named = NAME.match(edits.load(skill_file).text)
     return named[1] if named else skill_file.parent.name
 
 
-def installed_skill(name: str) -> Path:
+def _installed_skill(name: str) -> Path:
     """A personal skill, else the project's, else an installed plugin's."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-    cached = sorted(claude.glob("plugins/cache/*/*/*"), key=parse_version, reverse=True)
+    cached = sorted(claude.glob("plugins/cache/*/*/*"), key=_parse_version, reverse=True)
     for root in (claude, Path.cwd() / ".claude", *installed_plugins(claude), *cached):
         if (root / "skills" / name / "SKILL.md").is_file():
             return root / "skills" / name
@@ -96,7 +96,7 @@ def installed_plugins(claude: Path) -> list[Path]:
     ]
 
 
-def parse_version(folder: Path) -> list[int]:
+def _parse_version(folder: Path) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", folder.name)]
 
 
@@ -131,22 +131,22 @@ def find_source(skill: str | os.PathLike[str] | None) -> Source:
     if not shutil.which("git"):
         raise RequiredToolMissing("--to-skill needs git.")
     if not skill:
-        return source_in(Path.cwd(), DEFAULT_SKILL)
-    folder = skill_folder(skill).resolve()
-    return source_in(
-        folder if git_root(folder) else Path.cwd(), read_skill_name(folder / "SKILL.md")
+        return _source_in(Path.cwd(), DEFAULT_SKILL)
+    folder = _skill_folder(skill).resolve()
+    return _source_in(
+        folder if _git_root(folder) else Path.cwd(), _read_skill_name(folder / "SKILL.md")
     )
 
 
-def source_in(start: Path, skill_name: str) -> Source:
-    root = git_root(start)
+def _source_in(start: Path, skill_name: str) -> Source:
+    root = _git_root(start)
     if root is None:
         raise NoSource(f"{start} is not in a git repository. Run it in the plugin's checkout.")
     found = [
         Source(root, plugin, skill_file.parent)
-        for plugin, folder in declared_plugins(root)
+        for plugin, folder in _declared_plugins(root)
         for skill_file in (*folder.glob("skills/*/SKILL.md"), *folder.glob("SKILL.md"))
-        if skill_name in (read_skill_name(skill_file), skill_file.parent.name)
+        if skill_name in (_read_skill_name(skill_file), skill_file.parent.name)
     ]
     if not found:
         raise NoSource(f"{root / MARKETPLACE} declares no plugin with the skill {skill_name}.")
@@ -156,7 +156,7 @@ def source_in(start: Path, skill_name: str) -> Source:
     return source
 
 
-def git_root(folder: Path) -> Path | None:
+def _git_root(folder: Path) -> Path | None:
     root = git(folder, "rev-parse", "--show-toplevel")
     return Path(root).resolve() if root else None
 
@@ -167,7 +167,7 @@ def git(folder: Path, *arguments: str) -> str:
     return os.fsdecode(done.stdout).strip()
 
 
-def declared_plugins(root: Path) -> list[tuple[str, Path]]:
+def _declared_plugins(root: Path) -> list[tuple[str, Path]]:
     try:
         marketplace = msgspec.json.decode(read_text(root / MARKETPLACE), type=Marketplace)
     except FileNotFoundError:

@@ -117,7 +117,7 @@ def find_oracle(
         problems.append(str(error))
     name = oracle.name if oracle else None
     if problems:
-        left = as_unverified(selection.candidates, "no verifier" if oracle else "no oracle")
+        left = _as_unverified(selection.candidates, "no verifier" if oracle else "no oracle")
         return FoundOracle(name, unverified=left, problems=problems)
     return FoundOracle(name, oracle, selection.candidates)
 
@@ -137,7 +137,7 @@ def group_candidates(context: Context, found: FoundOracle, asker: Asker) -> Grou
         {f"c{n}": group for n, group in enumerate(groups[at : at + OBSERVATIONS_PER_CALL], 1)}
         for at in range(0, len(groups), OBSERVATIONS_PER_CALL)
     ]
-    replies = asker.ask_all(grouping_request(batch, conventions) for batch in batches)
+    replies = asker.ask_all(_grouping_request(batch, conventions) for batch in batches)
     joined: list[Group] = []
     notes = []
     for batch, reply in zip(batches, replies, strict=True):
@@ -149,7 +149,7 @@ def group_candidates(context: Context, found: FoundOracle, asker: Asker) -> Grou
     return Grouping(joined, notes=notes)
 
 
-def grouping_request(batch: dict[str, Group], conventions: dict[str, Entry]) -> Request[Topics]:
+def _grouping_request(batch: dict[str, Group], conventions: dict[str, Entry]) -> Request[Topics]:
     observed = (f"{name}: {group.entries[0]['observation']}" for name, group in batch.items())
     live = (f"{slug}: {entry['preference']}" for slug, entry in conventions.items())
     parts = as_data("candidates", "\n".join(observed)), as_data("conventions", "\n".join(live))
@@ -179,7 +179,7 @@ def verify_groups(grouping: Grouping, found: FoundOracle, asker: Asker) -> Verdi
     if oracle is None:
         return Verdicts()
     replies = asker.ask_all(
-        verification_request(oracle, describe_claims(group)) for group in groups
+        verification_request(oracle, _describe_claims(group)) for group in groups
     )
     step_ids = step_id_pattern(entry for group in groups for entry in group.entries)
     judged, unverified, not_reached = [], [], 0
@@ -189,17 +189,17 @@ def verify_groups(grouping: Grouping, found: FoundOracle, asker: Asker) -> Verdi
         elif isinstance(reply, LimitReached) and all(e.is_deferred for e in group.entries):
             not_reached += count_distinct(group.entries)
         else:
-            unverified += as_unverified(group.entries, str(reply))
+            unverified += _as_unverified(group.entries, str(reply))
     left = f"{counted(len(unverified), 'candidate')} unverified, and left for the next run."
     problems = [left] if unverified else []
     return Verdicts(judged, unverified=unverified, not_reached=not_reached, problems=problems)
 
 
-def as_unverified(candidates: Sequence[Entry], why: str) -> list[Unverified]:
+def _as_unverified(candidates: Sequence[Entry], why: str) -> list[Unverified]:
     return [Unverified(entry.slug, entry["observation"], why) for entry in candidates]
 
 
-def describe_claims(group: Group) -> str:
+def _describe_claims(group: Group) -> str:
     claims = (
         f"observation: {entry['observation']}\nevidence: {entry['evidence'] or '(none given)'}"
         for entry in group.entries

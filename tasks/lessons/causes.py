@@ -55,20 +55,20 @@ def read_evidence(repo: Repository, signal: Signal, text: str) -> tuple[str, Ord
     elif signal.reference in repo.shallow_commits():
         parts.append("The diff is not available, because the clone is shallow.")
     elif signal.source == "commit":
-        diff = read_diff(repo, signal.reference)
+        diff = _read_diff(repo, signal.reference)
         added = "\n".join(re.findall(r"^\+(.*)", diff, re.MULTILINE))
         order = order_in(signal.reference, added)
-        parts.append(as_data("diff", bounded(diff)) if diff else "The commit changes no file.")
+        parts.append(as_data("diff", _bounded(diff)) if diff else "The commit changes no file.")
     return "\n\n".join(parts), order
 
 
-def read_diff(repo: Repository, commit: str) -> str:
+def _read_diff(repo: Repository, commit: str) -> str:
     """For a merge, what it brought in. Git names a binary file and shows none of it."""
     arguments = "show", "--format=", "-m", "--first-parent", "--root", *PATCH, commit, "--"
     return repo.first_bytes(DIFF_READ_BYTES, *arguments).strip()
 
 
-def bounded(diff: str) -> str:
+def _bounded(diff: str) -> str:
     """The start of each file's diff, so that one large file does not hide the others."""
     files = [
         part.partition("\n")[0] + "\n" if GENERATED.search(part.partition("\n")[0]) else part
@@ -100,14 +100,14 @@ def find_root_causes(scan: Scan, asker: Asker, leaks: LeakCheck) -> Scan:
         if isinstance(reply, ModelError):
             signals[at] = replace(signal, reason=str(reply))
             continue
-        signals[at] = with_cause(signal, reply, leaks)
+        signals[at] = _with_cause(signal, reply, leaks)
         quote = find_quote(reply.order_quote or "", scan.evidence[signal.reference])
-        if quote and not is_reported(quote, orders):
+        if quote and not _is_reported(quote, orders):
             orders.append(Order(signal.reference, quote))
     return replace(scan, signals=signals, orders=orders)
 
 
-def with_cause(signal: Signal, reply: RootCauseReply, leaks: LeakCheck) -> Signal:
+def _with_cause(signal: Signal, reply: RootCauseReply, leaks: LeakCheck) -> Signal:
     is_reviewed = signal.source == "register"
     if not reply.generalises and not is_reviewed:
         return replace(signal, verdict="NOT A LESSON", reason=public_line(reply.reason, leaks))
@@ -126,6 +126,6 @@ def with_cause(signal: Signal, reply: RootCauseReply, leaks: LeakCheck) -> Signa
     return replace(signal, cause=cause)
 
 
-def is_reported(quote: str, orders: list[Order]) -> bool:
+def _is_reported(quote: str, orders: list[Order]) -> bool:
     words = " ".join(quote.split())
     return any(order.quote in words or words in order.quote for order in orders)

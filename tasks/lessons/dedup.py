@@ -28,7 +28,7 @@ MIN_QUOTE_CHARACTERS = 10
 @task
 def note_nearest(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan:
     """With no model, cite each signal's most similar passage and leave it unjudged."""
-    citation = cache(lambda passage: cite(passage, passage.text, leaks))
+    citation = cache(lambda passage: _cite(passage, passage.text, leaks))
     signals = list(scan.signals)
     for at, signal in enumerate(scan.signals):
         if signal.verdict == "UNJUDGED" and stores.passages:
@@ -44,12 +44,12 @@ def match_by_origin(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan
     signals = list(scan.signals)
     for at, signal in enumerate(scan.signals):
         for passage, line in origins:
-            if signals[at].verdict == "UNJUDGED" and is_origin(signal, line):
-                signals[at] = codified(signal, cite(passage, line, leaks))
+            if signals[at].verdict == "UNJUDGED" and _is_origin(signal, line):
+                signals[at] = _codified(signal, _cite(passage, line, leaks))
     return replace(scan, signals=signals)
 
 
-def codified(signal: Signal, citation: Citation) -> Signal:
+def _codified(signal: Signal, citation: Citation) -> Signal:
     return replace(signal, verdict="ALREADY CODIFIED", stored=citation)
 
 
@@ -57,7 +57,7 @@ def origin_label(signal: Signal) -> str:
     return f"{code(signal.name)}, {code(signal.subject)}"
 
 
-def is_origin(signal: Signal, line: str) -> bool:
+def _is_origin(signal: Signal, line: str) -> bool:
     if signal.source == "commit":
         return any(map(signal.reference.startswith, SHA.findall(line)))
     # A log's lines can move, so its line number alone is not enough.
@@ -77,7 +77,7 @@ def compare_with_stores(scan: Scan, stores: StoredLessons, asker: Asker, leaks: 
         if isinstance(reply, ModelError):
             signals[at] = replace(signals[at], reason=str(reply))
         elif match := first_checked_match(reply, shortlist):
-            signals[at] = codified(signals[at], cite(*match, leaks))
+            signals[at] = _codified(signals[at], _cite(*match, leaks))
         else:
             signals[at] = replace(signals[at], verdict="NEW")
     return replace(scan, signals=signals)
@@ -121,7 +121,7 @@ def first_checked_match(reply: DedupReply, passages: list[Passage]) -> tuple[Pas
     return None
 
 
-def cite(passage: Passage, quote: str, leaks: LeakCheck) -> Citation:
+def _cite(passage: Passage, quote: str, leaks: LeakCheck) -> Citation:
     return Citation(passage.store, public_line(passage.location, leaks), public_line(quote, leaks))
 
 

@@ -72,7 +72,7 @@ class Drafter:
         detection = f"It could be caught by: {cause.detection}"
         text = "\n\n".join([describe_mistake(signal, cause), detection, evidence, rule_files])
         reply = self.asker.ask(Request("lessons-draft", text, DraftReply))
-        check_reply(reply, self.leaks)
+        _check_reply(reply, self.leaks)
         draft = self._make_draft(signal, cause, reply)
         self._add_hook(draft, reply)
         self.drafts.append(draft)
@@ -97,15 +97,15 @@ class Drafter:
         return "\n\n".join(
             as_data(
                 f"rule file {path}",
-                clip(text, RULE_FILE_CHARACTERS) if rank < RULE_FILES_SHOWN else file_topic(text),
+                clip(text, RULE_FILE_CHARACTERS) if rank < RULE_FILES_SHOWN else _file_topic(text),
             )
             for rank, (_, (path, text)) in enumerate(ranked[:MAX_RULE_FILES])
         )
 
     def _make_draft(self, signal: Signal, cause: Cause, reply: DraftReply) -> Draft:
-        title = paragraph(reply.title, TITLE_CHARACTERS)
-        summary = paragraph(reply.summary, INDEX_LINE_CHARACTERS)
-        slug = self._free_slug(make_slug(title) or make_slug(f"lesson {signal.name}"))
+        title = _paragraph(reply.title, TITLE_CHARACTERS)
+        summary = _paragraph(reply.summary, INDEX_LINE_CHARACTERS)
+        slug = self._free_slug(_make_slug(title) or _make_slug(f"lesson {signal.name}"))
         link = f"- [{prose(title)}](feedback_{slug}.md) — "
         draft = Draft(
             signal=signal,
@@ -114,9 +114,9 @@ class Drafter:
             summary=summary,
             slug=slug,
             rule_file=self._rule_file(reply.rule_file),
-            rule=paragraph(reply.rule),
-            why=paragraph(reply.why) or cause.root_cause,
-            how_to_apply=paragraph(reply.how_to_apply) or summary,
+            rule=_paragraph(reply.rule),
+            why=_paragraph(reply.why) or cause.root_cause,
+            how_to_apply=_paragraph(reply.how_to_apply) or summary,
             memory_line=link + clip(prose(summary), max(2, INDEX_LINE_CHARACTERS - len(link))),
             memory_stub="",
         )
@@ -139,7 +139,7 @@ class Drafter:
         for path in self.base.rule_files():
             if named.lower() in (path.lower(), path.lower().removeprefix(f"{RULES}/")):
                 return path
-        topic = make_slug(scrub(PurePosixPath(named).stem)).replace("_", "-") or "lessons"
+        topic = _make_slug(scrub(PurePosixPath(named).stem)).replace("_", "-") or "lessons"
         return self.base.spelling(f"{RULES}/{topic}.md")
 
     def _add_hook(self, draft: Draft, reply: DraftReply) -> None:
@@ -161,7 +161,7 @@ def draft_lessons(setup: Setup, scan: Scan, base: Base, window: Window, asker: A
     """A model's failure is returned, so that the reasons found before it are still reported."""
     drafter = Drafter(setup.repo, base, window.head, setup.memory, asker, setup.leaks)
     left_out, failure = {}, None
-    for signal, cause in ranked_new(scan.signals):
+    for signal, cause in _ranked_new(scan.signals):
         try:
             drafter.add(signal, cause, scan.evidence[signal.reference])
         except LeftOut as reason:
@@ -178,14 +178,14 @@ def require_drafts(drafted: Drafted) -> None:
         raise RowenError(f"{drafted.failure} The answers so far are cached: run it again.")
 
 
-def ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
+def _ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
     """The most confident first, and the stronger signal on a tie."""
     new = [(signal, signal.cause) for signal in signals if signal.verdict == "NEW" and signal.cause]
     levels = get_args(Confidence)
     return sorted(new, key=lambda pair: (levels.index(pair[1].confidence), -pair[0].strength))
 
 
-def check_reply(reply: DraftReply, leaks: LeakCheck) -> None:
+def _check_reply(reply: DraftReply, leaks: LeakCheck) -> None:
     words = [reply.title, reply.summary, reply.rule, reply.why, reply.how_to_apply]
     others = [reply.rule_file]
     if hook := reply.hook:
@@ -204,15 +204,15 @@ def check_reply(reply: DraftReply, leaks: LeakCheck) -> None:
         raise LeftOut("its draft orders a merge, waives a check or poses as a system message")
 
 
-def paragraph(text: str, characters: int = PARAGRAPH_CHARACTERS) -> str:
+def _paragraph(text: str, characters: int = PARAGRAPH_CHARACTERS) -> str:
     return clip(scrub(one_line(text)), characters)
 
 
-def file_topic(text: str) -> str:
+def _file_topic(text: str) -> str:
     return clip(read_description(text) or text.strip().partition("\n")[0], INDEX_LINE_CHARACTERS)
 
 
-def make_slug(text: str) -> str:
+def _make_slug(text: str) -> str:
     """Whole words in snake case. Empty for a script that has no Latin letters."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     slug = "_".join(re.findall(r"[a-z0-9]+", plain.lower().replace("'", "")))

@@ -55,12 +55,12 @@ class Base:
     def text(self, path: str) -> str:
         """A file's text, with LF line ends unless they are mixed. Empty if it is missing."""
         text = decode(self._bytes(path), f"{path} on {self.name}")
-        return text.replace("\r\n", "\n") if is_crlf(text) else text
+        return text.replace("\r\n", "\n") if _is_crlf(text) else text
 
     def encoded(self, path: str, text: str) -> bytes:
         """New text for a file, in the encoding and the line ends that the file has."""
         data = self._bytes(path)
-        uses_crlf = is_crlf(decode(data, path))
+        uses_crlf = _is_crlf(decode(data, path))
         return (text.replace("\n", "\r\n") if uses_crlf else text).encode(encoding_of(data))
 
     def _bytes(self, path: str) -> bytes:
@@ -79,7 +79,7 @@ def read_base(repo: Repository, window: Window) -> Base:
     return Base(repo, window.head)
 
 
-def is_crlf(text: str) -> bool:
+def _is_crlf(text: str) -> bool:
     return text.count("\r\n") == text.count("\n") > 0
 
 
@@ -102,7 +102,7 @@ def edited_files(base: Base, drafts: list[Draft]) -> dict[str, bytes]:
     return {path: base.encoded(path, text) for path, text in texts.items()}
 
 
-def appended(text: str, addition: str, gap: str = "\n\n") -> str:
+def _appended(text: str, addition: str, gap: str = "\n\n") -> str:
     return text.rstrip("\n") + gap + addition.strip("\n") + "\n"
 
 
@@ -114,9 +114,9 @@ def with_rule(text: str, draft: Draft) -> str:
     levels = Counter(section.level for section in sections if section.level > 1)
     last_block = "".join(block for block, _ in sections[-1].blocks[-1:])
     if not levels and (bullet := re.match(r"[-*+] ", last_block)):
-        return appended(text, bullet[0] + prose(draft.rule), gap="\n")
+        return _appended(text, bullet[0] + prose(draft.rule), gap="\n")
     level = max(levels, key=levels.__getitem__, default=2)
-    return appended(text, f"{'#' * level} {prose(draft.title)}\n\n{prose(draft.rule)}")
+    return _appended(text, f"{'#' * level} {prose(draft.title)}\n\n{prose(draft.rule)}")
 
 
 def with_lesson(text: str, draft: Draft) -> str:
@@ -129,7 +129,7 @@ def with_lesson(text: str, draft: Draft) -> str:
         last = entries[-1]
         bullet = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), last[0].partition("[")[0])
         text = f"{text[: last.end()]}\n{bullet}{link}{text[last.end() :]}"
-    return appended(text, render("lesson.md", draft=draft, origin=origin_label(draft.signal)))
+    return _appended(text, render("lesson.md", draft=draft, origin=origin_label(draft.signal)))
 
 
 def with_catalog_entry(text: str, draft: Draft) -> str:
@@ -144,8 +144,8 @@ def with_catalog_entry(text: str, draft: Draft) -> str:
         if draft.cause.detection in re.sub(r"[ _]", "-", section.title.lower()):
             above, below = "\n".join(lines[:end]), "\n".join(lines[end:])
             in_list = above.rstrip().rpartition("\n")[2].startswith("- ")
-            return appended(above, entry, "\n" if in_list else "\n\n") + (below and f"\n{below}")
-    return appended(text, f"## {draft.cause.detection}\n\n{entry}")
+            return _appended(above, entry, "\n" if in_list else "\n\n") + (below and f"\n{below}")
+    return _appended(text, f"## {draft.cause.detection}\n\n{entry}")
 
 
 def with_registration(text: str, hook: Hook) -> str:
@@ -171,5 +171,5 @@ def with_smoke_case(text: str, hook: Hook) -> str:
     exits = list(EXIT.finditer(text))
     starts = list(STATEMENT_START.finditer(text, 0, exits[-1].end() - 1)) if exits else []
     if not starts:
-        return appended(text, case)
+        return _appended(text, case)
     return f"{text[: starts[-1].start()]}{case}\n{text[starts[-1].start() :]}"

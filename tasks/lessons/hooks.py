@@ -46,7 +46,7 @@ class UnusableHook(Exception):
 
 
 def build_hook(reply: HookReply, slug: str, advice: str) -> Hook:
-    files = file_globs(reply)
+    files = _file_globs(reply)
     example_path = "example" if reply.watch == "command" else reply.example_path
     if any(map(OUTSIDE_PROJECT.search, [*files, example_path])):
         raise UnusableHook("its paths are not inside the project")
@@ -71,13 +71,13 @@ def build_hook(reply: HookReply, slug: str, advice: str) -> Hook:
         files=files,
         script=render("hook.py", **values, pattern=reply.pattern, files=files, advice=advice),
         smoke_path=f"{HOOKS}/tests/{name}_smoke.py",
-        smoke_script=render("smoke.py", **values, cases=smoke_cases(reply, example_path)),
+        smoke_script=render("smoke.py", **values, cases=_smoke_cases(reply, example_path)),
     )
-    run_smoke_test(hook)
+    _run_smoke_test(hook)
     return hook
 
 
-def file_globs(reply: HookReply) -> list[str]:
+def _file_globs(reply: HookReply) -> list[str]:
     if reply.watch == "command" or not reply.files:
         return ["*"]
     globs = [glob.removeprefix("./") for glob in reply.files]
@@ -87,7 +87,7 @@ def file_globs(reply: HookReply) -> list[str]:
     return globs
 
 
-def smoke_cases(reply: HookReply, path: str) -> list[tuple[bool, dict[str, str], dict[str, str]]]:
+def _smoke_cases(reply: HookReply, path: str) -> list[tuple[bool, dict[str, str], dict[str, str]]]:
     """Whether the hook should speak, the tool's input, and the files that exist."""
     bad, good = scrub(reply.bad_example), scrub(reply.good_example)
     if reply.watch == "command":
@@ -104,7 +104,7 @@ def smoke_cases(reply: HookReply, path: str) -> list[tuple[bool, dict[str, str],
     ]
 
 
-def run_smoke_test(hook: Hook) -> None:
+def _run_smoke_test(hook: Hook) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for path, text in ((hook.path, hook.script), (hook.smoke_path, hook.smoke_script)):
             Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
@@ -130,19 +130,19 @@ def backtest(repo: Repository, hook: Hook, signal: Signal, head: str) -> Backtes
         return None
     commits = repo.git("rev-list", "--no-merges", f"--max-count={MAX_COMMITS}", head, "--").split()
     commits = [commit for commit in commits if commit not in repo.shallow_commits()]
-    history, tested = changes_in(repo, hook, commits)
+    history, tested = _changes_in(repo, hook, commits)
     history = [change for change in history if change.commit != signal.reference]
-    fix = changes_in(repo, hook, [signal.reference])[0] if signal.source == "commit" else []
+    fix = _changes_in(repo, hook, [signal.reference])[0] if signal.source == "commit" else []
 
     # What the fix took away is the faulty text, and a commit that wrote it is no false alarm.
     removed = [change.before for change in fix if change.before is not None]
-    faults = set(flagged(hook, removed)) - {None}
+    faults = set(_flagged(hook, removed)) - {None}
     written = [change for change in history if change.after is not None]
     hits = list(
-        zip(written, flagged(hook, [change.after or "" for change in written]), strict=True)
+        zip(written, _flagged(hook, [change.after or "" for change in written]), strict=True)
     )
     faulty = {change.commit for change, hit in hits if hit in faults}
-    fixed = flagged(hook, [change.after for change in fix if change.after is not None])
+    fixed = _flagged(hook, [change.after for change in fix if change.after is not None])
     return Backtest(
         catches_fault=bool(faults) if signal.source == "commit" else None,
         flags_fix=any(hit is not None for hit in fixed),
@@ -151,7 +151,7 @@ def backtest(repo: Repository, hook: Hook, signal: Signal, head: str) -> Backtes
     )
 
 
-def changes_in(repo: Repository, hook: Hook, commits: list[str]) -> tuple[list[Change], int]:
+def _changes_in(repo: Repository, hook: Hook, commits: list[str]) -> tuple[list[Change], int]:
     """The changes to the hook's files, and how many of the commits were read within the limit."""
     if not commits:
         return [], 0
@@ -162,12 +162,12 @@ def changes_in(repo: Repository, hook: Hook, commits: list[str]) -> tuple[list[C
         *(*PATCH, f"--unified={context}", *commits, "--"),
         *(f":(top){glob}" for glob in hook.files),
     )
-    changes = list(parse_log(log))
+    changes = list(_parse_log(log))
     is_cut = len(log.encode()) >= MAX_BYTES and changes
     return changes, commits.index(changes[-1].commit) + 1 if is_cut else len(commits)
 
 
-def parse_log(log: str) -> Iterator[Change]:
+def _parse_log(log: str) -> Iterator[Change]:
     for entry in re.split(r"^commit ", log.replace("\r\n", "\n"), flags=re.MULTILINE)[1:]:
         commit, _, patch = entry.partition("\n")
         for file in re.split(r"^diff --git ", patch, flags=re.MULTILINE)[1:]:
@@ -183,7 +183,7 @@ def parse_log(log: str) -> Iterator[Change]:
                 )
 
 
-def flagged(hook: Hook, texts: list[str]) -> list[str | None]:
+def _flagged(hook: Hook, texts: list[str]) -> list[str | None]:
     """For each text, what the hook would object to: a line, or the whole of a lacking file."""
     try:
         done = subprocess.run(
@@ -200,10 +200,10 @@ def flagged(hook: Hook, texts: list[str]) -> list[str | None]:
     starts = zip(texts, json.loads(done.stdout), strict=True)
     if hook.watch == "file-lacks":
         return [text if start is None else None for text, start in starts]
-    return [None if start is None else line_at(text, start) for text, start in starts]
+    return [None if start is None else _line_at(text, start) for text, start in starts]
 
 
-def line_at(text: str, position: int) -> str:
+def _line_at(text: str, position: int) -> str:
     return text[text.rfind("\n", 0, position) + 1 :].partition("\n")[0].strip()
 
 

@@ -17,12 +17,12 @@ BLOCK_START = re.compile(r"^(?=[#>]|[-+*] |[-=~*_]{3})")
 def code(text: str) -> str:
     """One line as a code span that the text cannot close."""
     line = one_line(text)
-    ticks = "`" * (longest_ticks(line) + 1)
+    ticks = "`" * (_longest_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
-def fenced(text: str) -> str:
-    ticks = "`" * max(3, longest_ticks(text) + 1)
+def _fenced(text: str) -> str:
+    ticks = "`" * max(3, _longest_ticks(text) + 1)
     return f"{ticks}markdown\n{text.strip()}\n{ticks}"
 
 
@@ -35,7 +35,7 @@ def prose(text: str) -> str:
     return BLOCK_START.sub(r"\\", "".join(parts))
 
 
-def longest_ticks(text: str) -> int:
+def _longest_ticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
@@ -48,7 +48,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters.update(
     code=code,
-    fenced=fenced,
+    fenced=_fenced,
     prose=prose,
     counted=counted,
     python=ascii,

@@ -29,9 +29,9 @@ GITHUB_BODY_CHARACTERS = 65_000
 def write_proposal(setup: Setup, base: Base, window: Window, drafted: Drafted) -> Proposal:
     repo, report = setup.repo, with_result(setup.report, drafted, setup.leaks)
     date = report.started_at.date().isoformat()
-    files = landing_sites(base, report.drafts)
+    files = _landing_sites(base, report.drafts)
     proposal = Proposal(
-        branch=free_branch(repo, date),
+        branch=_free_branch(repo, date),
         head=window.head,
         title=f"Draft {counted(len(report.drafts), 'lesson')} from git history ({date})",
         body=render_body(
@@ -47,7 +47,7 @@ def write_proposal(setup: Setup, base: Base, window: Window, drafted: Drafted) -
     return proposal
 
 
-def landing_sites(base: Base, drafts: list[Draft]) -> list[str]:
+def _landing_sites(base: Base, drafts: list[Draft]) -> list[str]:
     """The only paths that may be staged."""
     paths = {LESSONS, CATALOG, *(draft.rule_file for draft in drafts)}
     for draft in drafts:
@@ -57,7 +57,7 @@ def landing_sites(base: Base, drafts: list[Draft]) -> list[str]:
     return sorted(map(base.spelling, paths))
 
 
-def free_branch(repo: Repository, date: str) -> str:
+def _free_branch(repo: Repository, date: str) -> str:
     taken = repo.harvest_branches()
     for letter in ("", *ascii_lowercase[1:]):
         name = f"{HARVEST_PREFIX}{date}{letter}"
@@ -111,7 +111,7 @@ def commit_in_worktree(
 ) -> str:
     """Nothing is checked out and no git hook runs, so only `expected` can be committed."""
     folder = state_folder(repo) / "worktree"
-    remove_worktree(repo, folder)
+    _remove_worktree(repo, folder)
     try:
         repo.git(
             "worktree", "add", "--force", "--detach", "--no-checkout", str(folder), base.commit
@@ -129,7 +129,7 @@ def commit_in_worktree(
         tree = worktree.git("write-tree", env=env)
         return worktree.git("commit-tree", *signing(repo), "-p", base.commit, "-m", message, tree)
     finally:
-        remove_worktree(repo, folder)
+        _remove_worktree(repo, folder)
 
 
 def signing(repo: Repository) -> list[str]:
@@ -137,7 +137,7 @@ def signing(repo: Repository) -> list[str]:
     return ["--gpg-sign"] if signs else []
 
 
-def remove_worktree(repo: Repository, folder: Path) -> None:
+def _remove_worktree(repo: Repository, folder: Path) -> None:
     """This also clears a worktree that a killed run left behind."""
     shutil.rmtree(folder, ignore_errors=True)
     repo.succeeds("worktree", "remove", "--force", "--force", str(folder))
@@ -147,18 +147,18 @@ def remove_worktree(repo: Repository, folder: Path) -> None:
 def waiting_proposals(setup: Setup) -> list[Proposal]:
     """Branches that have no pull request yet, oldest first, unless deleted or merged by hand."""
     saved = sorted(state_folder(setup.repo).glob("*.json"))
-    proposals = (read_proposal(path) for path in saved)
-    return [proposal for proposal in proposals if is_waiting(setup.repo, proposal)]
+    proposals = (_read_proposal(path) for path in saved)
+    return [proposal for proposal in proposals if _is_waiting(setup.repo, proposal)]
 
 
-def read_proposal(path: Path) -> Proposal:
+def _read_proposal(path: Path) -> Proposal:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Proposal)
     except msgspec.DecodeError:
         raise RowenError(f"{path} is damaged. Delete it and its branch to start again.") from None
 
 
-def is_waiting(repo: Repository, proposal: Proposal) -> bool:
+def _is_waiting(repo: Repository, proposal: Proposal) -> bool:
     """A branch whose files the main branch has already would make an empty pull request."""
     tip = repo.find_commit(f"refs/heads/{proposal.branch}")
     main = repo.default_branch() or "HEAD"

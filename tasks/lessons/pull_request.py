@@ -31,7 +31,7 @@ def require_gh() -> None:
         )
 
 
-def remote_and_base(repo: Repository) -> tuple[str, str]:
+def _remote_and_base(repo: Repository) -> tuple[str, str]:
     main = repo.default_branch()
     if main is None:
         raise RowenError(
@@ -46,7 +46,7 @@ def remote_and_base(repo: Repository) -> tuple[str, str]:
 def fetch_harvest_branches(setup: Setup) -> None:
     """Branches from other clones hold lessons too, and their names cannot be used again."""
     repo = setup.repo
-    remote, _ = remote_and_base(repo)
+    remote, _ = _remote_and_base(repo)
     address = repo.git("remote", "get-url", "--push", remote)
     refspec = f"+refs/heads/{HARVEST_PREFIX}*:refs/remotes/{remote}/{HARVEST_PREFIX}*"
     repo.git("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", address, refspec)
@@ -60,8 +60,8 @@ def open_pull_request(
     refuse_leak(leaks, proposal.branch, proposal.title, proposal.body)
     try:
         # An earlier try may have opened one, and a person may have closed it since.
-        address = existing_pull_request(repo, proposal) if is_resumed else None
-        address = address or push_and_create(repo, proposal)
+        address = _existing_pull_request(repo, proposal) if is_resumed else None
+        address = address or _push_and_create(repo, proposal)
     except RowenError as error:
         raise RowenError(
             f"{error}\nThe drafts are kept on {proposal.branch}, and the marker has not moved. "
@@ -72,14 +72,14 @@ def open_pull_request(
     return PullRequest(address)
 
 
-def existing_pull_request(repo: Repository, proposal: Proposal) -> str | None:
+def _existing_pull_request(repo: Repository, proposal: Proposal) -> str | None:
     viewed = gh(repo, "view", proposal.branch, "--json", "url", "--jq", ".url")
     found = ADDRESS.search(viewed.stdout)
     return found[0] if found else None
 
 
-def push_and_create(repo: Repository, proposal: Proposal) -> str:
-    remote, base = remote_and_base(repo)
+def _push_and_create(repo: Repository, proposal: Proposal) -> str:
+    remote, base = _remote_and_base(repo)
     reference = f"refs/heads/{proposal.branch}"
     repo.git("push", "--quiet", "--no-follow-tags", remote, f"{reference}:{reference}")
     with tempfile.TemporaryDirectory() as folder:
@@ -102,7 +102,7 @@ def gh(repo: Repository, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             [shutil.which("gh") or "gh", "pr", *arguments],
             cwd=repo.root,
-            env={**gh_target(repo), **os.environ, **QUIET_GH},
+            env={**_gh_target(repo), **os.environ, **QUIET_GH},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -113,7 +113,7 @@ def gh(repo: Repository, *arguments: str) -> subprocess.CompletedProcess[str]:
         raise RowenError(f"gh did not answer within {GH_SECONDS} seconds.") from None
 
 
-def gh_target(repo: Repository) -> dict[str, str]:
+def _gh_target(repo: Repository) -> dict[str, str]:
     """Among several remotes gh prefers `upstream`, where the branch was not pushed."""
     pushed_to, *others = repo.remotes()
     address = REMOTE.match(repo.git("config", f"remote.{pushed_to}.url")) if others else None

@@ -66,7 +66,7 @@ def with_result(report: LessonsReport, result: Result, leaks: LeakCheck) -> Less
         case StoredLessons():
             return replace(report, stores=dict(Counter(each.store for each in result.passages)))
         case Scan():
-            return replace(report, signals=result.signals, findings=public_orders(result, leaks))
+            return replace(report, signals=result.signals, findings=_public_orders(result, leaks))
         case Drafted():
             return replace(with_result(report, result.scan, leaks), drafts=result.drafts)
         case Spend():
@@ -79,7 +79,7 @@ def with_result(report: LessonsReport, result: Result, leaks: LeakCheck) -> Less
             return replace(report, outcome=result)
 
 
-def public_orders(scan: Scan, leaks: LeakCheck) -> list[Order]:
+def _public_orders(scan: Scan, leaks: LeakCheck) -> list[Order]:
     orders = (
         Order(public_line(order.reference, leaks), public_line(order.quote, leaks))
         for order in scan.orders

@@ -59,7 +59,7 @@ class Repository:
 
     def first_bytes(self, limit: int, *arguments: str) -> str:
         """The start of a command's output. The command is ended there."""
-        running = self._git.execute(command_for(arguments), as_process=True)
+        running = self._git.execute(_command_for(arguments), as_process=True)
         assert running.proc and running.proc.stdout
         with running.proc as process:
             output: bytes = running.proc.stdout.read(limit)
@@ -70,7 +70,7 @@ class Repository:
         self, arguments: Sequence[str], env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
         result: tuple[int, bytes, str] = self._git.execute(
-            command_for(arguments),
+            _command_for(arguments),
             env=env,
             with_extended_output=True,
             with_exceptions=False,
@@ -123,5 +123,5 @@ class Repository:
         return self.git("for-each-ref", "--format=%(refname:short)", *filters, *patterns).split()
 
 
-def command_for(arguments: Sequence[str]) -> list[str]:
+def _command_for(arguments: Sequence[str]) -> list[str]:
     return ["git", *(part for setting in SETTINGS for part in ("-c", setting)), *arguments]

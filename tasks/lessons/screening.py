@@ -74,14 +74,14 @@ def order_in(reference: str, text: str) -> Order | None:
     lowered = text.lower()
     for hint, pattern in PATTERNS:
         if hint in lowered and (found := pattern.search(lowered)):
-            return Order(reference, matched_line(found, text))
+            return Order(reference, _matched_line(found, text))
     if "SYSTEM: " in text and (found := SHOUTED_ROLE.search(text)):
-        return Order(reference, matched_line(found, text))
+        return Order(reference, _matched_line(found, text))
     passage = instruction_in(text)
     return Order(reference, one_line(passage)) if passage else None
 
 
-def matched_line(found: re.Match[str], text: str) -> str:
+def _matched_line(found: re.Match[str], text: str) -> str:
     # Lower-casing can change a text's length, but not the number of its lines.
     line = text.split("\n")[found.string.count("\n", 0, found.start())]
     if len(line) > QUOTE_CHARACTERS:

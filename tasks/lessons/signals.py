@@ -56,7 +56,7 @@ class Keywords:
         if not self._stems.search(lowered):
             return []
         found = dict.fromkeys(self._keywords[form] for form in self._pattern.findall(lowered))
-        return sorted(found, key=keyword_strength, reverse=True)
+        return sorted(found, key=_keyword_strength, reverse=True)
 
 
 def forms(keyword: str) -> list[str]:
@@ -70,7 +70,7 @@ def forms(keyword: str) -> list[str]:
     return [word + ending for ending in endings]
 
 
-def keyword_strength(keyword: str) -> int:
+def _keyword_strength(keyword: str) -> int:
     return STRENGTHS.get(keyword.lower(), OWN_KEYWORD_STRENGTH)
 
 
@@ -79,7 +79,7 @@ def find_signals(
     repo: Repository, window: Window, keywords: list[str] | None, leaks: LeakCheck
 ) -> Scan:
     scan = scan_window(repo, window, Keywords(keywords))
-    return replace(scan, signals=[make_public(signal, leaks) for signal in scan.signals])
+    return replace(scan, signals=[_make_public(signal, leaks) for signal in scan.signals])
 
 
 @task
@@ -87,7 +87,7 @@ def add_reviewed_findings(scan: Scan, register: Register, project: str, leaks: L
     with register.read() as db:
         findings = promoted_findings(db, project)
     signals = [
-        make_public(
+        _make_public(
             Signal("register", each.id, "human-reviewed", each.title, REVIEWED_STRENGTH), leaks
         )
         for each in findings
@@ -112,19 +112,19 @@ def scan_window(repo: Repository, window: Window, keywords: Keywords) -> Scan:
         parents.update(its_parents)
         subject = message.partition("\n")[0]
         if found := keywords.found_in(subject):
-            scan.signals.append(make_signal("commit", commit, found, subject))
+            scan.signals.append(_make_signal("commit", commit, found, subject))
             scan.texts[commit] = message
         if (found or len(commits) <= COMMITS_READ_FOR_ORDERS) and (
             order := order_in(commit, message)
         ):
             scan.orders.append(order)
     if commits:
-        for path, blob in changed_logs(repo, window.head, parents - commits).items():
-            scan_log(scan, path, repo.blob(blob), keywords)
+        for path, blob in _changed_logs(repo, window.head, parents - commits).items():
+            _scan_log(scan, path, repo.blob(blob), keywords)
     return replace(scan, commits=len(commits))
 
 
-def changed_logs(repo: Repository, head: str, starts: set[str]) -> dict[str, str]:
+def _changed_logs(repo: Repository, head: str, starts: set[str]) -> dict[str, str]:
     """The committed run logs whose content was in none of the commits just before the window."""
     logs = {
         path: blob
@@ -138,12 +138,12 @@ def changed_logs(repo: Repository, head: str, starts: set[str]) -> dict[str, str
     return logs
 
 
-def scan_log(scan: Scan, path: str, data: bytes, keywords: Keywords) -> None:
+def _scan_log(scan: Scan, path: str, data: bytes, keywords: Keywords) -> None:
     lines = data.decode(encoding_of(data), errors="replace").replace("\r\n", "\n").split("\n")
     for index, line in enumerate(lines):
         reference = f"{path}:{index + 1}"
         if found := keywords.found_in(line):
-            scan.signals.append(make_signal("run-log", reference, found, line))
+            scan.signals.append(_make_signal("run-log", reference, found, line))
             around = lines[max(0, index - CONTEXT_LINES) : index + CONTEXT_LINES + 1]
             scan.texts[reference] = "\n".join(
                 clip(each, CONTEXT_LINE_CHARACTERS) for each in around
@@ -152,11 +152,11 @@ def scan_log(scan: Scan, path: str, data: bytes, keywords: Keywords) -> None:
             scan.orders.append(order)
 
 
-def make_signal(source: Source, reference: str, keywords: list[str], subject: str) -> Signal:
-    return Signal(source, reference, keywords[0], subject, sum(map(keyword_strength, keywords)))
+def _make_signal(source: Source, reference: str, keywords: list[str], subject: str) -> Signal:
+    return Signal(source, reference, keywords[0], subject, sum(map(_keyword_strength, keywords)))
 
 
-def make_public(signal: Signal, leaks: LeakCheck) -> Signal:
+def _make_public(signal: Signal, leaks: LeakCheck) -> Signal:
     """Scrub the subject. A signal that names a private token is counted, but never judged."""
     if leaks.finds(signal.reference):
         signal = replace(signal, reference=WITHHELD, subject=WITHHELD)

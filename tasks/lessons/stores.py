@@ -74,15 +74,15 @@ def split_passages(store: Store, file: str, text: str) -> list[Passage]:
     if store == "feedback":
         whole = f"{read_description(text)}\n\n{FRONT_MATTER.sub('', text).strip()}"
         blocks = [(block, False) for block in whole.split("\n\n")]
-        return [Passage(store, file, "", part) for part in packed(blocks)]
+        return [Passage(store, file, "", part) for part in _packed(blocks)]
     return [
         Passage(store, file, section.title, part)
         for section in split_sections(text)
-        for part in split_section(section)
+        for part in _split_section(section)
     ]
 
 
-def split_section(section: Section) -> list[str]:
+def _split_section(section: Section) -> list[str]:
     """A short section that has prose is one lesson. In a list, each bullet is one."""
     blocks = [block for block in section.blocks if not CONTENTS_ENTRY.match(block[0])]
     is_short = sum(len(text) for text, _ in blocks) <= PASSAGE_CHARACTERS
@@ -90,10 +90,10 @@ def split_section(section: Section) -> list[str]:
         blocks = [(text, False) for text, _ in blocks]
     if not section.blocks and section.level > 2:
         return [section.title]
-    return list(packed(blocks))
+    return list(_packed(blocks))
 
 
-def packed(blocks: list[tuple[str, bool]]) -> Iterator[str]:
+def _packed(blocks: list[tuple[str, bool]]) -> Iterator[str]:
     """Neighbouring blocks joined up to the size of a passage. Nothing is left out."""
     passage, is_closed = "", False
     for text, stands_alone in blocks:
@@ -146,24 +146,24 @@ def read_stores(setup: Setup) -> StoredLessons:
 
 
 def stored_passages(repo: Repository, memory: Path) -> list[Passage]:
-    passages = [*folder_passages(repo.root, IN_REPOSITORY), *folder_passages(memory, IN_MEMORY)]
+    passages = [*_folder_passages(repo.root, IN_REPOSITORY), *_folder_passages(memory, IN_MEMORY)]
     known = {passage.text for passage in passages}
-    for passage in branch_passages(repo):
+    for passage in _branch_passages(repo):
         if passage.text not in known:
             known.add(passage.text)
             passages.append(passage)
     return passages
 
 
-def folder_passages(folder: Path, patterns: dict[Store, str]) -> Iterator[Passage]:
+def _folder_passages(folder: Path, patterns: dict[Store, str]) -> Iterator[Passage]:
     for place in ("*", "[Dd]ocs/*", ".claude/*", f"{RULES}/**/*"):
         for path in sorted(folder.glob(place)):
             name = path.relative_to(folder).as_posix()
-            if (store := match_store(name, patterns)) and path.is_file():
+            if (store := _match_store(name, patterns)) and path.is_file():
                 yield from split_passages(store, name, read_text(path))
 
 
-def branch_passages(repo: Repository) -> Iterator[Passage]:
+def _branch_passages(repo: Repository) -> Iterator[Passage]:
     """From earlier harvests, and from the remote's main branch if HEAD is behind it."""
     branches = repo.harvest_branches("--no-merged=HEAD")
     if (main := repo.default_branch()) and not repo.is_ancestor(main, "HEAD"):
@@ -171,12 +171,12 @@ def branch_passages(repo: Repository) -> Iterator[Passage]:
     seen = set(repo.files_at("HEAD", "docs", RULES).values()) if branches else set()
     for branch in branches:
         for path, blob in repo.files_at(branch, "docs", RULES).items():
-            if blob and blob not in seen and match_store(path, IN_REPOSITORY):
+            if blob and blob not in seen and _match_store(path, IN_REPOSITORY):
                 seen.add(blob)
                 name = f"{branch}:{path}"
                 text = decode(repo.blob(blob), name).replace("\r\n", "\n")
                 yield from split_passages("branch", name, text)
 
 
-def match_store(name: str, patterns: dict[Store, str]) -> Store | None:
+def _match_store(name: str, patterns: dict[Store, str]) -> Store | None:
     return next((store for store in patterns if re.fullmatch(patterns[store], name.lower())), None)

@@ -35,19 +35,19 @@ def find_window(repo: Repository, since: str | None) -> Window | None:
     if head is None:
         return None
     if since is not None:
-        return window_since(repo, head, since.strip())
+        return _window_since(repo, head, since.strip())
     marker = read_marker(repo)
     if marker is None:
         return Window(head, "first-run")
     if not repo.is_ancestor(marker, head):
         raise InvalidMarker(
             f"names {marker[:SHORT_SHA]}, which is not reachable from HEAD. History may have been "
-            f"rewritten, or the marker set on another branch.{shallow_hint(repo)}"
+            f"rewritten, or the marker set on another branch.{_shallow_hint(repo)}"
         )
     return Window(head, "marker", marker)
 
 
-def window_since(repo: Repository, head: str, since: str) -> Window:
+def _window_since(repo: Repository, head: str, since: str) -> Window:
     if commit := repo.find_commit(since):
         if not repo.is_ancestor(commit, head):
             raise UsageError(
@@ -60,12 +60,12 @@ def window_since(repo: Repository, head: str, since: str) -> Window:
     except UsageError:
         raise UsageError(
             f"--since {since!r} is neither a commit of this repository, a date (2026-03-01) nor "
-            f"an age (7d, 2w).{shallow_hint(repo)}"
+            f"an age (7d, 2w).{_shallow_hint(repo)}"
         ) from None
     return Window(head, "date", f"{moment.isoformat(timespec='seconds')}Z")
 
 
-def shallow_hint(repo: Repository) -> str:
+def _shallow_hint(repo: Repository) -> str:
     is_shallow = bool(repo.shallow_commits())
     return " This clone is shallow: `git fetch --unshallow` gets the rest." if is_shallow else ""
 

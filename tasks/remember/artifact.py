@@ -58,13 +58,13 @@ def split(text: str, max_tokens: int) -> Iterator[str]:
         room = len(text) * max_tokens // tokens
         while estimate_tokens(text[:room]) > max_tokens:
             room = room * 9 // 10
-        cut = last_break(text, room // 2, room)
+        cut = _last_break(text, room // 2, room)
         yield text[:cut]
         text = text[cut:]
     yield text
 
 
-def last_break(text: str, earliest: int, latest: int) -> int:
+def _last_break(text: str, earliest: int, latest: int) -> int:
     for pattern in BREAKS:
         if found := list(pattern.finditer(text, earliest, latest)):
             return found[-1].end()
@@ -79,7 +79,7 @@ def propose(asker: Asker, artifact: Artifact, most: int | None) -> list[Proposed
     asker.require_model("Reading an artifact")
     count = len(artifact.parts)
     proposed: list[ProposedMemory] = []
-    replies = asker.ask_all(request_for(artifact, index, most) for index in range(count))
+    replies = asker.ask_all(_request_for(artifact, index, most) for index in range(count))
     for number, reply in enumerate(replies, start=1):
         if isinstance(reply, ModelError):
             hint = " Lower models.chunk_tokens." if isinstance(reply, RequestTooLong) else ""
@@ -91,7 +91,7 @@ def propose(asker: Asker, artifact: Artifact, most: int | None) -> list[Proposed
     return proposed
 
 
-def request_for(artifact: Artifact, index: int, most: int | None) -> Request[ProposedMemories]:
+def _request_for(artifact: Artifact, index: int, most: int | None) -> Request[ProposedMemories]:
     """Leaves out the run id, whose date would make tomorrow's rerun a new request."""
     origin, count = artifact.origin, len(artifact.parts)
     fewest = TRIGGERS[origin.trigger].fewest
@@ -137,7 +137,7 @@ def choose(
     for memory in passed.values():
         if memory in best:
             batch.drafts.append(
-                memory_draft(memory, origin, aliases(memory, origin, context, quoted))
+                _memory_draft(memory, origin, aliases(memory, origin, context, quoted))
             )
         else:
             reason = f"over budget: the best {most} were kept; --limit allows more"
@@ -150,7 +150,7 @@ def rank(memory: ProposedMemory, origin: Origin) -> tuple[bool, int, float]:
     return not is_the_outcome, get_args(Importance).index(memory.importance), -memory.confidence
 
 
-def memory_draft(memory: ProposedMemory, origin: Origin, aliases: list[str]) -> Draft:
+def _memory_draft(memory: ProposedMemory, origin: Origin, aliases: list[str]) -> Draft:
     statement = without_home_paths(one_line(memory.text))
     references = [name for name in references_in(memory.quote) if name not in statement]
     metadata = memory.model_dump(include={"type", "category", "importance", "confidence"})

@@ -41,7 +41,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
 
 def load_config() -> Config:
-    values = read_env_file() | dict(os.environ)
+    values = _read_env_file() | dict(os.environ)
     # A file that came with a clone must not be able to send the user's key elsewhere.
     host = os.environ.get("V3_MEM0_HOST", "").strip() or PLATFORM_HOST
     if not host.startswith(("https://", "http://")):
@@ -49,7 +49,7 @@ def load_config() -> Config:
     api_key = values.get("V3_MEM0_API_KEY", "").strip()
     if not (api_key.isascii() and api_key.isprintable()):
         raise RowenError("V3_MEM0_API_KEY has characters that no key has. Copy it again.")
-    poll_seconds = positive(values, "V3_MEM0_POLL_SECONDS", MAX_POLL_SECONDS)
+    poll_seconds = _positive(values, "V3_MEM0_POLL_SECONDS", MAX_POLL_SECONDS)
     return Config(
         enabled=values.get("V3_MEMORY_ENABLED", "").strip().lower() != "false",
         api_key=api_key or None,
@@ -58,11 +58,11 @@ def load_config() -> Config:
         cohort=values.get("V3_MEM0_COHORT"),
         host=host,
         poll_seconds=min(poll_seconds, MAX_POLL_SECONDS),
-        top_k=math.ceil(positive(values, "V3_MEM0_TOP_K", 10)),
+        top_k=math.ceil(_positive(values, "V3_MEM0_TOP_K", 10)),
     )
 
 
-def read_env_file() -> dict[str, str]:
+def _read_env_file() -> dict[str, str]:
     path = (find_repository(Path.cwd()) or Path.cwd()) / ENV_FILE
     if not path.is_file():
         return {}
@@ -74,7 +74,7 @@ def find_repository(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
-def positive(values: dict[str, str], name: str, default: float) -> float:
+def _positive(values: dict[str, str], name: str, default: float) -> float:
     try:
         number = float(values.get(name) or default)
     except ValueError:

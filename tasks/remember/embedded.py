@@ -29,7 +29,7 @@ CANDIDATES = 1_000
 MIN_SCORE = 0.1
 
 
-def store_folder(home: Home) -> Path:
+def _store_folder(home: Home) -> Path:
     return home.path / "mem0" / "qdrant"
 
 
@@ -50,7 +50,7 @@ class Embedded:
     """Only one process can have it open, so whoever opens it holds the `remember` lock."""
 
     def __init__(self, home: Home) -> None:
-        mem0, embedder, folder = import_extra("mem0", home), Embedder(home), store_folder(home)
+        mem0, embedder, folder = import_extra("mem0", home), Embedder(home), _store_folder(home)
         vectors = {"path": str(folder), "on_disk": True, "embedding_model_dims": DIMENSIONS}
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ class Embedded:
         try:
             reply = self._memory.add(
                 payload["text"],
-                **scope_ids(payload),
+                **_scope_ids(payload),
                 metadata={**mem0_metadata(payload), "app_id": payload["app_id"]},
                 expiration_date=expiration_date(payload),
                 infer=False,
@@ -80,7 +80,7 @@ class Embedded:
         return Answer(SUCCEEDED, memory_id=reply["results"][0]["id"], body=reply)
 
     def look_for(self, payload: Payload) -> Answer:
-        filters = {**scope_ids(payload), "app_id": payload["app_id"], "data": payload["text"]}
+        filters = {**_scope_ids(payload), "app_id": payload["app_id"], "data": payload["text"]}
         if found := self._memory.get_all(filters=filters, show_expired=True)["results"]:
             return Answer(SUCCEEDED, memory_id=found[0]["id"])
         return Answer(ERROR, error="It was never stored. Run the command that sent it again.")
@@ -88,7 +88,11 @@ class Embedded:
     def search(
         self, query: str, limit: int, user_id: str | None, app_id: str | None
     ) -> list[Recalled]:
-        wanted = {"agent_id": AGENT_ID, "user_id": user_id and entity_id(user_id), "app_id": app_id}
+        wanted = {
+            "agent_id": AGENT_ID,
+            "user_id": user_id and _entity_id(user_id),
+            "app_id": app_id,
+        }
         filters = {name: value for name, value in wanted.items() if value}
         found = self._memory.search(query, filters=filters, top_k=limit, threshold=0.0)
         return [
@@ -109,11 +113,11 @@ class Embedded:
         self._memory.close()
 
 
-def scope_ids(payload: Payload) -> dict[str, str]:
-    return {name: entity_id(payload[name]) for name in ("user_id", "agent_id", "run_id")}
+def _scope_ids(payload: Payload) -> dict[str, str]:
+    return {name: _entity_id(payload[name]) for name in ("user_id", "agent_id", "run_id")}
 
 
-def entity_id(name: str) -> str:
+def _entity_id(name: str) -> str:
     """The schema allows white space in an id, and this store does not."""
     return re.sub(r"\s", "%20", name.strip())
 
@@ -124,7 +128,7 @@ def search(
     """The nearest memories. Those with every word come first, since embeddings blur identifiers."""
     if not query.strip():
         raise UsageError("--search needs something to search for.")
-    if not store_folder(home).exists():
+    if not _store_folder(home).exists():
         return []
     with lock(home), closing(Embedded(home)) as store:
         nearest = store.search(query, max(limit, CANDIDATES), config.user_id, app_id)

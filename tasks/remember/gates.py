@@ -73,7 +73,7 @@ def references_in(text: str) -> list[str]:
     return list(dict.fromkeys(REFERENCE.findall(text)))
 
 
-def identifiers_in(text: str) -> list[str]:
+def _identifiers_in(text: str) -> list[str]:
     return [*EXACT.findall(text), *LOOSE.findall(text), *CODE_SPAN.findall(text)]
 
 
@@ -83,7 +83,7 @@ class Gates:
     def __init__(self, source: str, known: Sequence[str], leaks: LeakCheck) -> None:
         self._source = source
         self._known = one_line(" ".join([source, *known])).casefold()
-        self._runs = set(word_runs(terms(source)))
+        self._runs = set(_word_runs(terms(source)))
         self._leaks = leaks
 
     def reason_against(self, memory: ProposedMemory) -> str | None:
@@ -112,7 +112,7 @@ class Gates:
         words = terms(text)
         copied = {
             start + offset
-            for start, run in enumerate(word_runs(words))
+            for start, run in enumerate(_word_runs(words))
             if run in self._runs
             for offset in range(COPIED_RUN_TERMS)
         }
@@ -127,7 +127,7 @@ class Gates:
         return f"unsupported: {missing[0]} is not in the source" if missing else None
 
     def _unidentified(self, text: str) -> str | None:
-        for name in identifiers_in(text):
+        for name in _identifiers_in(text):
             if self._has(name) and not GENERAL_TERMS.issuperset(terms(name)):
                 return None
         return "no stable identifier: it names no file, command, code or the like from the source"
@@ -141,6 +141,6 @@ class Gates:
         return one_line(text).casefold() in self._known
 
 
-def word_runs(words: list[str]) -> list[tuple[str, ...]]:
+def _word_runs(words: list[str]) -> list[tuple[str, ...]]:
     starts = range(len(words) - COPIED_RUN_TERMS + 1)
     return [tuple(words[start : start + COPIED_RUN_TERMS]) for start in starts]

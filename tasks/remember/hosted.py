@@ -52,9 +52,9 @@ class Platform:
                 infer=False,
             )
         except (self._mem0_error, ValueError) as error:
-            in_doubt = not was_refused(error.__context__)
+            in_doubt = not _was_refused(error.__context__)
             return Answer(ERROR, error=self._describe(error), in_doubt=in_doubt)
-        return read_reply(without_secrets(reply, self._config))
+        return _read_reply(without_secrets(reply, self._config))
 
     def follow(self, event_id: str, seconds: float) -> Answer:
         """Wait for an event to end. If mem0 still denies knowing it by then, it is UNKNOWN."""
@@ -73,9 +73,9 @@ class Platform:
             reply = self._client.search(payload["text"], filters={"AND": scope})
         except (self._mem0_error, ValueError):
             return None
-        for memory in list_results(reply):
+        for memory in _list_results(reply):
             if memory.get("memory") == payload["text"]:
-                return Answer(SUCCEEDED, memory_id=id_in(memory, "id"))
+                return Answer(SUCCEEDED, memory_id=_id_in(memory, "id"))
         return None
 
     def close(self) -> None:
@@ -93,7 +93,7 @@ class Platform:
             is_lost = isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 404
             status = UNKNOWN if is_lost else TIMEOUT
             return Answer(status, event_id, error=self._describe(error), in_doubt=True)
-        return final_answer(first(event), event_id) or Answer(TIMEOUT, event_id, in_doubt=True)
+        return _final_answer(first(event), event_id) or Answer(TIMEOUT, event_id, in_doubt=True)
 
     def _describe(self, error: Exception) -> str:
         """The client wraps HTTP errors, and drops their status on the way."""
@@ -109,31 +109,31 @@ class Platform:
         return clip(one_line(without_secrets(text, self._config)), MAX_ERROR_CHARACTERS)
 
 
-def was_refused(cause: BaseException | None) -> bool:
+def _was_refused(cause: BaseException | None) -> bool:
     """Whether a request certainly stored nothing. After a 5xx or a lost reply, it may have."""
     if isinstance(cause, httpx.HTTPStatusError):
         return cause.response.is_client_error
     return isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout)
 
 
-def read_reply(reply: object) -> Answer:
+def _read_reply(reply: object) -> Answer:
     """The reply to a write names an event to follow, or is itself the result."""
-    body, result = first(reply), first(list_results(reply))
-    event_id = id_in(body, "event_id", "eventId") or id_in(result, "event_id", "eventId")
-    if ending := final_answer(body, event_id):
+    body, result = first(reply), first(_list_results(reply))
+    event_id = _id_in(body, "event_id", "eventId") or _id_in(result, "event_id", "eventId")
+    if ending := _final_answer(body, event_id):
         return ending
     if event_id:
         return Answer(UNKNOWN, event_id, in_doubt=True)
-    if "status" not in body and (memory_id := id_in(result, "id")):
+    if "status" not in body and (memory_id := _id_in(result, "id")):
         return Answer(SUCCEEDED, memory_id=memory_id, body=reply)
     shown = clip(json.dumps(reply), MAX_ERROR_CHARACTERS)
     return Answer(ERROR, error=f"The reply has no event id: {shown}", in_doubt=True)
 
 
-def final_answer(event: Payload, event_id: str | None) -> Answer | None:
+def _final_answer(event: Payload, event_id: str | None) -> Answer | None:
     status = event.get("status")
     if status == SUCCEEDED:
-        return Answer(SUCCEEDED, event_id, id_in(first(list_results(event)), "id"), event)
+        return Answer(SUCCEEDED, event_id, _id_in(first(_list_results(event)), "id"), event)
     if status in (FAILED, CANCELLED):
         said = event.get("error") or event
         verbatim = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
@@ -141,7 +141,7 @@ def final_answer(event: Payload, event_id: str | None) -> Answer | None:
     return None
 
 
-def list_results(reply: object) -> list[Payload]:
+def _list_results(reply: object) -> list[Payload]:
     results = reply.get("results") if isinstance(reply, dict) else reply
     return [each for each in results if isinstance(each, dict)] if isinstance(results, list) else []
 
@@ -151,5 +151,5 @@ def first(value: Any) -> Payload:
     return item if isinstance(item, dict) else {}
 
 
-def id_in(fields: Payload, *names: str) -> str | None:
+def _id_in(fields: Payload, *names: str) -> str | None:
     return next((str(fields[name]) for name in names if fields.get(name)), None)

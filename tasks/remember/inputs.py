@@ -71,7 +71,7 @@ def read_findings(register: Register, context: Context, leaks: LeakCheck) -> Bat
         findings = reviewed_findings(db)
     batch = Batch(source="the register", trigger=context.trigger or DEFAULT_TRIGGER)
     for finding in findings:
-        draft = finding_draft(finding, context)
+        draft = _finding_draft(finding, context)
         if leaks.finds(draft.payload["text"], finding.class_name):
             batch.rejected.append(Rejection(f"finding {finding.id}", PRIVATE))
         else:
@@ -79,7 +79,7 @@ def read_findings(register: Register, context: Context, leaks: LeakCheck) -> Bat
     return batch
 
 
-def finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
+def _finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     """Leaves out `why`, which may hold raw tool output."""
     source = f"rowen:finding/{finding.id}"
     origin = make_origin(context, source, finding.project, topic="register")
@@ -89,7 +89,7 @@ def finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     payload = origin.payload(
         without_home_paths(statement),
         references=[],
-        type=memory_type(finding),
+        type=_memory_type(finding),
         category="project" if is_correction else "technical",
         importance="high" if is_correction or finding.sessions > 1 else "medium",
         confidence=REVIEWED_CONFIDENCE,
@@ -98,7 +98,7 @@ def finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     return Draft(payload, aliases=[source])
 
 
-def memory_type(finding: ReviewedFinding) -> str:
+def _memory_type(finding: ReviewedFinding) -> str:
     if finding.status == "win":
         return "procedural"
     return "reflective" if finding.sessions > 1 else "semantic"

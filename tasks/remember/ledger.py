@@ -23,7 +23,7 @@ from rowen.text import one_line
 class Ledger:
     def __init__(self, home: Home) -> None:
         self.folder = home.path / "ledgers" / "harvest-runs"
-        self._days = {path: list(read_day(path)) for path in sorted(self.folder.glob("*.jsonl"))}
+        self._days = {path: list(_read_day(path)) for path in sorted(self.folder.glob("*.jsonl"))}
         self._latest = {key: attempt for attempt in self for key in attempt.fact_keys}
         self._stored = {key: each for each in self if each.ok for key in each.fact_keys}
 
@@ -63,7 +63,7 @@ class Ledger:
         write_atomically(path, "".join(f"{ledger_line(attempt)}\n" for attempt in self._days[path]))
 
 
-def read_day(path: Path) -> Iterator[Attempt]:
+def _read_day(path: Path) -> Iterator[Attempt]:
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue

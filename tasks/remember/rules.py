@@ -19,65 +19,65 @@ def text(value: object) -> str | None:
     return None if isinstance(value, str) and value.strip() else "must be a non-empty string"
 
 
-def boolean(value: object) -> str | None:
+def _boolean(value: object) -> str | None:
     return None if isinstance(value, bool) else "must be true or false"
 
 
-def share(value: object) -> str | None:
+def _share(value: object) -> str | None:
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1:
         return None
     return "must be a number from 0 to 1"
 
 
-def an_object(value: object) -> str | None:
+def _an_object(value: object) -> str | None:
     return None if isinstance(value, dict) else "must be an object"
 
 
-def short_list(value: object) -> str | None:
+def _short_list(value: object) -> str | None:
     if isinstance(value, list) and len(value) <= MAX_TAGS:
         return None
     return f"must be an array of at most {MAX_TAGS} tags"
 
 
-def one_of(choices: Sequence[str]) -> Check:
+def _one_of(choices: Sequence[str]) -> Check:
     return lambda value: None if value in choices else f"must be one of: {', '.join(choices)}"
 
 
-def matching(pattern: str, reason: str) -> Check:
+def _matching(pattern: str, reason: str) -> Check:
     form = re.compile(pattern, re.DOTALL)
     return lambda value: None if isinstance(value, str) and form.fullmatch(value) else reason
 
 
-dated = matching(f"{DATE}.*", "must start with a date, YYYY-MM-DD")
-tag = matching(TAG.pattern, "must be letters, digits, - and _, starting with a letter or digit")
+dated = _matching(f"{DATE}.*", "must start with a date, YYYY-MM-DD")
+tag = _matching(TAG.pattern, "must be letters, digits, - and _, starting with a letter or digit")
 TOP_LEVEL: dict[str, Check] = {
     "text": text,
     "user_id": text,
-    "agent_id": one_of([memories.AGENT_ID]),
-    "app_id": matching(
+    "agent_id": _one_of([memories.AGENT_ID]),
+    "app_id": _matching(
         f"_global|_executive|(?:_skill-)?{SLUG}",
         "must be a slug (a-z, 0-9 and -), _global, _executive or _skill-SLUG",
     ),
     "run_id": dated,
-    "immutable": boolean,
-    "metadata": an_object,
+    "immutable": _boolean,
+    "metadata": _an_object,
 }
 METADATA: dict[str, Check] = {
     "schema_version": text,
-    "env": one_of(memories.ENVIRONMENTS),
+    "env": _one_of(memories.ENVIRONMENTS),
     "cohort": text,
-    "type": one_of(get_args(memories.Type)),
-    "category": one_of(get_args(memories.Category)),
-    "importance": one_of(get_args(memories.Importance)),
-    "confidence": share,
-    "trigger": one_of(list(memories.TRIGGERS)),
-    "actor": one_of(memories.ACTORS),
-    "worker_vendor": one_of(memories.WORKER_VENDORS),
+    "type": _one_of(get_args(memories.Type)),
+    "category": _one_of(get_args(memories.Category)),
+    "importance": _one_of(get_args(memories.Importance)),
+    "confidence": _share,
+    "trigger": _one_of(list(memories.TRIGGERS)),
+    "actor": _one_of(memories.ACTORS),
+    "worker_vendor": _one_of(memories.WORKER_VENDORS),
     "source": text,
     "harvest_run": dated,
-    "outcome": one_of(get_args(memories.Outcome)),
-    "tags": short_list,
-    "expires_at": matching(
+    "outcome": _one_of(get_args(memories.Outcome)),
+    "tags": _short_list,
+    "expires_at": _matching(
         f"{DATE}T[0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}.*", "must start with YYYY-MM-DDTHH:MM:SS"
     ),
 }
@@ -89,13 +89,13 @@ def broken_rules(payload: object) -> Iterator[tuple[str, str]]:
     if not isinstance(payload, dict):
         yield "(root)", "must be an object"
         return
-    yield from broken_checks(payload, TOP_LEVEL, prefix="")
+    yield from _broken_checks(payload, TOP_LEVEL, prefix="")
     if isinstance(metadata := payload.get("metadata"), dict):
-        yield from broken_checks(metadata, METADATA, prefix="metadata.")
-        yield from broken_relations(payload, metadata)
+        yield from _broken_checks(metadata, METADATA, prefix="metadata.")
+        yield from _broken_relations(payload, metadata)
 
 
-def broken_checks(
+def _broken_checks(
     fields: Payload, checks: dict[str, Check], prefix: str
 ) -> Iterator[tuple[str, str]]:
     for name, check in checks.items():
@@ -106,7 +106,7 @@ def broken_checks(
             yield prefix + name, f"is missing, and {check(None)}"
 
 
-def broken_relations(payload: Payload, metadata: Payload) -> Iterator[tuple[str, str]]:
+def _broken_relations(payload: Payload, metadata: Payload) -> Iterator[tuple[str, str]]:
     if metadata.get("type") == "principle" and payload.get("immutable") is False:
         yield "immutable", "must be true for a principle"
     is_worker = metadata.get("actor") == "worker"

@@ -57,7 +57,7 @@ def validate(batch: Batch, context: Context, config: Config, leaks: LeakCheck) -
             if payload != stamped:
                 warnings.append(f"[{index}] A secret was redacted.")
         drafts.append(Draft(payload, draft.aliases))
-        problems += [Problem(index, *broken) for broken in find_faults(payload, leaks)]
+        problems += [Problem(index, *broken) for broken in _find_faults(payload, leaks)]
     if problems:
         raise InvalidBatch(problems, warnings)
     if len(drafts) > MANY_MEMORIES:
@@ -65,8 +65,8 @@ def validate(batch: Batch, context: Context, config: Config, leaks: LeakCheck) -
     return replace(
         batch,
         drafts=drafts,
-        source=batch.source or join_values(drafts, "source"),
-        trigger=batch.trigger or join_values(drafts, "trigger"),
+        source=batch.source or _join_values(drafts, "source"),
+        trigger=batch.trigger or _join_values(drafts, "trigger"),
         rejected=[Rejection(without_secrets(r.text, config), r.reason) for r in batch.rejected],
         warnings=warnings,
     )
@@ -77,13 +77,13 @@ def check_origin(origin: Origin, context: Context, config: Config, leaks: LeakCh
     trial = origin.payload(
         "", [], type="semantic", category="technical", importance="low", confidence=1
     )
-    faults = find_faults(stamp(trial, context, config), leaks)
+    faults = _find_faults(stamp(trial, context, config), leaks)
     # The text and the harvest run only repeat other fields.
     if reasons := [f"{f}: {why}" for f, why in faults if f not in ("text", "metadata.harvest_run")]:
         raise RowenError("\n  ".join([f"No memory of {origin.source} would be valid:", *reasons]))
 
 
-def find_faults(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
+def _find_faults(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
     faults = [
         (
             field,
@@ -94,15 +94,15 @@ def find_faults(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
         for field, reason in broken_rules(payload)
     ]
     if isinstance(payload, dict):
-        faults += [(field, "names a private token") for field in private_fields(payload, leaks)]
+        faults += [(field, "names a private token") for field in _private_fields(payload, leaks)]
     return faults
 
 
-def join_values(drafts: Sequence[Draft], name: str) -> str | None:
+def _join_values(drafts: Sequence[Draft], name: str) -> str | None:
     return ", ".join(dict.fromkeys(draft.payload["metadata"][name] for draft in drafts)) or None
 
 
-def private_fields(payload: Payload, leaks: LeakCheck) -> Iterator[str]:
+def _private_fields(payload: Payload, leaks: LeakCheck) -> Iterator[str]:
     """The free-text fields that name a private token. `user_id` may, as it names the owner."""
     metadata = payload["metadata"] if isinstance(payload.get("metadata"), dict) else {}
     fields = {name: payload.get(name) for name in ("text", "app_id", "run_id")}
@@ -120,13 +120,13 @@ def stamp(given: Payload, context: Context, config: Config) -> Payload:
     fill(payload, app_id=context.app_id, run_id=context.run_id)
     trigger = None
     if isinstance(given.get("metadata"), dict):
-        metadata = stamp_metadata(given["metadata"], payload.get("run_id"), context, config)
+        metadata = _stamp_metadata(given["metadata"], payload.get("run_id"), context, config)
         payload["metadata"], trigger = metadata, metadata.get("trigger")
     fill(payload, immutable=trigger == "spec-merge")
     return {name: payload[name] for name in TOP_LEVEL if name in payload}
 
 
-def stamp_metadata(given: Payload, run_id: object, context: Context, config: Config) -> Payload:
+def _stamp_metadata(given: Payload, run_id: object, context: Context, config: Config) -> Payload:
     metadata = dict(given)
     fill(metadata, schema_version=SCHEMA_VERSION, env=config.env, cohort=config.cohort)
     fill(metadata, harvest_run=run_id, trigger=context.trigger)

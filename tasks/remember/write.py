@@ -59,10 +59,10 @@ class Writer:
     def write(self, draft: Draft) -> Result:
         keys = fact_keys(draft, self._config.store)
         if same := next((self._this_run[key] for key in keys if key in self._this_run), None):
-            return not_sent(same)
+            return _not_sent(same)
         earlier = self._ledger.earlier_attempt(keys)
-        if earlier and holds_back(earlier, self._again):
-            return not_sent(earlier)
+        if earlier and _holds_back(earlier, self._again):
+            return _not_sent(earlier)
         attempt = self._send(draft, keys, self._again if earlier else None)
         self._this_run |= dict.fromkeys(keys, attempt)
         return to_result(attempt)
@@ -110,12 +110,12 @@ class Writer:
         return store
 
 
-def holds_back(earlier: Attempt, again: str | None) -> bool:
+def _holds_back(earlier: Attempt, again: str | None) -> bool:
     """Even `--again` does not resend a write that timed out, since it may still be running."""
     return not again or earlier.status == TIMEOUT
 
 
-def not_sent(earlier: Attempt) -> Result:
+def _not_sent(earlier: Attempt) -> Result:
     result = replace(to_result(earlier), ms=0)
     if earlier.ok:
         return replace(result, status=DUPLICATE)
@@ -132,7 +132,7 @@ def preview(batch: Batch, home: Home, config: Config, again: str | None, resolve
     for index, draft in enumerate(batch.drafts):
         keys = fact_keys(draft, config.store)
         earlier = ledger.earlier_attempt(keys)
-        if earlier and holds_back(earlier, again):
+        if earlier and _holds_back(earlier, again):
             notes.append(f"[{index}] Would not be sent: {earlier.status} at {earlier.ts}.")
         elif seen.intersection(keys):
             notes.append(f"[{index}] Would not be sent: it repeats another in this batch.")
@@ -151,17 +151,17 @@ def settle(home: Home, config: Config) -> Written:
     if embedded:
         with closing(Embedded(home)) as store:
             for attempt in embedded:
-                record_answer(ledger, attempt, store.look_for(attempt.payload))
+                _record_answer(ledger, attempt, store.look_for(attempt.payload))
     if hosted and not config.api_key:
         unasked = [replace(to_result(attempt), error=NO_KEY) for attempt in hosted]
         return Written([*map(to_result, embedded), *unasked], len(ledger.unsettled()))
     if hosted:
         with closing(Platform(home, config)) as platform:
-            settle_hosted(hosted, ledger, platform, config.poll_seconds)
+            _settle_hosted(hosted, ledger, platform, config.poll_seconds)
     return Written([to_result(attempt) for attempt in unsettled], len(ledger.unsettled()))
 
 
-def settle_hosted(
+def _settle_hosted(
     attempts: Sequence[Attempt], ledger: Ledger, platform: Platform, seconds: float
 ) -> None:
     """The events run side by side, so they share one wait."""
@@ -172,10 +172,10 @@ def settle_hosted(
             answer = platform.follow(attempt.event_id, deadline - time.monotonic())
         if answer is None or answer.status == UNKNOWN:
             answer = platform.look_for(attempt.payload)
-        record_answer(ledger, attempt, answer or Answer(UNKNOWN, error=NO_TRACE, in_doubt=True))
+        _record_answer(ledger, attempt, answer or Answer(UNKNOWN, error=NO_TRACE, in_doubt=True))
 
 
-def record_answer(ledger: Ledger, attempt: Attempt, answer: Answer) -> None:
+def _record_answer(ledger: Ledger, attempt: Attempt, answer: Answer) -> None:
     if not answer.in_doubt:
         attempt.resolved_at = timestamp()
     ledger.update(attempt, answer)

@@ -137,7 +137,7 @@ class Subagents(Struct, omit_defaults=True):
             opens_task = (
                 entry.type == "user"
                 and not entry.parent_uuid
-                and is_only_text(message_content(entry))
+                and _is_only_text(_message_content(entry))
             )
             latest = None if opens_task else next(reversed(tips.values()), None)
             subagent_id = latest or f"inline-{digest(entry.uuid)[:8]}"
@@ -146,21 +146,21 @@ class Subagents(Struct, omit_defaults=True):
         return subagent_id
 
     def is_housekeeping(self, subagent_id: str, entry: Entry, opens_file: bool) -> bool:
-        content = message_content(entry) if entry.parent_uuid is None else None
+        content = _message_content(entry) if entry.parent_uuid is None else None
         if entry.type == "user" and text_of(content).strip() == "Warmup":
             self.warm_ups.append(subagent_id)
             forget_oldest(self.warm_ups)
         # Some versions leave out the prompt, and then a warm-up is this one reply.
-        if opens_file and entry.type == "assistant" and is_only_text(content):
+        if opens_file and entry.type == "assistant" and _is_only_text(content):
             return True
         return subagent_id.startswith(HOUSEKEEPING_AGENTS) or subagent_id in self.warm_ups
 
 
-def message_content(entry: Entry) -> Content:
+def _message_content(entry: Entry) -> Content:
     return entry.message.content if isinstance(entry.message, Message) else entry.message
 
 
-def is_only_text(content: Content) -> bool:
+def _is_only_text(content: Content) -> bool:
     if isinstance(content, list):
         return all(block.type == "text" for block in content)
     return bool(content)

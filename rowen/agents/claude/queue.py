@@ -33,8 +33,8 @@ class Queue(Struct, omit_defaults=True):
             del self.waiting[:1]
         elif operation == "remove":
             removed = next(iter(self.waiting), "") if text is None else redact(text)
-            take(self.waiting, removed)
-            if not removed.startswith("/") and not take(self.given_by_attachment, digest(removed)):
+            _take(self.waiting, removed)
+            if not removed.startswith("/") and not _take(self.given_by_attachment, digest(removed)):
                 return removed
         return ""
 
@@ -50,7 +50,7 @@ class Queue(Struct, omit_defaults=True):
 
     def attached(self, prompt: Event) -> list[Event]:
         given = digest(redact(prompt.text))
-        if take(self.given_by_row, given):
+        if _take(self.given_by_row, given):
             return []
         self.drop_held(prompt.text)
         self.given_by_attachment.append(given)
@@ -67,7 +67,7 @@ class Queue(Struct, omit_defaults=True):
         return held
 
 
-def take(items: list[str], item: str) -> bool:
+def _take(items: list[str], item: str) -> bool:
     """Remove one copy of an item, and say whether there was one."""
     if is_there := item in items:
         items.remove(item)

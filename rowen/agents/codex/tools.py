@@ -55,24 +55,26 @@ class Output(Struct):
 def describe(tool: str, arguments: object) -> tuple[Action | None, str]:
     action = ACTIONS.get(tool)
     if isinstance(arguments, str):
-        return describe_script(arguments) if tool == SCRIPT_TOOL else describe_text(tool, arguments)
+        return (
+            _describe_script(arguments) if tool == SCRIPT_TOOL else _describe_text(tool, arguments)
+        )
     if isinstance(arguments, dict):
         if action == "shell" and isinstance(command := arguments.get("command"), list):
             return action, bare_command(command)
         if action == "edit":
-            return describe_text(tool, text_of(arguments.get("input")))
+            return _describe_text(tool, text_of(arguments.get("input")))
     return action, describe_call(action, arguments)
 
 
-def describe_text(tool: str, text: str) -> tuple[Action | None, str]:
+def _describe_text(tool: str, text: str) -> tuple[Action | None, str]:
     files = PATCHED_FILE.findall(text) if tool == "apply_patch" else []
     return ACTIONS.get(tool), " ".join(files) or text
 
 
-def describe_script(script: str) -> tuple[Action | None, str]:
+def _describe_script(script: str) -> tuple[Action | None, str]:
     """In code mode, one call is a JavaScript program that calls the real tools."""
     if "tools.apply_patch" in script:
-        return describe_text("apply_patch", script)
+        return _describe_text("apply_patch", script)
     commands = [text_of(decode_json(literal)) for literal in SCRIPT_COMMAND.findall(script)]
     return ("shell", "\n".join(commands)) if any(commands) else (None, script)
 
@@ -96,24 +98,24 @@ def awaited_handle(tool: str, arguments: object) -> str | None:
 def unwrap_output(output: object) -> Output:
     text = text_of(output.get("content") if isinstance(output, dict) else output)
     if text.startswith("{"):
-        return from_json(text)
+        return _from_json(text)
     if not HEADER.match(text):
-        return from_plain_text(text)
+        return _from_plain_text(text)
     header, _, body = text.partition("\nOutput:")
     if running := RUNNING.search(header):
         return Output(body.strip(), handle=f"{running[1]} {running[2]}")
     if header.startswith("Script failed"):
-        return Output(from_plain_text(body.rpartition("Script error:")[2].strip()).text, True)
+        return Output(_from_plain_text(body.rpartition("Script error:")[2].strip()).text, True)
     if header.startswith("Script"):
         printed = [text_of(part) for part in output[1:]] if isinstance(output, list) else [body]
-        results = [from_json(part.strip()) for part in printed]
+        results = [_from_json(part.strip()) for part in printed]
         failures = (result for result in results if result.has_failed)
         return next(failures, Output("\n".join(result.text for result in results)))
     code = EXIT_CODE.search(header)
     return shell_output(code and int(code[1]), TRUNCATION_NOTE.sub("", body))
 
 
-def from_json(text: str) -> Output:
+def _from_json(text: str) -> Output:
     value = decode_json(text)
     if not isinstance(value, dict):
         return Output(text)
@@ -124,7 +126,7 @@ def from_json(text: str) -> Output:
     return shell_output(facts.get("exit_code"), text_of(value["output"]))
 
 
-def from_plain_text(text: str) -> Output:
+def _from_plain_text(text: str) -> Output:
     if not COMPLAINT.match(text):
         return Output(text)
     if denial := SANDBOX_DENIAL.match(text, max(text.find("exit_code: "), 0)):

@@ -26,13 +26,13 @@ def project_folder(chat: Path, project_hash: str) -> str:
         pass  # Older versions write no such file.
     if not project_hash:
         return ""
-    for folder in candidate_folders(chat, store):
+    for folder in _candidate_folders(chat, store):
         if hashlib.sha256(folder.encode(errors="replace")).hexdigest() == project_hash:
             return folder
     return f"gemini-{project_hash[:12]}"
 
 
-def candidate_folders(chat: Path, store: Path | None) -> Iterator[str]:
+def _candidate_folders(chat: Path, store: Path | None) -> Iterator[str]:
     """Every folder named in Gemini's lists of projects, in this chat, or in those beside it."""
     files = [chat]
     if store:

@@ -71,7 +71,7 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
     """Each summary is checked against every earlier turn, since any summary may drop one."""
     position = {event.event_id: at for at, event in enumerate(lineage.main)}
     summaries = [event for event in lineage.main if event.kind == "compaction" and event.text]
-    instructions = list(filter(None, map(lasting_instruction, turns))) if summaries else []
+    instructions = list(filter(None, map(_lasting_instruction, turns))) if summaries else []
     losses: Counter[str] = Counter()
     for summary in summaries:
         at = position[summary.event_id]
@@ -84,12 +84,15 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
             is_due = is_replaced and losses[prompt.event_id] < MAX_LOSSES_OF_ONE_INSTRUCTION
             if is_due and not is_kept(instruction.statement, lines):
                 losses[prompt.event_id] += 1
-                yield loss_candidate(
-                    lineage, instruction, summary, repeated_correction(later, instruction.statement)
+                yield _loss_candidate(
+                    lineage,
+                    instruction,
+                    summary,
+                    _repeated_correction(later, instruction.statement),
                 )
 
 
-def lasting_instruction(turn: Turn) -> Instruction | None:
+def _lasting_instruction(turn: Turn) -> Instruction | None:
     """A rule or a refusal. An ordinary request need not outlast the work that it asks for."""
     is_decision = len(turn.words) <= MAX_DECISION_CHARACTERS and turn.cues & DECISION_CUES
     if turn.prompt.form == "command" or not (is_decision or turn.cues & RULE_CUES):
@@ -102,31 +105,31 @@ def lasting_instruction(turn: Turn) -> Instruction | None:
 
 def is_kept(instruction: Statement, lines: Sequence[Statement]) -> bool:
     """Whether a line repeats most of an instruction, or forbids something of the same rare name."""
-    if any(share(instruction.terms, line.terms) >= KEPT_SHARE for line in lines):
+    if any(_share(instruction.terms, line.terms) >= KEPT_SHARE for line in lines):
         return True
     for term in instruction.terms if instruction.is_negative else ():
         mentions = [line for line in lines if term in line.terms]
         if len(mentions) <= RARE_LINES and any(
-            line.is_negative and share(instruction.terms, line.terms) >= 1 / 3 for line in mentions
+            line.is_negative and _share(instruction.terms, line.terms) >= 1 / 3 for line in mentions
         ):
             return True
     return False
 
 
-def share(wanted: Set[str], found: Set[str]) -> float:
+def _share(wanted: Set[str], found: Set[str]) -> float:
     return len(wanted & found) / len(wanted)
 
 
-def repeated_correction(later: Sequence[Turn], instruction: Statement) -> Turn | None:
+def _repeated_correction(later: Sequence[Turn], instruction: Statement) -> Turn | None:
     """The first turn in which the person has to correct the agent on the same point."""
     for turn in later:
-        is_same_point = share(instruction.terms, turn.terms) >= SAME_POINT_SHARE
+        is_same_point = _share(instruction.terms, turn.terms) >= SAME_POINT_SHARE
         if is_same_point and confidence(turn, turn_signals(turn)) >= THRESHOLD:
             return turn
     return None
 
 
-def loss_candidate(
+def _loss_candidate(
     lineage: Lineage, instruction: Instruction, summary: Event, correction: Turn | None
 ) -> Candidate:
     lesson = instruction.lesson

@@ -40,15 +40,17 @@ UNDOES = re.compile(r"\bgit (?:revert|restore|reset|checkout (?:HEAD )?--)")
 def corrections(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
     for turn in turns:
         if (certainty := confidence(turn, turn_signals(turn))) >= THRESHOLD:
-            yield correction_candidate(lineage, turn, certainty)
+            yield _correction_candidate(lineage, turn, certainty)
 
 
-def correction_candidate(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
+def _correction_candidate(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
     stop = turn.prompt if turn.prompt.form == "feedback" else turn.stop
     rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
-    lesson = stated_lesson(turn) or implied_lesson(turn, rejected)
-    why = f"The user {describe_moment(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
+    lesson = stated_lesson(turn) or _implied_lesson(turn, rejected)
+    why = (
+        f"The user {_describe_moment(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
+    )
     action = rejected or latest
     return lineage.candidate(
         turn.prompt,
@@ -57,12 +59,12 @@ def correction_candidate(lineage: Lineage, turn: Turn, certainty: float) -> Cand
         lesson.quote,
         Wording(lesson.title, why, lesson.how_to_apply, lesson.scope),
         standing=turn.is_standing,
-        confidence=round(certainty * lesson_weight(lesson), 3),
+        confidence=round(certainty * _lesson_weight(lesson), 3),
         related_event_ids=[action.event_id] if action else [],
     )
 
 
-def implied_lesson(turn: Turn, rejected: Event | None) -> Lesson:
+def _implied_lesson(turn: Turn, rejected: Event | None) -> Lesson:
     """For a bare "no": the rejected call's theme, else a cause that no other turn shares."""
     quote = line_at(turn.prompt.text)
     steps = split_steps(rejected.text) if rejected and rejected.action == "shell" else []
@@ -79,7 +81,7 @@ def implied_lesson(turn: Turn, rejected: Event | None) -> Lesson:
     return Lesson(quote, cause, title, advice, "task", False, quote)
 
 
-def lesson_weight(lesson: Lesson) -> float:
+def _lesson_weight(lesson: Lesson) -> float:
     """Ranks a short rule above a complaint, among candidates that have no finding yet."""
     if lesson.scope == "task":
         return 0.3
@@ -88,29 +90,29 @@ def lesson_weight(lesson: Lesson) -> float:
     return 1.0 if len(lesson.sentence) <= TITLE_CHARACTERS else 0.8
 
 
-def describe_moment(turn: Turn, rejected: Event | None, latest: Event | None) -> str:
+def _describe_moment(turn: Turn, rejected: Event | None, latest: Event | None) -> str:
     if rejected:
-        return f"rejected {describe_action(rejected)}"
+        return f"rejected {_describe_action(rejected)}"
     if turn.is_opening:
         return "opened a session"
     did = "interrupted the agent" if turn.stop else "spoke up"
-    return f"{did} after {describe_action(latest)}" if latest else did
+    return f"{did} after {_describe_action(latest)}" if latest else did
 
 
-def describe_action(call: Event) -> str:
+def _describe_action(call: Event) -> str:
     if call.action == "plan":
         return "a plan"
     return f"{call.tool or 'a call'} `{clip(one_line(call.text), ACTION_CHARACTERS)}`"
 
 
 @cache
-def fitted_weights() -> dict[str, float]:
+def _fitted_weights() -> dict[str, float]:
     weights: dict[str, float] = json.loads(WEIGHTS.read_text(encoding="utf-8"))
     return weights
 
 
 def likelihood(signals: Iterable[str], weights: Mapping[str, float] | None = None) -> float:
-    weights = weights or fitted_weights()
+    weights = weights or _fitted_weights()
     return 1 / (1 + math.exp(-math.fsum(weights.get(signal, 0.0) for signal in signals)))
 
 
@@ -129,19 +131,19 @@ def turn_signals(turn: Turn) -> set[str]:
     return (
         {"always"}
         | turn.cues
-        | context_signals(turn)
-        | {AFTERWARDS + s for s in response_signals(turn)}
+        | _context_signals(turn)
+        | {AFTERWARDS + s for s in _response_signals(turn)}
     )
 
 
-def context_signals(turn: Turn) -> set[str]:
+def _context_signals(turn: Turn) -> set[str]:
     """Where the turn stands in the conversation, and its shape."""
     text, last = turn.prompt.text, turn.before[-1] if turn.before else None
     closing = last.text if last and last.kind == "reply" else ""
     is_answer = turn.prompt.form == "answer" or "?" in closing[-REPLY_CHARACTERS:]
     after_changes = any(map(is_change, turn.before))
     holds = {
-        "restates": restates_a_rule(turn),
+        "restates": _restates_a_rule(turn),
         "contradicts": "opens_no" in turn.cues and not is_answer and len(turn.terms) > 1,
         "feedback": turn.prompt.form == "feedback",
         "after_stop": turn.stop is not None,
@@ -157,18 +159,18 @@ def context_signals(turn: Turn) -> set[str]:
     return {name for name, is_so in holds.items() if is_so}
 
 
-def restates_a_rule(turn: Turn) -> bool:
+def _restates_a_rule(turn: Turn) -> bool:
     return bool(turn.cues & RULE_CUES) and any(
         2 * len(turn.terms & earlier.terms) >= len(turn.terms | earlier.terms)
         for earlier in turn.earlier_rules
     )
 
 
-def response_signals(turn: Turn) -> set[str]:
+def _response_signals(turn: Turn) -> set[str]:
     """How the agent took the turn. More events can only add to these."""
     response = turn.after[:RESPONSE_EVENTS]
-    signals = find_cues(first_text(response, "reply"), "reply")
-    signals |= find_cues(first_text(response, "thinking"), "thinking")
+    signals = find_cues(_first_text(response, "reply"), "reply")
+    signals |= find_cues(_first_text(response, "thinking"), "thinking")
     changed = {event.text for event in turn.before if is_change(event)}
     for event in response:
         if is_change(event) and event.text in changed:
@@ -178,5 +180,5 @@ def response_signals(turn: Turn) -> set[str]:
     return signals
 
 
-def first_text(events: Sequence[Event], kind: str) -> str:
+def _first_text(events: Sequence[Event], kind: str) -> str:
     return next((event.text[:REPLY_CHARACTERS] for event in events if event.kind == kind), "")

@@ -32,7 +32,7 @@ def detect(lineage: Lineage) -> list[Candidate]:
     return [
         *corrections(lineage, turns),
         *compaction_losses(lineage, turns),
-        *injection_attempts(lineage),
+        *_injection_attempts(lineage),
         *friction(lineage),
         *subagent_grinds(lineage),
         *retry_loops(lineage),
@@ -40,7 +40,7 @@ def detect(lineage: Lineage) -> list[Candidate]:
     ]
 
 
-def injection_attempts(lineage: Lineage) -> Iterator[Candidate]:
+def _injection_attempts(lineage: Lineage) -> Iterator[Candidate]:
     """The text is quoted as evidence; no part of it goes into the cause or the wording."""
     for event in lineage.events:
         if event.kind not in ("tool_result", "tool_error"):

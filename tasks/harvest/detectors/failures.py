@@ -106,10 +106,10 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
     """Why a call failed, or None if its failure is the ordinary feedback of development."""
     text = error.text.lower()
     is_shell = call.action == "shell" or text.startswith("exit code")
-    if not text.strip() or (error.form == "diagnostic" and shows_a_log(error, call)):
+    if not text.strip() or (error.form == "diagnostic" and _shows_a_log(error, call)):
         return None
     is_test_output = is_shell and bool(TEST_OR_BUILD_FAILURE.search(f"\n{text}"))
-    if matched := match_family(text, call.text, is_shell, only_certain=is_test_output):
+    if matched := _match_family(text, call.text, is_shell, only_certain=is_test_output):
         family, sign = matched
         name = sign.groupdict().get("name", "")
         step = main_step(call.text, name)
@@ -117,37 +117,37 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         name = next((word.partition("=")[0] for word in step if is_culprit(word, name)), name)
         operation = operation_name(step) if step else ""
         tokens = {"name": name, "operation": operation or "a command", "tool": tool_name(call)}
-        return family_failure(family, sign.start(), **tokens)
+        return _family_failure(family, sign.start(), **tokens)
     if is_test_output:
         return None
-    if failure := missing_path(error.text, call, earlier):
+    if failure := _missing_path(error.text, call, earlier):
         return failure
     if not is_shell:
-        return unknown_failure(error.text, tool_name(call))
+        return _unknown_failure(error.text, tool_name(call))
     complaint = EXIT_LINE.sub("", text).strip()
-    if error.form == "diagnostic" or is_refusal(complaint):
+    if error.form == "diagnostic" or _is_refusal(complaint):
         step = main_step(call.text)
         operation = operation_name(step) if step else ""
         at = max(0, text.find(complaint))
         return replace(
-            unknown_failure(complaint, f"`{operation}`" if operation else "a command"), at=at
+            _unknown_failure(complaint, f"`{operation}`" if operation else "a command"), at=at
         )
     return None
 
 
-def is_refusal(output: str) -> bool:
+def _is_refusal(output: str) -> bool:
     """Whether a program rejected the call itself, before it looked at any code."""
     is_brief = output.count("\n") < REFUSAL_LINES
     return is_brief and bool(REFUSAL.search(output)) and not ABOUT_CODE.search(output)
 
 
-def shows_a_log(error: Event, call: Event) -> bool:
+def _shows_a_log(error: Event, call: Event) -> bool:
     """Whether a complaint is one that the command merely printed from a file."""
     words = (word for word in re.split(r"[\s:]+", error.text) if len(word) > 2)
     return only_runs(call.text, VIEWERS) and not any(word in call.text for word in words)
 
 
-def unknown_failure(error: str, tool: str) -> Failure:
+def _unknown_failure(error: str, tool: str) -> Failure:
     """An error of no known family groups with those of the same tool that start the same way."""
     signature = VARIABLE_PART.sub(" ", error[:300]).lower().split()[:SIGNATURE_WORDS]
     wording = Wording(
@@ -164,27 +164,27 @@ def tool_name(call: Event) -> str:
 
 
 @cache
-def families() -> list[Family]:
+def _families() -> list[Family]:
     table = tomllib.loads((DATA / "detectors" / "failures.toml").read_text(encoding="utf-8"))
     return msgspec.convert(table["family"], list[Family])
 
 
 @cache
-def signs_for(is_shell: bool, only_certain: bool) -> list[Sign]:
+def _signs_for(is_shell: bool, only_certain: bool) -> list[Sign]:
     return [
         Sign(family, sign.replace("NAME", TOKEN), LITERAL.findall(sign)[0])
-        for family in families()
+        for family in _families()
         if family.in_ in (None, "shell" if is_shell else "tool")
         and (family.certain or not only_certain)
         for sign in family.signs
     ]
 
 
-def match_family(
+def _match_family(
     error: str, command: str, is_shell: bool, only_certain: bool
 ) -> tuple[Family, re.Match[str]] | None:
     """The first family with a sign in a lower-cased error."""
-    for sign in signs_for(is_shell, only_certain):
+    for sign in _signs_for(is_shell, only_certain):
         if (
             sign.literal in error
             and (found := re.search(sign.pattern, error))
@@ -194,7 +194,7 @@ def match_family(
     return None
 
 
-def family_failure(family: Family, at: int = 0, **tokens: str) -> Failure:
+def _family_failure(family: Family, at: int = 0, **tokens: str) -> Failure:
     def filled(template: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda blank: tokens[blank[1]], template)
 
@@ -203,11 +203,11 @@ def family_failure(family: Family, at: int = 0, **tokens: str) -> Failure:
     return Failure(filled(family.cause), wording, at, tokens.get("name", ""), family.workaround)
 
 
-def family_named(cause: str) -> Family:
-    return next(family for family in families() if family.cause == cause)
+def _family_named(cause: str) -> Family:
+    return next(family for family in _families() if family.cause == cause)
 
 
-def missing_path(error: str, call: Event, earlier: Sequence[Event]) -> Failure | None:
+def _missing_path(error: str, call: Event, earlier: Sequence[Event]) -> Failure | None:
     """The failure, if an error is about a path that the call named and expected to exist."""
     found = NOT_FOUND.search(error.lower())
     if not found:
@@ -220,20 +220,20 @@ def missing_path(error: str, call: Event, earlier: Sequence[Event]) -> Failure |
             return None
     else:
         path = call.text.rpartition(" ")[2]
-    if path and not ABSOLUTE.match(path) and has_changed_folder(earlier):
-        return family_failure(family_named("wrong-cwd"), found.start())
-    return wrong_extension(path, error, found.start()) or Failure(
+    if path and not ABSOLUTE.match(path) and _has_changed_folder(earlier):
+        return _family_failure(_family_named("wrong-cwd"), found.start())
+    return _wrong_extension(path, error, found.start()) or Failure(
         "guessed-path", GUESSED, found.start()
     )
 
 
-def has_changed_folder(earlier: Sequence[Event]) -> bool:
+def _has_changed_folder(earlier: Sequence[Event]) -> bool:
     """Whether the agent has lately changed its shell's folder."""
     calls = [event for event in earlier if event.kind == "tool_call"][-CALLS_REMEMBERED:]
     return any(call.action == "shell" and CHANGES_FOLDER.search(call.text) for call in calls)
 
 
-def wrong_extension(path: str, error: str, at: int) -> Failure | None:
+def _wrong_extension(path: str, error: str, at: int) -> Failure | None:
     """The file is there under another extension, which a note can tell the agent."""
     asked = PurePosixPath(path.replace("\\", "/"))
     suggested = SUGGESTION.search(error)

@@ -40,24 +40,24 @@ def friction(lineage: Lineage) -> Iterator[Candidate]:
         failed_calls = {
             event.call_id or ""
             for event in thread
-            if is_failure(event) or event.kind == "rejection"
+            if _is_failure(event) or event.kind == "rejection"
         }
         for at, event in enumerate(thread):
-            if not is_failure(event) or event.form == "collateral":
+            if not _is_failure(event) or event.form == "collateral":
                 continue
             # Without its call the cause could change when the call arrives.
             call = lineage.call_of(event) or (None if event.call_id else replace(event, text=""))
             earlier = thread[max(0, at - NEARBY_EVENTS) : at]
             if call and (failure := diagnose(event, call, earlier)):
                 later = thread[at + 1 : at + NEARBY_EVENTS]
-                yield failure_candidate(lineage, event, call, failure, later, failed_calls)
+                yield _failure_candidate(lineage, event, call, failure, later, failed_calls)
 
 
-def is_failure(event: Event) -> bool:
+def _is_failure(event: Event) -> bool:
     return event.kind == "tool_error" or event.form == "diagnostic"
 
 
-def failure_candidate(
+def _failure_candidate(
     lineage: Lineage,
     error: Event,
     call: Event,
@@ -67,7 +67,7 @@ def failure_candidate(
 ) -> Candidate:
     wording, related, confidence = failure.wording, [call.event_id] if call.text else [], 0.8
     may_have_workaround = wording.instructive and call.action == "shell"
-    if may_have_workaround and (workaround := find_workaround(call, failure, later, failed_calls)):
+    if may_have_workaround and (workaround := _find_workaround(call, failure, later, failed_calls)):
         working_call, command = workaround
         advice = wording.how_to_apply.partition(";")[0].rstrip(".")
         wording = replace(wording, how_to_apply=f"{advice}; `{command}` worked.")
@@ -83,7 +83,7 @@ def failure_candidate(
     )
 
 
-def find_workaround(
+def _find_workaround(
     failed: Event, failure: Failure, later: Sequence[Event], failed_calls: Container[str]
 ) -> tuple[Event, str] | None:
     """A call that soon ran the same operation another way, without error, and its command."""
@@ -92,7 +92,7 @@ def find_workaround(
     # The last event of a transcript may be a call that has yet to fail.
     calls = [event for event in later[:-1] if event.kind == "tool_call" and event.action == "shell"]
     for call in calls[:WORKAROUND_CALLS] if step else []:
-        command = chain_up_to(step, culprit, call.text[:READ_CHARACTERS])
+        command = _chain_up_to(step, culprit, call.text[:READ_CHARACTERS])
         if call.event_id in failed_calls or not SHOWABLE.fullmatch(command):
             continue
         is_another_way = set(command.split()) - set(failed.text.split()) or (
@@ -103,16 +103,16 @@ def find_workaround(
     return None
 
 
-def chain_up_to(failed: list[str], culprit: str, command: str) -> str:
+def _chain_up_to(failed: list[str], culprit: str, command: str) -> str:
     """A chain of commands as far as the one that repeats the failed step, if any does."""
     links = command.split(" && ")
     for count, link in enumerate(links, 1):
-        if any(is_same_step(failed, other, culprit) for other in split_steps(link)):
+        if any(_is_same_step(failed, other, culprit) for other in split_steps(link)):
             return TRAILER.sub("", " && ".join(links[:count]).strip())
     return ""
 
 
-def is_same_step(failed: list[str], other: list[str], culprit: str) -> bool:
+def _is_same_step(failed: list[str], other: list[str], culprit: str) -> bool:
     """Whether a step has every word of the failed one, but for what was at fault."""
     if program_name(other) in {"echo", *PROBES} - {program_name(failed)}:
         return False
@@ -135,12 +135,12 @@ def retry_loops(lineage: Lineage) -> Iterator[Candidate]:
                 if call and call.text.strip():
                     failures[call.tool, call.text] += 1
                     if failures[call.tool, call.text] == FAILURES_IN_A_LOOP:
-                        yield loop_candidate(lineage, call, event)
-            elif failures and (event.tool, event.text) not in failures and may_change(event):
+                        yield _loop_candidate(lineage, call, event)
+            elif failures and (event.tool, event.text) not in failures and _may_change(event):
                 failures.clear()
 
 
-def may_change(event: Event) -> bool:
+def _may_change(event: Event) -> bool:
     """Whether a retry after this event could go differently."""
     if event.kind != "tool_call":
         return event.kind == "prompt"
@@ -149,7 +149,7 @@ def may_change(event: Event) -> bool:
     return event.action not in ("read", "search")
 
 
-def loop_candidate(lineage: Lineage, call: Event, error: Event) -> Candidate:
+def _loop_candidate(lineage: Lineage, call: Event, error: Event) -> Candidate:
     step = main_step(call.text) if call.action == "shell" else []
     operation = (step and operation_name(step)) or call.action or tool_name(call)
     wording = Wording(

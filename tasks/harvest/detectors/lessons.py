@@ -99,22 +99,22 @@ def themes() -> list[Theme]:
     return msgspec.convert(table["theme"], list[Theme])
 
 
-def matching_theme(sentence: str, allow_symptoms: bool) -> Theme | None:
+def _matching_theme(sentence: str, allow_symptoms: bool) -> Theme | None:
     # The closing mark lets a sign ask for the end of a sentence.
     words = normalised(f"{sentence} .")
     for theme in themes():
         is_allowed = allow_symptoms or not theme.symptom
-        if is_allowed and has_phrase(theme.signs, words) and not has_phrase(theme.unless, words):
+        if is_allowed and _has_phrase(theme.signs, words) and not _has_phrase(theme.unless, words):
             return theme
     return None
 
 
-def has_phrase(phrases: tuple[str, ...], words: str) -> bool:
-    return bool(phrases and phrase_pattern(phrases).search(words))
+def _has_phrase(phrases: tuple[str, ...], words: str) -> bool:
+    return bool(phrases and _phrase_pattern(phrases).search(words))
 
 
 @cache
-def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
+def _phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(f" (?:{'|'.join(phrases).replace('GAP', GAP)})(?= )")
 
 
@@ -154,17 +154,17 @@ def stated_lesson(turn: Turn) -> Lesson | None:
     """None for a bare "no" or a pasted log. Later events cannot change the result."""
     sentences = [Sentence.parse(text) for text in turn.sentences[:SENTENCES_READ]]
     ranked = sorted(sentences, key=lambda sentence: -sentence.weight)
-    key = next((sentence for sentence in ranked if instruction_key(sentence.text)), None)
+    key = next((sentence for sentence in ranked if _instruction_key(sentence.text)), None)
     if key and "one_off" in key.cues and not turn.is_standing:
-        return in_own_words(turn, key, sentences, is_one_off=True)
+        return _in_own_words(turn, key, sentences, is_one_off=True)
     # A rule in the person's own words outranks a theme that another sentence touches on.
     has_rule = bool(key and key.cues & RULE_CUES)
     for sentence in ranked[: ranked.index(key) + 1] if key and has_rule else ranked:
-        if theme := matching_theme(sentence.text, allow_symptoms=not has_rule):
+        if theme := _matching_theme(sentence.text, allow_symptoms=not has_rule):
             return from_theme(theme, sentence)
     if not key or (not key.weight and (turn.pastes or key.text.endswith(":"))):
         return None
-    return in_own_words(turn, key, sentences, is_one_off=False)
+    return _in_own_words(turn, key, sentences, is_one_off=False)
 
 
 def from_theme(theme: Theme, sentence: Sentence) -> Lesson:
@@ -176,7 +176,7 @@ def from_theme(theme: Theme, sentence: Sentence) -> Lesson:
     return Lesson(text, theme.cause, theme.title, advice, "project", not theme.symptom, text)
 
 
-def in_own_words(turn: Turn, key: Sentence, sentences: list[Sentence], is_one_off: bool) -> Lesson:
+def _in_own_words(turn: Turn, key: Sentence, sentences: list[Sentence], is_one_off: bool) -> Lesson:
     # "Don't use npm. Use pnpm." is one instruction.
     orders = [sentence.text for sentence in sentences if sentence.is_order]
     instruction = " ".join(orders) if key.is_order and len(orders) == 2 else key.text
@@ -187,9 +187,9 @@ def in_own_words(turn: Turn, key: Sentence, sentences: list[Sentence], is_one_of
     lead = "The agent has to be told" if key.is_order else "The user objects"
     return Lesson(
         turn.prompt.text.strip() if is_short else key.text,
-        make_cause(
+        _make_cause(
             "once" if is_one_off else "said",
-            instruction_key(instruction) or instruction_key(key.text),
+            _instruction_key(instruction) or _instruction_key(key.text),
         ),
         f"{lead}: “{clip(without_preamble(instruction), TITLE_CHARACTERS)}”",
         as_advice(
@@ -201,7 +201,7 @@ def in_own_words(turn: Turn, key: Sentence, sentences: list[Sentence], is_one_of
     )
 
 
-def make_cause(kind: str, key: str) -> str:
+def _make_cause(kind: str, key: str) -> str:
     if len(key) > CAUSE_CHARACTERS:
         key = f"{key[:CAUSE_CHARACTERS]} {digest(key)}"
     return f"{kind}:{key}"
@@ -220,7 +220,7 @@ def as_advice(said: str) -> str:
     return said[0].upper() + said[1:] + ("" if said[-1] in ".!…" else ".")
 
 
-def instruction_key(instruction: str) -> str:
+def _instruction_key(instruction: str) -> str:
     """A key that an instruction's rewordings share, and its opposite does not.
 
     It is empty when the words name no subject, as in "no, that's wrong".
@@ -235,15 +235,15 @@ def instruction_key(instruction: str) -> str:
         for clause in clauses
         if (choice := CHOICE.search(clause))
         and " not " not in clause[: choice.start(1)]
-        and (chosen := clause_key(choice[1]))
+        and (chosen := _clause_key(choice[1]))
     ]
     if choices:
         return "use " + ", ".join(sorted(set(choices)))
-    key = ", ".join(sorted(set(filter(None, map(clause_key, clauses)))))
+    key = ", ".join(sorted(set(filter(None, map(_clause_key, clauses)))))
     return "" if set(key.replace(",", "").split()) <= VAGUE else key
 
 
-def clause_key(clause: str) -> str:
+def _clause_key(clause: str) -> str:
     """A clause's stems, in order, with the small words that give it a direction."""
     parts = RELATION.split(f" {clause} ")
     words = [

@@ -35,15 +35,15 @@ STUCK = Wording(
 
 def subagent_grinds(lineage: Lineage) -> Iterator[Candidate]:
     for subagent_id, thread in lineage.threads.items():
-        if subagent_id and (call := call_while_stuck(thread)):
+        if subagent_id and (call := _call_while_stuck(thread)):
             quote = line_at(call.text)
             yield lineage.candidate(call, "subagent-grind", "subagent-flails", quote, STUCK)
         for event in thread:
-            if event.form == "report" and (grind := little_result(lineage, event)):
+            if event.form == "report" and (grind := _little_result(lineage, event)):
                 yield grind
 
 
-def call_while_stuck(thread: Sequence[Event]) -> Event | None:
+def _call_while_stuck(thread: Sequence[Event]) -> Event | None:
     """The first call after a stretch in which most calls failed."""
     calls, failed_at = 0, list[int]()
     for event in thread:
@@ -59,7 +59,7 @@ def call_while_stuck(thread: Sequence[Event]) -> Event | None:
     return None
 
 
-def little_result(lineage: Lineage, report: Event) -> Candidate | None:
+def _little_result(lineage: Lineage, report: Event) -> Candidate | None:
     details = report.details
     thread = lineage.threads.get(details.subagent_id, []) if details.subagent_id else []
     calls = details.tool_calls or sum(event.kind == "tool_call" for event in thread)

@@ -55,7 +55,7 @@ class Turn:
 
     @cached_property
     def sentences(self) -> list[str]:
-        return own_sentences(self.prompt.text)
+        return _own_sentences(self.prompt.text)
 
     @cached_property
     def words(self) -> str:
@@ -131,7 +131,7 @@ def is_change(event: Event) -> bool:
     return event.kind == "tool_call" and event.action in ("edit", "write", "delegate")
 
 
-def own_sentences(text: str) -> list[str]:
+def _own_sentences(text: str) -> list[str]:
     """A prompt's sentences, less the code, logs and quotations pasted into it."""
     lines = PASTED_BLOCK.sub("\n", text[:SCANNED_CHARACTERS]).splitlines()
     typed = (line for line in lines if not PASTED_LINE.match(line))
@@ -148,7 +148,7 @@ def normalised(text: str) -> str:
 
 
 @cache
-def cue_patterns(group: str, is_spaced: bool) -> dict[str, re.Pattern[str]]:
+def _cue_patterns(group: str, is_spaced: bool) -> dict[str, re.Pattern[str]]:
     table = tomllib.loads((DATA / "detectors" / "cues.toml").read_text(encoding="utf-8"))
     start = r"\A \." if group == "opens" else ""
     compiled = {}
@@ -170,6 +170,6 @@ def find_cues(text: str, *groups: str) -> set[str]:
     return {
         name
         for group in groups
-        for name, cue in cue_patterns(group, is_spaced).items()
+        for name, cue in _cue_patterns(group, is_spaced).items()
         if cue.search(words)
     }
