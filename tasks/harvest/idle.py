@@ -24,6 +24,7 @@ from rowen.schemas.harvest import Options, Summary
 # A transcript that has not changed for this long is of a session that has ended.
 ENDED_AFTER_SECONDS = 3600
 DETECTOR_SOURCES = (
+    "agents/signs.py",
     "data/detectors/*",
     "schemas/lineage.py",
     "tasks/harvest/check.py",
