@@ -16,6 +16,12 @@ FROM (SELECT transcript_id, max(position) AS position FROM (
       ) GROUP BY transcript_id) restart
 WHERE t.transcript_id = restart.transcript_id;
 
+-- A file that was cut short, or a JSON document that was damaged, may have given nothing since.
+UPDATE transcripts t SET first_position = event_count
+WHERE (path ILIKE '%.json' AND transcript_id IN (SELECT transcript_id FROM skipped_lines))
+   OR read_bytes <= (SELECT arg_max(byte_offset, position) FROM stored_events e
+                     WHERE e.transcript_id = t.transcript_id);
+
 -- A run counts once, however many of its requests fail on one event.
 ALTER TABLE failures ADD COLUMN run_id VARCHAR;
 

@@ -136,3 +136,16 @@ def test_a_migration_leaves_a_backup(answer, tmp_path):
     [found] = answer("sql", "SELECT max(version) AS version FROM schema_migrations")
     backups = [path.read_bytes() for path in (tmp_path / "home/backups").glob("*")]
     assert [one == before for one in backups] == ([True] if found["version"] > SCHEMA else [])
+
+
+def test_a_harvest_keeps_the_events_of_a_file_that_was_emptied_before_the_upgrade(
+    answer, select, old, tmp_path
+):
+    [path] = (tmp_path / "transcripts").rglob("first.jsonl")
+    path.write_text("")
+    with duckdb.connect(tmp_path / "home/register.duckdb") as db:
+        db.execute(
+            "UPDATE transcripts SET size_bytes = 0, read_bytes = 0 WHERE path = ?", [str(path)]
+        )
+    answer("harvest", tmp_path / "transcripts")
+    assert select("events") == old["sql"]["events"]
