@@ -8,12 +8,19 @@ from rowen.schemas.contracts import require
 from rowen.schemas.events import Event
 
 COLUMNS = ", ".join(Event.__struct_fields__)
+# A transcript that is read again has the first claim to the events that it had before.
+FORMER_OWNERS = """
+    UNION ALL SELECT entry_id, block, arrival, session_id, arrival - (1::BIGINT << 40)
+    FROM incoming SEMI JOIN old_events USING (transcript_id, entry_id, block)
+"""
 
 
-def store_events(db: Connection, incoming: object, places: object) -> dict[int, int]:
+def store_events(
+    db: Connection, incoming: object, places: object, is_rereading: bool = False
+) -> dict[int, int]:
     """Add the events that no transcript has given before; return how many, by transcript.
 
-    Both arguments are Arrow tables. `incoming` has an `Event`'s columns, `transcript_id`, and
+    The two tables are Arrow's. `incoming` has an `Event`'s columns, `transcript_id`, and
     `arrival`, its order. `places` has a row for each session of each transcript: `transcript_id`,
     `session_id`, `agent`, `directory`, `identity`, `project`, and the transcript's `event_count`.
     """
@@ -28,11 +35,13 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     )
     _add_sessions(db)
     db.execute(
-        """CREATE OR REPLACE TEMP TABLE owners AS
-           SELECT entry_id, block, min(arrival) AS arrival, arg_min(session_id, arrival) AS owner
-           FROM (SELECT entry_id, block, arrival, session_id FROM incoming UNION ALL
-                 SELECT entry_id, block, -1, session_id FROM stored_events
-                 WHERE entry_id IN (SELECT entry_id FROM incoming))
+        f"""CREATE OR REPLACE TEMP TABLE owners AS
+           SELECT entry_id, block, arg_min(arrival, claim) AS arrival,
+                  arg_min(session_id, claim) AS owner
+           FROM (SELECT entry_id, block, arrival, session_id, arrival AS claim FROM incoming
+                 UNION ALL SELECT entry_id, block, -1, session_id, -(1::BIGINT << 41)
+                 FROM stored_events WHERE entry_id IN (SELECT entry_id FROM incoming)
+                 {FORMER_OWNERS if is_rereading else ""})
            GROUP BY entry_id, block;
            CREATE OR REPLACE TEMP TABLE new_events AS
            SELECT arrival, transcript_id, event_count - 1
@@ -53,6 +62,17 @@ def store_events(db: Connection, incoming: object, places: object) -> dict[int, 
     )
     join_lineages(db, sharing.fetchall())
     return dict(db.execute("SELECT transcript_id, count(*) FROM new_events GROUP BY 1").fetchall())
+
+
+def first_position_still_there(db: Connection, transcript_id: int) -> int:
+    """After `store_events` of a rewritten file: the position after the last event that it lost."""
+    [position] = column(
+        db,
+        """SELECT coalesce(max(position) + 1, 0) FROM stored_events
+           ANTI JOIN incoming USING (transcript_id, entry_id, block) WHERE transcript_id = ?""",
+        [transcript_id],
+    )
+    return int(position)
 
 
 def _add_sessions(db: Connection) -> None:

@@ -58,6 +58,7 @@ def put_back_events(db: Connection) -> dict[int, tuple[int, int, int]]:
             WHERE (e.entry_id, e.block) = (n.entry_id, n.block) AND e.position != n.number"""
     )
     _carry_over_progress(db)
+    _follow_sessions(db)
     gone = column(db, "SELECT event_id FROM not_read_again WHERE NOT stays")
     is_gone = "event_id IN (SELECT unnest(?::VARCHAR[]))"
     db.execute(
@@ -75,6 +76,16 @@ def put_back_events(db: Connection) -> dict[int, tuple[int, int, int]]:
     return {
         transcript_id: (count, first, new) for transcript_id, count, first, new in rows.fetchall()
     }
+
+
+def _follow_sessions(db: Connection) -> None:
+    """What cites an event goes with it to another session, where `forget` will look for it."""
+    for table in ("stored_occurrences", "stored_candidates"):
+        db.execute(
+            f"""UPDATE {table} c SET session_id = e.session_id
+                FROM old_events o JOIN stored_events e USING (entry_id, block)
+                WHERE c.event_id = o.event_id AND e.session_id != o.session_id"""
+        )
 
 
 def _carry_over_progress(db: Connection) -> None:

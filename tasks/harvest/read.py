@@ -130,7 +130,10 @@ def commit(
         added = {}
         if places := _session_places(harvest, group, rows, identify):
             arrivals = table.append_column("arrival", pyarrow.arange(0, len(table)))
-            added = events.store_events(db, arrivals, pyarrow.Table.from_pylist(places))
+            place_table = pyarrow.Table.from_pylist(places)
+            added = events.store_events(db, arrivals, place_table, is_rereading=bool(again))
+            for id_ in restarted:
+                rows[id_].first_position = events.first_position_still_there(db, id_)
         for transcript_id, count in added.items():
             rows[transcript_id].event_count += count
         for id_, counts in rereading.put_back_events(db).items() if again else ():

@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from rowen.agents.adapter import FileAdapter
 from rowen.agents.claude import reader as claude
+from rowen.agents.gemini import reader as gemini
 from rowen.tasks.harvest import idle, workers
 from tests.support.harvesting import COMPARED, dump, noticing, script
+from tests.support.other_agents import Chat
 from tests.support.transcripts import Transcript
 
 TABS = "Indent with tabs here"
@@ -37,11 +39,12 @@ def change_detector(monkeypatch, tmp_path):
 
 @pytest.fixture
 def change_reader(monkeypatch):
-    read = claude.read
+    reads = {reader: reader.read for reader in (claude, gemini)}
 
-    def change(edit):
+    def change(edit, reader=claude):
+        read = reads[reader]
         monkeypatch.setattr(FileAdapter, "version", lambda _: repr(edit))
-        monkeypatch.setattr(claude, "read", lambda source: filter(None, map(edit, read(source))))
+        monkeypatch.setattr(reader, "read", lambda source: filter(None, map(edit, read(source))))
 
     return change
 
@@ -213,3 +216,41 @@ def test_a_damaged_cache_entry_is_worked_out_again(harvest, home, tmp_path):
     entry.write_bytes(entry.read_bytes().replace(b'"result":"', b'"result":"AAAA'))
     harvest("--since", "2026-01-01")
     assert dump(home.path) == before
+
+
+def test_a_fork_does_not_take_its_parents_events_when_both_are_read_again(
+    harvest, query, change_reader, tmp_path
+):
+    parent = sessions(tmp_path, "pnpm")
+    harvest()
+    fork = parent.path.with_name("a-fork.jsonl")
+    fork.write_text(parent.path.read_text().replace('"s2"', '"a-fork"'))
+    harvest()
+    before = query("FROM events ORDER BY ALL")
+    change_reader(lambda event: event)
+    harvest()
+    assert query("FROM events ORDER BY ALL") == before
+
+
+def test_evidence_follows_its_event_to_another_session(harvest, query, change_reader, tmp_path):
+    sessions(tmp_path, "pnpm")
+    harvest()
+    change_reader(lambda event: replace(event, session_id=f"new-{event.session_id}"))
+    harvest()
+    cited = "SELECT session_id FROM occurrences UNION SELECT session_id FROM candidates ORDER BY 1"
+    assert query(cited) == [("new-s1",), ("new-s2",)]
+
+
+def test_a_new_reader_repairs_a_chat_that_was_rewritten_as_it_grew(
+    harvest, query, change_reader, tmp_path
+):
+    chat = Chat().message("user", "Rewound.").message("user", "Misread.")
+    chat.save_document(tmp_path / "logs")
+    harvest()
+    chat.message("user", "Kept.")
+    del chat.records[0]
+    chat.save_document(tmp_path / "logs")
+    harvest()
+    change_reader(lambda event: None if event.text == "Misread." else event, gemini)
+    harvest()
+    assert query("SELECT text FROM events ORDER BY position") == [("Rewound.",), ("Kept.",)]
