@@ -18,7 +18,7 @@ UNATTENDED_WORDS = (["unattended"], ["auto"])
 CAPTURED = {
     "observation": "what was noticed about the skill's own flow",
     "evidence": "the concrete signal behind it",
-    "origin_step": "the step at which it was noticed",
+    "origin-step": "the step at which it was noticed",
     "run": "the run in which it was noticed",
     "slug": "a short name (default: the observation's first words)",
 }
@@ -44,8 +44,9 @@ def add_learnings(parser: ArgumentParser) -> None:
     add_json(parser)
     capturing = parser.add_argument_group("with add")
     for name, meaning in CAPTURED.items():
-        flag = f"--{name.replace('_', '-')}"
-        capturing.add_argument(flag, dest=f"new_{name}", metavar="TEXT", default="", help=meaning)
+        capturing.add_argument(
+            f"--{name}", dest=f"new-{name}", metavar="TEXT", default="", help=meaning
+        )
     parser.set_defaults(run=_run_learnings)
 
 
@@ -53,7 +54,7 @@ def _run_learnings(arguments: Namespace) -> int:
     from rowen.tasks.learnings.store import Store
 
     words = [word.lower() for word in arguments.words]
-    fields = {name: getattr(arguments, f"new_{name}") for name in CAPTURED}
+    fields = {name: getattr(arguments, f"new-{name}") for name in CAPTURED}
     if words[:1] == ["add"]:
         return _run_add(arguments, fields)
     if any(fields.values()) or (words and words not in UNATTENDED_WORDS):
@@ -83,13 +84,13 @@ def _run_learnings(arguments: Namespace) -> int:
 def _run_add(arguments: Namespace, fields: dict[str, str]) -> int:
     from rowen.tasks.learnings.store import Store, capture
 
-    text = " ".join(arguments.words[1:])
+    text, slug = " ".join(arguments.words[1:]), fields.pop("slug")
     if fields["observation"]:
-        fields["slug"] = fields["slug"] or text
+        slug = slug or text
     else:
         fields["observation"] = text
     store = Store(arguments.store)
-    slug = capture(store, dry_run=arguments.dry_run, **fields)
+    slug = capture(store, fields, slug, arguments.dry_run)
     if arguments.json:
         say_json({"slug": slug, "path": store.candidates.path, "dry_run": arguments.dry_run})
     else:
@@ -113,10 +114,7 @@ def _say_report(report: LearningsReport) -> None:
         say(f"{state}: {edit.path} for {edit.slug} (risk: {edit.risk})")
         if report.dry_run:
             say(f"{edit.diff}\n{edit.risk_reason}")
-    _say_summary(report)
 
-
-def _say_summary(report: LearningsReport) -> None:
     totals = Counter(decision.disposition for decision in report.decisions)
     if totals:
         say("\n" + ", ".join(f"{number} {name}" for name, number in totals.items()) + ".")

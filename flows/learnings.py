@@ -26,10 +26,11 @@ from rowen.tasks.learnings.review import (
     promote_conventions,
     review_conventions,
 )
-from rowen.tasks.learnings.save import decide_by_rule, save_rulings, tidy_store
+from rowen.tasks.learnings.save import save_rulings, tidy_store
 from rowen.tasks.learnings.skill import find_source
 from rowen.tasks.learnings.store import Store
 from rowen.tasks.learnings.verify import (
+    Selection,
     find_oracle,
     group_candidates,
     select_candidates,
@@ -68,15 +69,15 @@ def learnings(
         selection = select_candidates(context, None if unattended else backlog)
         has_work = bool(selection.candidates or source)
         person = None if unattended or dry_run else find_person(person, has_work)
-        found = find_oracle(selection, source.folder if source else skill, asker, has_work)
-        context = replace(context, skill=found.skill)
+        folder = source.folder if source else skill
+        found = find_oracle(selection, folder, asker) if has_work else Selection()
+        context = replace(context, skill=found.oracle.name if found.oracle else None)
         grouping = group_candidates(context, found, asker)
-        verdicts = verify_groups(grouping, found, asker)
-        results = [selection, found, grouping, verdicts]
-        if (found.problems or verdicts.problems) and not verdicts.judged:
+        rulings = verify_groups(context, grouping, found, asker)
+        results = [selection, found, grouping, rulings]
+        if (found.problems or rulings.problems) and not rulings.items:
             return finish_run(context, counts, results)
 
-        rulings = decide_by_rule(context, verdicts)
         results += [tidy_store(context), save_rulings(context, rulings)]
         if person:
             results += ask_about_judgement_calls(context, person, rulings)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from rowen import clock
 from rowen.register.rows import insert
@@ -11,15 +10,10 @@ from rowen.schemas.evolve import Proposal
 from rowen.schemas.runs import Run
 
 
-class ExpiredFeedback(NamedTuple):
-    captured_at: datetime | None
-    slug: str
-    text: str
-
-
 def record_expired_feedback(
-    db: Connection, project: str, feedback: Sequence[ExpiredFeedback]
+    db: Connection, project: str, feedback: Sequence[tuple[datetime | None, str, str]]
 ) -> None:
+    """Each piece of feedback is its time, its slug and its text."""
     rows = [(project, *each) for each in feedback]
     db.executemany("INSERT OR IGNORE INTO expired_feedback VALUES (?, ?, ?, ?)", rows)
 

@@ -50,11 +50,6 @@ def jaccard(first: Iterable[str], second: Iterable[str]) -> float:
     return len(these & those) / len(these | those) if these and those else 0.0
 
 
-def union(old: list[str], new: list[str]) -> list[str]:
-    known = anchor_symbols(old)
-    return old + [anchor for anchor in new if not anchor_symbols([anchor]) <= known]
-
-
 def split_anchor(anchor: str) -> tuple[str, str]:
     """An anchor's path hint, which may be empty, and its symbol."""
     rest = KIND.sub("", anchor).replace("\\", "/")

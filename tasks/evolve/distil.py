@@ -10,17 +10,11 @@ from rowen.engine.dag import task
 from rowen.models.request import ModelError, Request, as_data, estimate_tokens
 from rowen.schemas.evolve import Overlaps
 from rowen.schemas.evolve_replies import Distilled, Draft
-from rowen.tasks.evolve.context import Result
+from rowen.schemas.runs import Value
 from rowen.tasks.evolve.project import GLOBAL, Project, RuleFiles
 from rowen.tasks.evolve.rules import is_chinese, live_rules
 from rowen.tasks.evolve.trace import UNSET, Snapshot, TraceEntry
-from rowen.tasks.evolve.triage import (
-    CAPTURED_TYPES,
-    MIS_SCOPED,
-    FoundOverlaps,
-    Triage,
-    entry_priority,
-)
+from rowen.tasks.evolve.triage import CAPTURED_TYPES, MIS_SCOPED, Triage, entry_priority
 from rowen.text import clip, counted, one_line
 
 # Kept small because each snapshot may add a draft to the reply, whose length is limited.
@@ -54,22 +48,22 @@ class Evidence(Struct, frozen=True):
         return "\n".join(lines)
 
 
-class CitedDraft(Struct, frozen=True):
+class CitedDraft(Value, frozen=True):
     draft: Draft
     evidence: list[Evidence]
 
 
-class Drafts(Result, frozen=True):
+class Drafts(Value, frozen=True):
     items: Sequence[CitedDraft]
     still_pending: frozenset[str]
     """The identities of the trace entries that have to be read again."""
+    notes: Sequence[str]
+    problems: Sequence[str]
 
 
 @task
-def distil_entries(
-    project: Project, triage: Triage, overlaps: FoundOverlaps, asker: Asker
-) -> Drafts:
-    about = _describe_project(RuleFiles(project), overlaps.pairs)
+def distil_entries(project: Project, triage: Triage, asker: Asker) -> Drafts:
+    about = _describe_project(RuleFiles(project), triage.overlaps)
     batches = [
         {f"e{number}": each for number, each in enumerate(batch, 1)}
         for batch in _in_batches(triage.entries, asker.config.chunk_tokens)
@@ -92,7 +86,7 @@ def distil_entries(
                 # It came from one of these entries, and there is no telling which.
                 still_pending |= identities
             drafts.append(CitedDraft(draft, cited))
-    return Drafts(drafts, still_pending, notes=notes, problems=problems)
+    return Drafts(drafts, still_pending, notes, problems)
 
 
 def _in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evidence]]:

@@ -1,39 +1,53 @@
 """Ending a run: marking the trace as processed, and assembling the report."""
 
 from collections import Counter
+from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from rowen import clock
 from rowen.engine.dag import task
 from rowen.files import edits
 from rowen.files.edits import Splice
 from rowen.register.runs import record_run
-from rowen.schemas.evolve import EvolveReport, Triaged
-from rowen.tasks.evolve.context import Context, Progress, Result
+from rowen.schemas.evolve import EvolveReport
+from rowen.tasks.evolve.context import Context, Progress
 from rowen.tasks.evolve.distil import Drafts
 from rowen.tasks.evolve.trace import parse_trace
-from rowen.tasks.evolve.triage import FoundOverlaps, Trace, Triage, entry_priority
+from rowen.tasks.evolve.triage import Triage
 from rowen.text import counted
 
 
-class Processed(Result, frozen=True):
-    entries: int = 0
-
-
 @task
-def mark_processed(
+def finish_run(
     context: Context, triage: Triage, drafts: Drafts, progress: Progress
-) -> Processed:
-    """Replace the finished entries by one PROCESSED line.
+) -> EvolveReport:
+    report = replace(
+        triage.report,
+        proposals=list(progress.proposals),
+        notes=[*triage.report.notes, *drafts.notes],
+        problems=[*drafts.problems, *progress.problems],
+    )
+    if context.dry_run:
+        return report
+    still_pending = drafts.still_pending | progress.still_pending
+    finished = [entry.identity for entry in triage.entries if entry.identity not in still_pending]
+    if left := len(triage.entries) - len(finished):
+        report.notes.append(f"Still pending: {counted(left, 'entry', 'entries')}.")
+    outcomes = Counter(proposal.outcome for proposal in report.proposals)
+    decided = outcomes["approved"] + outcomes["rejected"]
+    report.processed = _mark_processed(context.project.trace, finished, decided)
+    summary = {"entries": report.processed, "proposals": dict(outcomes)}
+    with context.register.commit() as db:
+        record_run(db, context.run, "failed" if report.problems else "completed", summary)
+    return report
+
+
+def _mark_processed(trace: Path, finished: list[str], decided: int) -> int:
+    """Replace the finished entries by one PROCESSED line, and return how many there were.
 
     They are found again by content, since the hook may have changed the file meanwhile.
     """
-    if context.dry_run:
-        return Processed()
-    still_pending = drafts.still_pending | progress.still_pending
-    finished = [entry.identity for entry in triage.entries if entry.identity not in still_pending]
-    decided = sum(each.outcome in ("approved", "rejected") for each in progress.proposals)
     removed = 0
 
     def change(text: str) -> list[Splice]:
@@ -50,53 +64,5 @@ def mark_processed(
             removals[0] = removals[0]._replace(text=f"<!-- PROCESSED {tags} -->\n\n")
         return removals
 
-    edits.edit(context.project.trace, change)
-    left = len(triage.entries) - len(finished)
-    notes = [f"Still pending: {counted(left, 'entry', 'entries')}."] if left else []
-    return Processed(removed, notes=notes)
-
-
-@task
-def report_triage(
-    context: Context, trace: Trace, triage: Triage, overlaps: FoundOverlaps
-) -> EvolveReport:
-    """The report of all that needs no model."""
-    return EvolveReport(
-        project=str(context.project.root),
-        dry_run=context.dry_run,
-        expired=trace.expired,
-        invalidated=trace.invalidated,
-        pending=triage.pending,
-        triage=[
-            Triaged(
-                entry_priority(entry), entry["timestamp"], [each.slug for each in entry.snapshots]
-            )
-            for entry in triage.entries
-        ],
-        counts={name: len(pairs) for name, pairs in asdict(overlaps.pairs).items()},
-        overlaps=overlaps.pairs,
-        notes=[*trace.notes, *triage.notes, *overlaps.notes],
-    )
-
-
-@task
-def finish_run(
-    context: Context, report: EvolveReport, drafts: Drafts, progress: Progress, processed: Processed
-) -> EvolveReport:
-    """Add the proposals to the report, and record the run."""
-    report = replace(report, proposals=list(progress.proposals), processed=processed.entries)
-    report = with_messages(report, drafts, progress, processed)
-    if not context.dry_run:
-        outcomes = Counter(proposal.outcome for proposal in report.proposals)
-        summary = {"entries": report.processed, "proposals": dict(outcomes)}
-        with context.register.commit() as db:
-            record_run(db, context.run, "failed" if report.problems else "completed", summary)
-    return report
-
-
-def with_messages(report: EvolveReport, *results: Result) -> EvolveReport:
-    return replace(
-        report,
-        notes=report.notes + [note for result in results for note in result.notes],
-        problems=report.problems + [problem for result in results for problem in result.problems],
-    )
+    edits.edit(trace, change)
+    return removed

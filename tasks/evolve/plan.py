@@ -1,4 +1,7 @@
-"""From a draft to a write: its target, Append or Merge, and whether the file has room."""
+"""From a draft or an outdated rule to a proposal: its checks against the code, and its write."""
+
+import hashlib
+import re
 
 from msgspec.structs import replace
 
@@ -6,16 +9,23 @@ from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.files import edits
-from rowen.files.edits import Splice
+from rowen.files.edits import Splice, slug_of
 from rowen.models.request import BadReply, ModelError, Request, as_data
 from rowen.privacy.secrets import redact
 from rowen.schemas.evolve import Proposal, Write
 from rowen.schemas.evolve_replies import Draft, MergedEntry
-from rowen.tasks.evolve.anchors import GENERIC, Code, anchor_symbols, jaccard, names_in
-from rowen.tasks.evolve.check import check_draft, clean_draft
-from rowen.tasks.evolve.context import Context, Plan, Progress
-from rowen.tasks.evolve.distil import Drafts
-from rowen.tasks.evolve.project import GLOBAL, REFERENCES_FILE, RuleFiles
+from rowen.tasks.evolve.anchors import (
+    GENERIC,
+    Code,
+    anchor_symbols,
+    jaccard,
+    names_in,
+    parse_list,
+    split_anchor,
+)
+from rowen.tasks.evolve.context import Plan, Progress
+from rowen.tasks.evolve.distil import CitedDraft, Evidence
+from rowen.tasks.evolve.project import GLOBAL, REFERENCES_FILE, Project, RuleFiles
 from rowen.tasks.evolve.rules import (
     Rule,
     banned_in,
@@ -27,6 +37,7 @@ from rowen.tasks.evolve.rules import (
     parse_rules,
     plain,
     referring_to,
+    retired_entry,
 )
 
 MIN_SHARED_ANCHORS = 2
@@ -37,28 +48,144 @@ class EntryChanged(RowenError):
 
 
 @task
+def find_retirements(project: Project) -> list[Plan]:
+    """The rules whose anchors have all gone from the code."""
+    return [
+        Plan(_retirement(project, skill, rule))
+        for skill in (*project.skill_names(), GLOBAL)
+        for rule in RuleFiles(project).read_rules(skill)
+        if rule.anchors
+        and not any(project.code.find_anchor(anchor).found for anchor in rule.anchors)
+        and not _rejected_before(project, _retirement_pattern(skill, rule))
+    ]
+
+
+def _retirement_pattern(skill: str, rule: Rule) -> str:
+    """A long skill name is cut, so a digest keeps one rejection from covering another rule."""
+    digest = hashlib.sha256(skill.encode()).hexdigest()[:4]
+    return slug_of(f"retire {rule.kind} {rule.number} {digest} {skill}")
+
+
+def _retirement(project: Project, skill: str, rule: Rule) -> Proposal:
+    file = project.rule_file(skill)
+    write = Write(
+        operation="Retire",
+        target=file,
+        kind=rule.kind,
+        before=rule.text,
+        text=retired_entry(rule),
+        related=referring_to(rule, RuleFiles(project).read(file)),
+    )
+    symbols = [split_anchor(anchor)[1] for anchor in rule.anchors]
+    moved = [symbol for symbol in symbols if project.code.has_name(symbol)]
+    return Proposal(
+        pattern=_retirement_pattern(skill, rule),
+        writes=[write],
+        evidence=[f"{anchor} is gone" for anchor in rule.anchors],
+        risk="medium" if moved else "low",
+        risk_reason=f"The code may only have moved: {', '.join(moved)} occurs elsewhere."
+        if moved
+        else "The text stays in the file, and deleting the tag brings the rule back.",
+        confidence="medium" if moved else "high",
+        checks=[
+            f"0 matches: {command}"
+            for anchor in rule.anchors
+            for command in project.code.find_anchor(anchor).commands
+        ],
+    )
+
+
+@task
 def plan_retirement(progress: Progress, retirement: Plan) -> Plan:
     return Plan(_check_writes(progress.files, retirement.proposal))
 
 
 @task
-def plan_draft(
-    context: Context, progress: Progress, drafts: Drafts, index: int, asker: Asker
-) -> Plan:
-    files, evidence = progress.files, drafts.items[index].evidence
-    draft = clean_draft(context.code, drafts.items[index].draft)
+def plan_draft(progress: Progress, cited: CitedDraft, asker: Asker) -> Plan:
+    files, evidence = progress.files, cited.evidence
+    draft = _clean_draft(files.project.code, cited.draft)
     entries = frozenset(each.entry.identity for each in evidence)
-    proposal = check_draft(context, draft, evidence)
+    proposal = _check_draft(files.project, draft, evidence)
     skills = _skills_for(files, draft)
     proposal = replace(proposal, writes=[_append_to(files, draft, skills[0])])
     if proposal.outcome != "proposed":
         return Plan(proposal, entries)
     try:
-        writes = [_plan_write(files, context.code, draft, skill, asker) for skill in skills]
+        writes = [_plan_write(files, draft, skill, asker) for skill in skills]
     except ModelError as error:
         blocked = replace(proposal, outcome="blocked", reason=str(error))
         return Plan(blocked, entries, problems=[f"{proposal.pattern} could not be merged: {error}"])
     return Plan(_check_writes(files, replace(proposal, writes=writes)), entries)
+
+
+def _clean_draft(code: Code, draft: Draft) -> Draft:
+    """`draft` with only the anchors that should be in the project's own code."""
+    outside = [name.strip("` ") for name in draft.outside_names]
+    anchors = [
+        _drop_wrong_hint(code, anchor)
+        for anchor in parse_list(", ".join(draft.anchors))
+        if split_anchor(anchor)[1] not in outside
+    ]
+    return draft.model_copy(update={"outside_names": outside, "anchors": anchors})
+
+
+def _drop_wrong_hint(code: Code, anchor: str) -> str:
+    """The model has not seen the code, so a path hint that leads nowhere is dropped."""
+    symbol = split_anchor(anchor)[1]
+    is_misplaced = not code.find_anchor(anchor).found and code.find_anchor(symbol).found
+    return symbol if is_misplaced and not re.search(r"/[^/:]*\.\w+$", anchor) else anchor
+
+
+def _check_draft(project: Project, draft: Draft, evidence: list[Evidence]) -> Proposal:
+    """A proposal with no writes yet. It is withheld if it fails a check."""
+    pattern = slug_of(draft.pattern or draft.title)
+    checks: list[str] = []
+    reason = _rejected_before(project, pattern) or _why_unsupported(draft, evidence)
+    if not reason:
+        checks, reason = _check_names(project.code, draft)
+    is_thin = len(evidence) == 1 and evidence[0].type == "correction"
+    return Proposal(
+        pattern=pattern,
+        evidence=list(dict.fromkeys(each.citation for each in evidence)),
+        risk=draft.risk,
+        risk_reason=draft.risk_reason,
+        confidence="low" if is_thin else draft.confidence,
+        checks=checks,
+        outcome="withheld" if reason else "proposed",
+        reason=reason,
+    )
+
+
+def _rejected_before(project: Project, pattern: str) -> str | None:
+    for rejection in project.rejections():
+        if slug_of(rejection.pattern) == slug_of(pattern):
+            return f"It was rejected before: {rejection.reason}"
+    return None
+
+
+def _why_unsupported(draft: Draft, evidence: list[Evidence]) -> str | None:
+    if not evidence:
+        return "It cites no entry of the trace."
+    backing = ("feedback", "reference" if draft.kind == "reference" else "correction")
+    if any(each.type in backing or each.entry.validated == "false" for each in evidence):
+        return None
+    return f"Its evidence is only context, which does not make a {draft.kind}."
+
+
+def _check_names(code: Code, draft: Draft) -> tuple[list[str], str | None]:
+    """What the searches found, and why the draft fails if a name is missing from the code."""
+    named = names_in("\n".join([draft.title, draft.what, draft.why, *draft.how]))
+    absent = [name for name in named if not code.has_name(name)]
+    outside = [name for name in absent if any(name in each for each in draft.outside_names)]
+    gone = [anchor for anchor in draft.anchors if not code.find_anchor(anchor).found]
+    gone += [name for name in absent if name not in outside]
+    checks = []
+    if found := [name for name in draft.anchors + named if name not in gone + outside]:
+        checks.append(f"Found in the code: {', '.join(dict.fromkeys(found))}")
+    if outside:
+        checks.append(f"Not in the code, and said to be external: {', '.join(outside)}")
+    reason = f"It names what is not in the code: {', '.join(dict.fromkeys(gone))}."
+    return checks, reason if gone else None
 
 
 def _skills_for(files: RuleFiles, draft: Draft) -> list[str]:
@@ -87,7 +214,7 @@ def _append_to(files: RuleFiles, draft: Draft, skill: str) -> Write:
     return Write(operation="Append", target=file, kind=draft.kind, text=entry)
 
 
-def _plan_write(files: RuleFiles, code: Code, draft: Draft, skill: str, asker: Asker) -> Write:
+def _plan_write(files: RuleFiles, draft: Draft, skill: str, asker: Asker) -> Write:
     """An Append, or a Merge if the file has a similar entry. A Merge may change nothing."""
     append = _append_to(files, draft, skill)
     draft, text = _for_skill(draft, skill), files.read(append.target)
@@ -97,7 +224,7 @@ def _plan_write(files: RuleFiles, code: Code, draft: Draft, skill: str, asker: A
     blocks = as_data("existing entry", rule.text), as_data("new lesson", append.text)
     reply = asker.ask(Request("evolve-merge", "\n\n".join(blocks), MergedEntry))
     added = (name for name in names_in(reply.body) if name not in rule.text + append.text)
-    if invented := [name for name in added if not code.has_name(name)]:
+    if invented := [name for name in added if not files.project.code.has_name(name)]:
         raise BadReply(f"The merged text names what is not in the code: {', '.join(invented)}.")
     is_new = reply.adds_something and reply.body.strip()
     return Write(

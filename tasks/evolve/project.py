@@ -15,6 +15,7 @@ from msgspec import Struct
 from rowen.errors import RowenError
 from rowen.files import edits, read_text
 from rowen.home.locks import LockHeld
+from rowen.tasks.evolve.anchors import Code
 from rowen.tasks.evolve.rules import Rule, live_rules
 from rowen.tasks.evolve.trace import Rejection, parse_rejections
 
@@ -31,15 +32,16 @@ class Project:
         self.root = Path(folder).expanduser().resolve() if folder else _enclosing_project()
         if not self.root.is_dir():
             raise RowenError(f"The project {self.root} is not a folder.")
-        self.traces = self.root / ".claude" / "traces"
-        self.trace = self.traces / "trace.md"
-        self.lock = self.traces / ".trace_lock"
+        self.code = Code(self.root)
+        traces = self.root / ".claude" / "traces"
+        self.trace = traces / "trace.md"
+        self.lock = traces / ".trace_lock"
         self.skills = self.root / ".skillmanager" / ".skills"
 
-        limits = _positive_numbers(self.traces / "config" / "limits.json")
+        limits = _positive_numbers(traces / "config" / "limits.json")
         self.pipeline_days = limits.get("pipeline_pending_expire_days", 7)
         self.unvalidated_days = limits.get("validated_uncertain_expire_days", 14)
-        governance = _positive_numbers(self.traces / "governance.json")
+        governance = _positive_numbers(traces / "governance.json")
         self.word_cap = int(governance.get("file_capacity_words", 2000))
         self.merge_jaccard = governance.get("jaccard_threshold", 0.5)
 

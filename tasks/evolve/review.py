@@ -4,39 +4,18 @@ from textwrap import indent
 
 from msgspec.structs import replace
 
-from rowen.dialogue import Person, Terminal, insist
-from rowen.engine.asking import HOW_TO_SET_A_MODEL, Asker
+from rowen.dialogue import Person, insist
 from rowen.engine.dag import task
-from rowen.errors import RowenError
 from rowen.files import edits
 from rowen.privacy.secrets import redact
 from rowen.register.evolve import record_proposal
 from rowen.schemas.evolve import Proposal, Write
-from rowen.tasks.evolve.context import Context, Plan, Progress, Result
+from rowen.tasks.evolve.context import Context, Plan, Progress
 from rowen.tasks.evolve.plan import EntryChanged, splices_for, text_after
 from rowen.tasks.evolve.project import RuleFiles
 from rowen.tasks.evolve.trace import Rejection
 
-WITHOUT_A_TERMINAL = "Each write needs approval; `rowen evolve --dry-run` shows the proposals."
 RETIRED_EFFECT = "The heading gains [RETIRED]. The text stays, and agents skip it."
-
-
-class Readiness(Result, frozen=True):
-    """Any note or problem says why there can be no proposals."""
-
-    person: Person | None = None
-
-
-def check_ready(dry_run: bool, asker: Asker, person: Person | None) -> Readiness:
-    """Find the model and the person before anything is spent. A dry run asks no one."""
-    if dry_run:
-        no_model = f"Proposals need a model. {HOW_TO_SET_A_MODEL}"
-        return Readiness(notes=[] if asker.has_model else [no_model])
-    try:
-        asker.require_model("Distilling traces into rules")
-        return Readiness(person or Terminal(WITHOUT_A_TERMINAL))
-    except RowenError as error:
-        return Readiness(problems=[str(error)])
 
 
 def ask(person: Person | None, plan: Plan) -> Proposal:
@@ -80,7 +59,7 @@ def apply_answer(context: Context, progress: Progress, plan: Plan, answered: Pro
     still_pending = progress.still_pending
     if answered.outcome in ("postponed", "blocked"):
         still_pending |= plan.entries
-    return Progress(files, [*progress.proposals, answered], still_pending, problems=problems)
+    return Progress(files, [*progress.proposals, answered], still_pending, problems)
 
 
 def _redact_proposal(proposal: Proposal) -> Proposal:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from rowen.files.edits import Splice, at_end, spliced, without_asides
 from rowen.schemas.evolve import Kind
 from rowen.schemas.evolve_replies import Draft
-from rowen.tasks.evolve.anchors import parse_list, union
+from rowen.tasks.evolve.anchors import anchor_symbols, parse_list
 from rowen.text import one_line, printable
 from rowen.text.similarity import UNSPACED
 
@@ -186,10 +186,15 @@ def referring_to(rule: Rule, text: str) -> list[str]:
 
 def new_entry(draft: Draft, text: str) -> str:
     """`draft` as the next entry of the file that holds `text`."""
-    chinese = is_chinese(text)
-    same = [rule for rule in parse_rules(text) if rule.kind == draft.kind]
+    chinese, rules = is_chinese(text), parse_rules(text)
+    same = [rule for rule in rules if rule.kind == draft.kind]
     number = max((rule.number for rule in same), default=0) + 1
-    heading = heading_form(draft.kind, text).format(number) + plain(draft.title)
+    form = HEADINGS[draft.kind][chinese]
+    if same:
+        form = same[-1].heading_form
+    elif any(" " in rule.label for rule in rules):
+        form = re.sub(r"\s*\{", " {", form)
+    heading = form.format(number) + plain(draft.title)
     lists = _list_lines(draft.anchors, _related_in(text, draft.related), chinese)
     first, second = SECTIONS[draft.kind][chinese]
     bullet = "- [ ] " if draft.kind == "rule" else "- "
@@ -197,15 +202,6 @@ def new_entry(draft: Draft, text: str) -> str:
     what = f"{plain(draft.what)}\n{WHY[chinese]}{plain(draft.why)}"
     sections = f"{_section_label(first, text)}{what}\n\n{_section_label(second, text).rstrip()}"
     return f"{heading}\n\n{lists}\n\n{sections}\n{steps}".rstrip()
-
-
-def heading_form(kind: Kind, text: str) -> str:
-    rules = parse_rules(text)
-    if same := [rule for rule in rules if rule.kind == kind]:
-        return same[-1].heading_form
-    form = HEADINGS[kind][is_chinese(text)]
-    is_spaced = any(" " in rule.label for rule in rules)
-    return re.sub(r"\s*\{", " {", form) if is_spaced else form
 
 
 def _section_label(name: str, text: str) -> str:
@@ -216,7 +212,8 @@ def _section_label(name: str, text: str) -> str:
 
 def merged_entry(rule: Rule, draft: Draft, body: str, text: str) -> str:
     """`rule` with a new body, and with the draft's anchors and related entries added to its own."""
-    anchors = union(rule.anchors, draft.anchors)
+    symbols = anchor_symbols(rule.anchors)
+    anchors = rule.anchors + [new for new in draft.anchors if not anchor_symbols([new]) <= symbols]
     added = [name for name in _related_in(text, draft.related) if not rule.is_called(name)]
     known = _related_in(text, rule.related)
     related = rule.related + [name for name in added if name not in known]

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from rowen import clock
 from rowen.errors import RowenError
@@ -45,22 +46,15 @@ class Rejection(Struct):
     effect: str
 
     def render(self) -> str:
-        values = {"pattern": self.pattern, "reason": self.reason, "effect": self.effect}
-        lines = "".join(f"{key}: {_as_field(value)}\n" for key, value in values.items())
+        lines = "".join(f"{key}: {_as_field(value)}\n" for key, value in asdict(self).items())
         return f"<!-- EVOLVE_REJECTION -->\n{lines}<!-- /EVOLVE_REJECTION -->\n\n"
-
-
-class Field(Struct):
-    text: str
-    start: int
-    end: int
 
 
 class TraceEntry(Struct, frozen=True):
     start: int
     end: int
-    values: dict[str, Field]
-    """The opening comment's tags, and the fields above the first snapshot."""
+    values: dict[str, Splice]
+    """The opening comment's tags, and the fields above the first snapshot, with their places."""
     snapshots: list[Snapshot]
 
     def __getitem__(self, key: str) -> str:
@@ -95,7 +89,7 @@ class TraceEntry(Struct, frozen=True):
         return any(snapshot.type == snapshot_type for snapshot in self.snapshots)
 
     def update(self, key: str, text: str) -> Splice:
-        return Splice(self.values[key].start, self.values[key].end, text)
+        return self.values[key]._replace(text=text)
 
 
 def parse_trace(text: str) -> list[TraceEntry]:
@@ -113,7 +107,7 @@ def _parse_entry(text: str, block: re.Match[str]) -> TraceEntry:
     start, end = block.span("body")
     fields_end = next(SNAPSHOT_OPENING.finditer(text, start, end)).start()
     found = (*FIELD.finditer(text, start, fields_end), *TAG.finditer(text, *block.span("tags")))
-    values = {each[1].lower(): Field(each[2], *each.span(2)) for each in found}
+    values = {each[1].lower(): Splice(*each.span(2), each[2]) for each in found}
     snapshots = [_parse_snapshot(each) for each in SNAPSHOT.finditer(block["body"])]
     return TraceEntry(*block.span(), values, snapshots)
 

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import combinations
 
+from msgspec.structs import asdict
+
 from rowen.engine.dag import task
 from rowen.files import edits
 from rowen.files.edits import Splice
 from rowen.privacy.secrets import redact
-from rowen.register.evolve import ExpiredFeedback, record_expired_feedback
-from rowen.schemas.evolve import Overlaps, Pair
+from rowen.register.evolve import record_expired_feedback
+from rowen.schemas.evolve import EvolveReport, Overlaps, Pair, Triaged
+from rowen.schemas.runs import Value
 from rowen.tasks.evolve.anchors import jaccard
-from rowen.tasks.evolve.context import Context, Result
+from rowen.tasks.evolve.context import Context
 from rowen.tasks.evolve.project import Project, RuleFiles
 from rowen.tasks.evolve.trace import ENTRY_OPENING, UNSET, TraceEntry, parse_trace
 from rowen.text import counted
@@ -23,20 +26,19 @@ MIS_SCOPED = "Capture may be mis-scoped: {} See memory_dir_pattern in config/hoo
 MIN_OVERLAP = 0.5
 
 
-class Trace(Result, frozen=True):
+class Trace(Value, frozen=True):
     text: str = ""
     expired: int = 0
     invalidated: int = 0
+    notes: Sequence[str] = ()
 
 
-class Triage(Result, frozen=True):
-    pending: int
-    entries: Sequence[TraceEntry] = ()
+class Triage(Value, frozen=True):
+    entries: Sequence[TraceEntry]
     """The entries to analyse: by priority, then newest first. Empty if it is better to wait."""
-
-
-class FoundOverlaps(Result, frozen=True):
-    pairs: Overlaps
+    overlaps: Overlaps
+    report: EvolveReport
+    """The report of all that needs no model."""
 
 
 @task
@@ -58,7 +60,7 @@ def expire_entries(context: Context) -> Trace:
         edits.edit(path, change)
         text = edits.load(path).text
     expired = sum(entry.validated == UNSET for entry in changed)
-    return Trace(text, expired, len(changed) - expired, notes=notes)
+    return Trace(text, expired, len(changed) - expired, notes)
 
 
 def _keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
@@ -67,7 +69,7 @@ def _keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
     if not feedback:
         return []
     if not context.dry_run:
-        rows = [ExpiredFeedback(e.time, redact(s.slug), redact(s.text)) for e, s in feedback]
+        rows = [(e.time, redact(s.slug), redact(s.text)) for e, s in feedback]
         with context.register.commit() as db:
             record_expired_feedback(db, str(context.project.root), rows)
     return [
@@ -89,9 +91,9 @@ def _transition(context: Context, entry: TraceEntry) -> list[Splice]:
 
 
 @task
-def triage_entries(trace: Trace) -> Triage:
-    entries = parse_trace(trace.text)
-    notes = []
+def triage_entries(context: Context, trace: Trace) -> Triage:
+    project, entries = context.project, parse_trace(trace.text)
+    notes = [*trace.notes]
     if unclosed := len(ENTRY_OPENING.findall(trace.text)) - len(entries):
         left = counted(unclosed, "entry", "entries")
         notes.append(f"Left {left} with no closing <!-- /TRACE --> untouched.")
@@ -101,12 +103,30 @@ def triage_entries(trace: Trace) -> Triage:
         if entry.status == "pending" and entry.validated not in ("pending-pipeline", "invalid")
     ]
     notes += _capture_notes(pending)
-    if not any(_has_snapshot(entry) or entry.is_correction for entry in pending):
-        return Triage(len(pending), notes=[*notes, WAIT])
     useful = [entry for entry in pending if entry_priority(entry)]
     useful.sort(key=lambda entry: entry.time or datetime.min, reverse=True)
     useful.sort(key=entry_priority)
-    return Triage(len(pending), useful, notes=notes)
+    if not any(_has_snapshot(entry) or entry.is_correction for entry in pending):
+        useful = []
+        notes.append(WAIT)
+    if not project.skill_names():
+        notes.append(f"There are no skills in {project.skills}.")
+    overlaps = count_overlaps(project)
+    report = EvolveReport(
+        project=str(project.root),
+        dry_run=context.dry_run,
+        expired=trace.expired,
+        invalidated=trace.invalidated,
+        pending=len(pending),
+        triage=[
+            Triaged(entry_priority(entry), entry["timestamp"], [s.slug for s in entry.snapshots])
+            for entry in useful
+        ],
+        counts={name: len(pairs) for name, pairs in asdict(overlaps).items()},
+        overlaps=overlaps,
+        notes=notes,
+    )
+    return Triage(useful, overlaps, report)
 
 
 def entry_priority(entry: TraceEntry) -> str:
@@ -138,12 +158,10 @@ def _capture_notes(pending: list[TraceEntry]) -> list[str]:
     return notes
 
 
-@task
-def count_overlaps(project: Project) -> FoundOverlaps:
-    skills = project.skill_names()
+def count_overlaps(project: Project) -> Overlaps:
     anchored = [
         (skill, f"{skill} {rule.label}", anchors)
-        for skill in skills
+        for skill in project.skill_names()
         for rule in RuleFiles(project).read_rules(skill)
         if (anchors := rule.anchors)
     ]
@@ -159,5 +177,4 @@ def count_overlaps(project: Project) -> FoundOverlaps:
             overlaps.cross_skill.append(pair)
             if score == 1:
                 overlaps.identical_across_skills.append(pair)
-    notes = [] if skills else [f"There are no skills in {project.skills}."]
-    return FoundOverlaps(overlaps, notes=notes)
+    return overlaps

@@ -11,16 +11,10 @@ from rowen.schemas.learnings import LONGEST_TTL_DAYS, STRUCTURAL
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
 from rowen.tasks.learnings.promote import DraftedEdit, draft_edit, steps_to_publish, write_edit
-from rowen.tasks.learnings.save import (
-    Ruling,
-    Rulings,
-    remove_convention,
-    renew_convention,
-    save_rulings,
-)
+from rowen.tasks.learnings.save import revise_convention, save_rulings
 from rowen.tasks.learnings.skill import Source
 from rowen.tasks.learnings.store import count_distinct
-from rowen.tasks.learnings.verify import Judged, step_id_pattern, wording_fault
+from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern, wording_fault
 from rowen.text import counted
 
 BATCH_SIZE = 7
@@ -38,19 +32,19 @@ def find_person(person: Person | None, is_needed: bool) -> Person | None:
 
 def ask_about_judgement_calls(context: Context, person: Person, rulings: Rulings) -> list[Result]:
     """Show one small batch, oldest first."""
-    waiting = [ruling.judged for ruling in rulings.items if ruling.disposition == "deferred"]
-    waiting.sort(key=lambda judged: min(entry.captured_on for entry in judged.group.entries))
+    waiting = [ruling for ruling in rulings.items if ruling.disposition == "deferred"]
+    waiting.sort(key=lambda ruling: min(entry.captured_on for entry in ruling.group.entries))
     batch, rest = waiting[:BATCH_SIZE], waiting[BATCH_SIZE:]
     results = [Result(not_reached=sum(count_distinct(each.group.entries) for each in rest))]
     if batch:
         person.show(f"{counted(len(batch), 'judgement call')} for you:")
-    for number, judged in enumerate(batch, 1):
-        person.show(describe(number, judged))
-    for number, judged in enumerate(batch, 1):
-        answer = person.choose(f"\n{number}. {judged.group.slug}?", CHOICES)
+    for number, ruling in enumerate(batch, 1):
+        person.show(describe(number, ruling))
+    for number, ruling in enumerate(batch, 1):
+        answer = person.choose(f"\n{number}. {ruling.group.slug}?", CHOICES)
         if answer != "l":
-            ruling = (adopt if answer == "a" else discard)(context, person, judged)
-            results.append(save_rulings(context, Rulings([ruling])))
+            decided = (adopt if answer == "a" else discard)(context, person, ruling)
+            results.append(save_rulings(context, Rulings([decided])))
     return results
 
 
@@ -62,10 +56,9 @@ def review_conventions(context: Context, person: Person) -> list[Result]:
             break
         for entry in chosen:
             answer = person.choose(f"{entry.slug}:", {"r": "renew", "x": "remove", "k": "keep"})
-            if answer == "r":
-                results.append(renew_convention(context, entry, _ask_ttl(context, person)))
-            elif answer == "x":
-                results.append(remove_convention(context, entry))
+            if answer != "k":
+                ttl = _ask_ttl(context, person) if answer == "r" else None
+                results.append(revise_convention(context, entry, ttl))
     return results
 
 
@@ -92,38 +85,38 @@ def promote_conventions(
     return results
 
 
-def describe(number: int, judged: Judged) -> str:
-    lines = [f"\n{number}. {judged.group.slug} ({judged.verdict})"]
-    for entry in judged.group.entries:
+def describe(number: int, ruling: Ruling) -> str:
+    lines = [f"\n{number}. {ruling.group.slug} ({ruling.verdict})"]
+    for entry in ruling.group.entries:
         lines += [f"observed: {entry['observation']}", f"evidence: {entry['evidence'] or '-'}"]
-    lines += [f"verifier: {judged.reason}", f"yours to decide: {judged.doubt}"]
-    if live := judged.group.convention:
+    lines += [f"verifier: {ruling.verdict_reason}", f"yours to decide: {ruling.doubt}"]
+    if live := ruling.group.convention:
         lines.append(f"live convention {live.slug}: {live['preference']}")
-    if judged.preference:
-        lines.append(f"would become: {judged.preference}")
+    if ruling.preference:
+        lines.append(f"would become: {ruling.preference}")
     return "\n   ".join(lines)
 
 
-def adopt(context: Context, person: Person, judged: Judged) -> Ruling:
-    step_ids = step_id_pattern(judged.group.entries)
-    first = judged.group.entries[0]
-    worded = replace(
-        judged,
-        preference=_ask_wording(
-            person, "Preference", judged.preference or first["observation"], step_ids
-        ),
-        rationale=_ask_wording(
-            person, "Rationale", judged.rationale or first["evidence"], step_ids
-        ),
+def adopt(context: Context, person: Person, ruling: Ruling) -> Ruling:
+    step_ids = step_id_pattern(ruling.group.entries)
+    first = ruling.group.entries[0]
+    preference = ruling.preference or first["observation"]
+    rationale = ruling.rationale or first["evidence"]
+    return replace(
+        ruling,
+        preference=_ask_wording(person, "Preference", preference, step_ids),
+        rationale=_ask_wording(person, "Rationale", rationale, step_ids),
+        ttl=_ask_ttl(context, person),
+        disposition="adopted-X",
+        decided_by="person",
+        reason=f"Adopted by a person, as a preference for {context.skill} only.",
     )
-    reason = f"Adopted by a person, as a preference for {context.skill} only."
-    return Ruling(worded, "adopted-X", "person", reason, _ask_ttl(context, person))
 
 
-def discard(context: Context, person: Person, judged: Judged) -> Ruling:
+def discard(context: Context, person: Person, ruling: Ruling) -> Ruling:
     why = insist(person, "Why, and how widely does that hold?")
     reason = f"Discarded by a person, for {context.skill} and this candidate only. {why}"
-    return Ruling(judged, "discarded", "person", reason)
+    return replace(ruling, disposition="discarded", decided_by="person", reason=reason)
 
 
 def _ask_wording(person: Person, what: str, default: str, step_ids: re.Pattern[str]) -> str:

@@ -1,58 +1,21 @@
-"""Deciding the clear cases by rule, and writing decisions about candidates and conventions.
+"""Writing decisions about candidates and conventions.
 
 The order is register, conventions, archive, candidates. Each write can be repeated, and a
 candidate leaves `candidates.md` only once the archive has it, so a kill at any point loses none.
 """
 
-from collections.abc import Sequence
 from itertools import chain, count
 from typing import Literal
-
-from msgspec import Struct
 
 from rowen.engine.dag import task
 from rowen.files.edits import Splice, slug_of
 from rowen.privacy.secrets import redact
 from rowen.schemas.learnings import STRUCTURAL, Decision, Disposition
-from rowen.schemas.runs import Value
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, parse_date, render_entry
 from rowen.tasks.learnings.store import is_expired
-from rowen.tasks.learnings.verify import Judged, Verdicts, step_id_pattern
+from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern
 from rowen.text import counted
-
-
-class Ruling(Struct, frozen=True):
-    judged: Judged
-    disposition: Disposition
-    decided_by: Literal["verifier", "person"]
-    reason: str
-    ttl: str | None = None
-    """Set when the group becomes a convention."""
-
-
-class Rulings(Value, frozen=True):
-    items: Sequence[Ruling]
-
-
-@task
-def decide_by_rule(context: Context, verdicts: Verdicts) -> Rulings:
-    """A judgement call is deferred, so nothing is lost if the person never gets to it."""
-    return Rulings([_ruling_for(context, judged) for judged in verdicts.judged])
-
-
-def _ruling_for(context: Context, judged: Judged) -> Ruling:
-    skill = f"{context.skill} as it stood on {context.today}"
-    if judged.verdict == "refuted":
-        reason = f"Refuted for {skill}; this covers only the claim as captured. {judged.reason}"
-        return Ruling(judged, "dropped-refuted", "verifier", reason)
-    if judged.verdict == "already-satisfied":
-        reason = f"Already in {skill}; this holds only while that text stays. {judged.reason}"
-        return Ruling(judged, "dropped-already-satisfied", "verifier", reason)
-    if judged.doubt:
-        return Ruling(judged, "deferred", "verifier", f"{judged.doubt} {judged.reason}")
-    reason = f"Confirmed for {skill}; a preference for that skill only. {judged.reason}"
-    return Ruling(judged, "adopted-X", "verifier", reason, context.expiry())
 
 
 @task
@@ -64,7 +27,7 @@ def save_rulings(context: Context, rulings: Rulings) -> Result:
     decided = [
         (entry, ruling)
         for ruling in rulings.items
-        for entry in ruling.judged.group.entries
+        for entry in ruling.group.entries
         if entry.id in present
     ]
     decisions = [_candidate_decision(entry, ruling) for entry, ruling in decided]
@@ -89,11 +52,11 @@ def _candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
         entry_id=entry.id,
         slug=entry.slug,
         text=entry["observation"],
-        verdict=ruling.judged.verdict,
+        verdict=ruling.verdict,
         disposition=ruling.disposition,
         decided_by=ruling.decided_by,
         reason=ruling.reason,
-        preference=ruling.judged.preference if ruling.ttl else None,
+        preference=ruling.preference if ruling.ttl else None,
         ttl=ruling.ttl,
     )
 
@@ -105,16 +68,15 @@ def _add_conventions(context: Context, adoptions: list[Ruling]) -> None:
     preferences = {entry["preference"].casefold() for entry in existing}
     blocks = []
     for ruling in adoptions:
-        judged = ruling.judged
-        preference = redact(judged.preference)
+        preference = redact(ruling.preference)
         if preference.casefold() in preferences:
             continue
-        slug = _free_slug(judged, slugs)
+        slug = _free_slug(ruling, slugs)
         slugs.add(slug)
         preferences.add(preference.casefold())
         fields = {
             "preference": preference,
-            "rationale": redact(judged.rationale),
+            "rationale": redact(ruling.rationale),
             "verified": f"{context.today} against the {context.skill} SKILL.md oracle",
             "ttl": ruling.ttl or "",
         }
@@ -122,9 +84,9 @@ def _add_conventions(context: Context, adoptions: list[Ruling]) -> None:
     context.store.conventions.add(blocks)
 
 
-def _free_slug(judged: Judged, taken: set[str]) -> str:
-    names_a_step = step_id_pattern(judged.group.entries).search(judged.group.slug)
-    base = slug_of(judged.preference if names_a_step else judged.group.slug)
+def _free_slug(ruling: Ruling, taken: set[str]) -> str:
+    names_a_step = step_id_pattern(ruling.group.entries).search(ruling.group.slug)
+    base = slug_of(ruling.preference if names_a_step else ruling.group.slug)
     slugs = chain([base], (f"{base}-{number}" for number in count(2)))
     return next(slug for slug in slugs if slug not in taken)
 
@@ -189,21 +151,17 @@ def _set_aside_unknown_files(context: Context) -> list[str]:
 
 
 @task
-def renew_convention(context: Context, convention: Entry, ttl: str) -> Result:
-    """`verified:` stays, because renewing is not verifying."""
-    decision = convention_decision(convention, "renewed", "person", "Renewed by a person.", ttl)
+def revise_convention(context: Context, convention: Entry, ttl: str | None) -> Result:
+    """Renew it until `ttl`, or else remove it. `verified:` stays: renewing is not verifying."""
+    did: Disposition = "renewed" if ttl else "removed"
+    decision = convention_decision(convention, did, "person", f"{did.title()} by a person.", ttl)
     context.record([decision])
-    context.store.conventions.change(
-        lambda entry: [entry.update("ttl", ttl)] if entry.id == convention.id else []
-    )
-    return Result(decisions=[decision])
-
-
-@task
-def remove_convention(context: Context, convention: Entry) -> Result:
-    decision = convention_decision(convention, "removed", "person", "Removed by a person.")
-    context.record([decision])
-    context.store.conventions.remove([convention])
+    if ttl:
+        context.store.conventions.change(
+            lambda entry: [entry.update("ttl", ttl)] if entry.id == convention.id else []
+        )
+    else:
+        context.store.conventions.remove([convention])
     return Result(decisions=[decision])
 
 

@@ -115,23 +115,9 @@ def count_distinct(candidates: Iterable[Entry]) -> int:
     return len({(entry.slug, entry["observation"], entry["evidence"]) for entry in candidates})
 
 
-def capture(
-    store: Store,
-    observation: str,
-    evidence: str = "",
-    origin_step: str = "",
-    run: str = "",
-    slug: str = "",
-    dry_run: bool = False,
-) -> str:
-    """Append a candidate, and return its slug."""
-    given = {
-        "observation": observation,
-        "evidence": evidence,
-        "origin-step": origin_step,
-        "run": run,
-    }
-    if not observation.strip():
+def capture(store: Store, given: dict[str, str], slug: str, dry_run: bool) -> str:
+    """Append a candidate with the `given` bullets, and return its slug."""
+    if not given["observation"].strip():
         raise UsageError('Say what was observed: rowen learnings add "..." --evidence "..."')
     if sum(map(len, given.values())) > MAX_CANDIDATE_CHARACTERS:
         raise UsageError(f"A candidate holds at most {MAX_CANDIDATE_CHARACTERS:,} characters.")

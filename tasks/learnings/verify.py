@@ -1,9 +1,11 @@
-"""Choosing candidates, grouping them by subject, and trying to refute each group."""
+"""Choosing candidates, grouping them, trying to refute each group, and ruling on clear cases."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,7 +14,7 @@ from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing
 from rowen.files import edits
 from rowen.models.request import LimitReached, ModelError, Request, as_data
-from rowen.schemas.learnings import Unverified, Verdict
+from rowen.schemas.learnings import Disposition, Unverified, Verdict
 from rowen.schemas.learnings_replies import Topics, Verification
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
@@ -34,14 +36,8 @@ STEP_IDS = (
 
 
 class Selection(Result, frozen=True):
-    candidates: Sequence[Entry]
-
-
-class FoundOracle(Result, frozen=True):
-    skill: str | None = None
-    oracle: Oracle | None = None
-    """None, and no candidates, if nothing can be verified."""
     candidates: Sequence[Entry] = ()
+    oracle: Oracle | None = None
 
 
 class Group(Struct, frozen=True):
@@ -58,18 +54,25 @@ class Grouping(Result, frozen=True):
     groups: Sequence[Group]
 
 
-class Judged(Struct, frozen=True):
+class Ruling(Struct, frozen=True):
+    """What the verifier said of a group, and what becomes of the group."""
+
     group: Group
     verdict: Verdict
-    reason: str
+    verdict_reason: str
     preference: str
     rationale: str
-    doubt: str | None
-    """Why only a person may adopt it; None if it is confirmed and self-evidently safe."""
+    disposition: Disposition
+    reason: str
+    ttl: str | None = None
+    """Set when the group becomes a convention."""
+    doubt: str | None = None
+    """Why only a person may adopt a deferred group."""
+    decided_by: Literal["verifier", "person"] = "verifier"
 
 
-class Verdicts(Result, frozen=True):
-    judged: Sequence[Judged] = ()
+class Rulings(Result, frozen=True):
+    items: Sequence[Ruling] = ()
 
 
 @task
@@ -100,12 +103,8 @@ def select_candidates(context: Context, backlog: int | None) -> Selection:
 
 
 @task
-def find_oracle(
-    selection: Selection, skill: str | Path | None, asker: Asker, is_needed: bool
-) -> FoundOracle:
+def find_oracle(selection: Selection, skill: str | Path | None, asker: Asker) -> Selection:
     """Without an oracle or a model, the candidates are left unverified."""
-    if not is_needed:
-        return FoundOracle()
     oracle, problems = None, []
     try:
         oracle = read_oracle(skill)
@@ -115,15 +114,14 @@ def find_oracle(
         asker.require_model("Verifying against the skill")
     except RequiredToolMissing as error:
         problems.append(str(error))
-    name = oracle.name if oracle else None
     if problems:
         left = _as_unverified(selection.candidates, "no verifier" if oracle else "no oracle")
-        return FoundOracle(name, unverified=left, problems=problems)
-    return FoundOracle(name, oracle, selection.candidates)
+        return Selection(oracle=oracle, unverified=left, problems=problems)
+    return Selection(selection.candidates, oracle)
 
 
 @task
-def group_candidates(context: Context, found: FoundOracle, asker: Asker) -> Grouping:
+def group_candidates(context: Context, found: Selection, asker: Asker) -> Grouping:
     """Equal observations need no model. Groups keep the order of their first candidates."""
     conventions = {entry.slug: entry for entry in context.store.live_conventions(context.today)}
     equal: dict[str, list[Entry]] = defaultdict(list)
@@ -173,26 +171,26 @@ def join_topics(
 
 
 @task
-def verify_groups(grouping: Grouping, found: FoundOracle, asker: Asker) -> Verdicts:
+def verify_groups(context: Context, grouping: Grouping, found: Selection, asker: Asker) -> Rulings:
     """Each group gets a model call of its own."""
     groups, oracle = grouping.groups, found.oracle
-    if oracle is None:
-        return Verdicts()
+    if not (groups and oracle):
+        return Rulings()
     replies = asker.ask_all(
         verification_request(oracle, _describe_claims(group)) for group in groups
     )
     step_ids = step_id_pattern(entry for group in groups for entry in group.entries)
-    judged, unverified, not_reached = [], [], 0
+    rulings, unverified, not_reached = [], [], 0
     for group, reply in zip(groups, replies, strict=True):
         if not isinstance(reply, ModelError):
-            judged.append(judge(group, check_quote(reply, oracle), step_ids))
+            rulings.append(judge(context, group, check_quote(reply, oracle), step_ids))
         elif isinstance(reply, LimitReached) and all(e.is_deferred for e in group.entries):
             not_reached += count_distinct(group.entries)
         else:
             unverified += _as_unverified(group.entries, str(reply))
     left = f"{counted(len(unverified), 'candidate')} unverified, and left for the next run."
     problems = [left] if unverified else []
-    return Verdicts(judged, unverified=unverified, not_reached=not_reached, problems=problems)
+    return Rulings(rulings, unverified=unverified, not_reached=not_reached, problems=problems)
 
 
 def _as_unverified(candidates: Sequence[Entry], why: str) -> list[Unverified]:
@@ -226,8 +224,17 @@ def check_quote(reply: Verification, oracle: Oracle) -> Verification:
     return reply.model_copy(update={"verdict": "borderline", "reason": reason})
 
 
-def judge(group: Group, reply: Verification, step_ids: re.Pattern[str]) -> Judged:
-    preference, rationale = as_value(reply.preference), as_value(reply.rationale)
+def judge(context: Context, group: Group, reply: Verification, step_ids: re.Pattern[str]) -> Ruling:
+    """A judgement call is deferred, so nothing is lost if the person never gets to it."""
+    why, preference, rationale = map(as_value, (reply.reason, reply.preference, reply.rationale))
+    ruling = partial(Ruling, group, reply.verdict, why, preference, rationale)
+    skill = f"{context.skill} as it stood on {context.today}"
+    if reply.verdict == "refuted":
+        reason = f"Refuted for {skill}; this covers only the claim as captured. {why}"
+        return ruling("dropped-refuted", reason)
+    if reply.verdict == "already-satisfied":
+        reason = f"Already in {skill}; this holds only while that text stays. {why}"
+        return ruling("dropped-already-satisfied", reason)
     doubt: str | None
     if reply.verdict != "confirmed":
         doubt = "The skill cannot settle it."
@@ -237,7 +244,10 @@ def judge(group: Group, reply: Verification, step_ids: re.Pattern[str]) -> Judge
         doubt = f"The live convention {group.convention.slug} is on the same subject."
     else:
         doubt = wording_fault(preference, step_ids) or wording_fault(rationale, step_ids)
-    return Judged(group, reply.verdict, as_value(reply.reason), preference, rationale, doubt)
+    if doubt:
+        return ruling("deferred", f"{doubt} {why}", doubt=doubt)
+    reason = f"Confirmed for {skill}; a preference for that skill only. {why}"
+    return ruling("adopted-X", reason, context.expiry())
 
 
 def step_id_pattern(candidates: Iterable[Entry]) -> re.Pattern[str]:

@@ -1,7 +1,6 @@
 import pytest
 
 from rowen.schemas.runs import Run
-from rowen.tasks.evolve.anchors import Code
 from rowen.tasks.evolve.context import Context
 from rowen.tasks.evolve.project import Project
 from tests.support.evolving import Shop
@@ -15,4 +14,4 @@ def shop(tmp_path):
 @pytest.fixture
 def context(shop):
     """Of a dry run, which needs no register."""
-    return Context(Run("evolve"), Project(shop.root), Code(shop.root), None, dry_run=True)
+    return Context(Run("evolve"), Project(shop.root), None, dry_run=True)

@@ -8,7 +8,7 @@ import pytest
 from rowen.files import edits
 from rowen.schemas.evolve_replies import Draft
 from rowen.tasks.evolve.context import Progress
-from rowen.tasks.evolve.distil import CitedDraft, Drafts, Evidence
+from rowen.tasks.evolve.distil import CitedDraft, Evidence
 from rowen.tasks.evolve.plan import plan_draft, splices_for
 from rowen.tasks.evolve.project import Project, RuleFiles
 from rowen.tasks.evolve.review import apply_answer
@@ -22,9 +22,9 @@ def plan(context, cites="feedback", progress=None, **changes):
     """`cites` is the type of the draft's one snapshot, or None for no evidence."""
     entries = parse_trace(entry("close-pool", cites)) if cites else []
     evidence = [Evidence(each, each.snapshots[0]) for each in entries]
-    drafts = Drafts([CitedDraft(Draft(**draft(**changes)), evidence)], frozenset())
+    cited = CitedDraft(Draft(**draft(**changes)), evidence)
     progress = progress or Progress(RuleFiles(Project(context.project.root)))
-    return plan_draft.fn(context, progress, drafts, 0, asker=None)
+    return plan_draft.fn(progress, cited, asker=None)
 
 
 def append_draft(context, **changes):

@@ -8,7 +8,7 @@ from tests.support.skills import SAVED_AS
 
 
 def triage(context):
-    return triage_entries.fn(expire_entries.fn(context))
+    return triage_entries.fn(context, expire_entries.fn(context))
 
 
 @pytest.mark.parametrize("saved", [str.encode, *SAVED_AS.values()], ids=["clean", *SAVED_AS])
@@ -39,7 +39,7 @@ def test_the_three_counts_skip_retired_and_unanchored_rules(shop, context):
     retired = rule(3, "Pool").replace("### ", "### [RETIRED] ")
     shop.skill("storage", rule(1, "Pool, close"), rule(2, "class:db/x:POOL"), retired, rule(4, ""))
     shop.skill("web", rule(1, "close, Pool"), rule(2, ""))
-    pairs = count_overlaps.fn(context.project).pairs
+    pairs = count_overlaps(context.project)
     assert len(pairs.within_skill) == 1
     assert len(pairs.identical_across_skills) == 1
     assert len(pairs.cross_skill) == 2
@@ -47,4 +47,4 @@ def test_the_three_counts_skip_retired_and_unanchored_rules(shop, context):
 
 def test_a_snapshot_of_another_type_is_noted_as_mis_scoped(shop, context):
     shop.traced(entry("fine"), entry("about-me", "user"))
-    assert any("mis-scoped" in note and "about-me" in note for note in triage(context).notes)
+    assert any("mis-scoped" in note and "about-me" in note for note in triage(context).report.notes)

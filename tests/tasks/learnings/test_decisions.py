@@ -8,11 +8,11 @@ from rowen.schemas.runs import Run
 from rowen.tasks.learnings.context import Context
 from rowen.tasks.learnings.entries import parse_entries
 from rowen.tasks.learnings.promote import splices_for
-from rowen.tasks.learnings.save import decide_by_rule, save_rulings, tidy_store
+from rowen.tasks.learnings.save import save_rulings, tidy_store
 from rowen.tasks.learnings.store import Store
 from rowen.tasks.learnings.verify import (
     Group,
-    Verdicts,
+    Rulings,
     join_topics,
     judge,
     select_candidates,
@@ -39,10 +39,11 @@ def run(store):
     replies = [Verification(**verification(*each["observation"].split(" ", 1))) for each in entries]
     step_ids = step_id_pattern(entries)
     judged = [
-        judge(Group([each]), reply, step_ids) for each, reply in zip(entries, replies, strict=True)
+        judge(context, Group([each]), reply, step_ids)
+        for each, reply in zip(entries, replies, strict=True)
     ]
     tidied = tidy_store.fn(context)
-    saved = save_rulings.fn(context, decide_by_rule.fn(context, Verdicts(judged)))
+    saved = save_rulings.fn(context, Rulings(judged))
     return tidied.notes, [decision.disposition for decision in saved.decisions]
 
 

@@ -12,11 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowen.files import edits
+from rowen.schemas.learnings_replies import Verification
 from rowen.schemas.runs import Run
 from rowen.tasks.learnings.context import Context
-from rowen.tasks.learnings.save import clear_candidates, decide_by_rule, save_rulings, tidy_store
+from rowen.tasks.learnings.save import clear_candidates, save_rulings, tidy_store
 from rowen.tasks.learnings.store import Store
-from rowen.tasks.learnings.verify import Group, Judged, Verdicts, select_candidates
+from rowen.tasks.learnings.verify import Group, Rulings, judge, select_candidates, step_id_pattern
 from tests.support.learnings import MARKER, candidate, convention, day, slugs
 from tests.support.skills import append, files_in, write
 
@@ -50,17 +51,26 @@ class Unrecorded(Context):
         pass
 
 
-def run_once(store):
+def reply_to(observation):
     """Each candidate's observation starts with its verdict."""
+    return Verification(
+        reason="Why.",
+        verdict=observation.split()[0],
+        quote="",
+        preference=observation,
+        rationale="Because.",
+        self_evidently_safe=True,
+    )
+
+
+def run_once(store):
     context = Unrecorded(Run("learnings"), store, None, 90, dry_run=False)
     judged = [
-        Judged(Group([entry]), verdict, "Why.", entry["observation"], "Because.", doubt)
+        judge(context, Group([entry]), reply_to(entry["observation"]), step_id_pattern([]))
         for entry in select_candidates.fn(context, None).candidates
-        for verdict in entry["observation"].split()[:1]
-        for doubt in ["Taste." if verdict == "borderline" else None]
     ]
     tidy_store.fn(context)
-    save_rulings.fn(context, decide_by_rule.fn(context, Verdicts(judged)))
+    save_rulings.fn(context, Rulings(judged))
 
 
 @contextmanager
