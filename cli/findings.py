@@ -126,25 +126,18 @@ def day(moment: datetime | None) -> str:
 def _run_active(arguments: Namespace) -> int:
     project = project_to_show(arguments) or ""
     findings = findings_with_effects(Home(arguments.home), "open", project)
-    if arguments.json:
-        say_json([finding for finding in findings if finding.rank])
-    else:
-        _say_active(project, findings)
-    return 0
-
-
-def _say_active(project: str, findings: list[FindingWithEffect]) -> None:
     active = [finding for finding in findings if finding.rank]
+    if arguments.json:
+        say_json(active)
+        return 0
     say(f"The agent in {project} is told {'this:' if active else 'nothing.'}")
     for finding in active:
         say(f"\n{finding.rank}. {finding.title}\n   {finding.how_to_apply}")
         say(f"   ({finding.id}: {finding.selection_reason})")
     if others := [finding for finding in findings if not finding.rank]:
         say("\nOpen, but not told:")
-        say_table(
-            ("id", "why not", "title"),
-            [(f.id, f.selection_reason, f.title) for f in others],
-        )
+        say_table(("id", "why not", "title"), [(f.id, f.selection_reason, f.title) for f in others])
+    return 0
 
 
 def _run_show(arguments: Namespace) -> int:
@@ -183,8 +176,7 @@ def _say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | 
         say(f"\n  … and {finding.tally - max_occurrences} earlier (--all shows them).")
     say("\nHistory:")
     for change in finding.history:
-        when = day(change.changed_at)
-        say(f"  {when}  {change.actor}: {change.change} ({change.reason})")
+        say(f"  {day(change.changed_at)}  {change.actor}: {change.change} ({change.reason})")
 
 
 def _say_occurrence(occurrence: OccurrenceDetail) -> None:

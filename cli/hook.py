@@ -36,7 +36,7 @@ def _answer_start(home: Home, session: Session) -> None:
 
 def _answer_end(home: Home, session: Session) -> None:
     from rowen.feed.end import harvest_in_background
-    from rowen.harness.markers import is_managed
+    from rowen.harness.workspace import is_managed
 
     # The goal harness harvests its own sessions.
     if not any(is_managed(session.id, folder) for folder in (session.cwd, session.first_directory)):

@@ -9,8 +9,7 @@ from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas.evaluation import Evaluation
 from rowen.schemas.harvest import Location, Options, Progress
 from rowen.tasks.evaluate.labels import read_labels
-from rowen.tasks.evaluate.scoring import Scorer
-from rowen.tasks.evaluate.scratch import scratch_home
+from rowen.tasks.evaluate.scoring import Scorer, scratch_home
 from rowen.tasks.harvest.setup import open_harvest, run_if_needed
 
 

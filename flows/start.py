@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rowen.errors import UsageError
-from rowen.harness.markers import refuse_managed_caller
+from rowen.harness.workspace import refuse_managed_caller
 from rowen.home.cadence import record_cadence
 from rowen.schemas.harvest import Options, Progress, Summary
 from rowen.tasks.harvest.idle import IdleShortcut, has_shortcut

@@ -19,9 +19,9 @@ from rowen.errors import RowenError
 from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config
-from rowen.register.coverage import coverage_by_agent
 from rowen.register.findings import count_findings
 from rowen.register.migrations import schema_version
+from rowen.register.reports import coverage_by_agent
 from rowen.register.sessions import load_places
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from rowen import clock
-from rowen.findings.publishing import publishing
 from tests.support.feeding import add_sessions
 from tests.support.harvesting import dump, files_of, noticing, script
+from tests.support.publishing import publishing
 from tests.support.transcripts import Transcript
 
 PRIVATE = "Never mention the zanzibar merger"

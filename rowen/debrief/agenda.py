@@ -1,8 +1,6 @@
 """What a debrief goes through, and in what order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime
 
 from rowen.findings.lifecycle import PERSON
 from rowen.findings.selection import precedence
@@ -13,9 +11,9 @@ from rowen.register.agenda import (
     waiting_corrections,
 )
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Agenda, Correction, Part, Scene, Topic
+from rowen.schemas.debrief import Agenda, Correction, Part, Scene, Topic, Turn
 from rowen.schemas.findings import Candidate
-from rowen.schemas.views import AgendaFinding
+from rowen.schemas.views import AgendaFinding, Occurrence
 
 MAX_CORRECTIONS = 7
 MAX_SCENES = 2
@@ -61,33 +59,25 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
 
 def _with_scenes(db: Connection, findings: list[AgendaFinding]) -> list[Topic]:
     latest = latest_occurrences(db, MAX_SCENES)
-    topics = [
-        Topic(one, [Scene(o.session_id, o.occurred_at, o.quote) for o in latest[one.id]])
-        for one in findings
-    ]
-    scenes = [scene for topic in topics for scene in topic.scenes]
-    _add_turns(db, scenes, [o.event_id for one in findings for o in latest[one.id]])
-    return topics
+    turns = turns_around(db, [o.event_id for one in findings for o in latest[one.id] if o.event_id])
+    return [Topic(one, [_scene(o, turns) for o in latest[one.id]]) for one in findings]
 
 
 def _best_corrections(db: Connection, project: str | None) -> list[Correction]:
     """The surest candidate of each cause; of equally sure causes, the latest."""
-
-    def strength(pair: tuple[str, Candidate]) -> tuple[float, datetime]:
-        return pair[1].confidence, pair[1].occurred_at
-
-    causes: dict[tuple[str, str], Correction] = {}
-    for owner, one in sorted(waiting_corrections(db, project), key=strength, reverse=True):
-        scene = Scene(one.session_id, one.occurred_at, one.quote)
-        causes.setdefault((owner, one.cause), Correction(owner, one, scene))
+    waiting = waiting_corrections(db, project)
+    waiting.sort(key=lambda pair: (pair[1].confidence, pair[1].occurred_at), reverse=True)
+    causes: dict[tuple[str, str], tuple[str, Candidate]] = {}
+    for owner, one in waiting:
+        causes.setdefault((owner, one.cause), (owner, one))
     best = list(causes.values())[:MAX_CORRECTIONS]
-    _add_turns(db, [one.scene for one in best], [one.candidate.event_id for one in best])
-    return best
+    turns = turns_around(db, [one.event_id for _, one in best])
+    return [Correction(owner, one, _scene(one, turns)) for owner, one in best]
 
 
-def _add_turns(db: Connection, scenes: Sequence[Scene], event_ids: Sequence[str | None]) -> None:
-    """Give each scene the turns around its event."""
-    turns = turns_around(db, list(filter(None, event_ids)))
-    for scene, event_id in zip(scenes, event_ids, strict=True):
-        scene.before = turns[event_id, True][-TURNS_BEFORE:]
-        scene.after = turns[event_id, False][:TURNS_AFTER]
+def _scene(
+    cited: Occurrence | Candidate, turns: dict[tuple[str | None, bool], list[Turn]]
+) -> Scene:
+    before = turns[cited.event_id, True][-TURNS_BEFORE:]
+    after = turns[cited.event_id, False][:TURNS_AFTER]
+    return Scene(cited.session_id, cited.occurred_at, cited.quote, before, after)

@@ -1,19 +1,19 @@
-"""Walking a person through an agenda. No lock is held while they think."""
+"""Walking a person through an agenda, one card at a time. No lock is held while they think."""
 
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rowen.debrief.cards import card, heading
 from rowen.dialogue import Person
 from rowen.errors import RowenError
 from rowen.findings import decisions
-from rowen.findings.undo import Change, recorded, undo
+from rowen.findings.decisions import Change, recorded, undo
+from rowen.findings.effects import describe_choice
 from rowen.register.queries import full_id, list_findings
 from rowen.register.store import Register
-from rowen.schemas.debrief import Agenda, Correction, Topic
+from rowen.schemas.debrief import Agenda, Correction, Scene, Topic, Turn
 from rowen.schemas.findings import Finding
-from rowen.text import one_line
+from rowen.text import clip_middle, counted, one_line
 from rowen.text.similarity import terms
 
 FINDING_KEYS = {"p": "promote", "c": "close", "m": "misfile", "e": "edit", "g": "merge"}
@@ -29,6 +29,8 @@ DONE = {
     "d": "dismissed",
 }
 MAX_MERGE_TARGETS = 9
+TURN_CHARACTERS, QUOTE_CHARACTERS = 160, 600
+SPEAKERS = {"prompt": "user", "reply": "agent", "tool_error": "error", "tool_result": "result"}
 
 
 class Step(NamedTuple):
@@ -102,9 +104,7 @@ class Debrief:
             raise RowenError(f"This was merged into {finding_id} meanwhile. Skip it.")
 
         def record(decision: Callable[..., Finding], *details: str) -> Change:
-            return recorded(
-                register, lambda: decision(register, finding_id, *details), [finding_id]
-            )
+            return recorded(register, decision, finding_id, *details, finding_ids=[finding_id])
 
         if key == "p":
             return record(decisions.promote)
@@ -135,16 +135,72 @@ class Debrief:
         with register.read() as db:
             heir_id = full_id(db, start)
         ids = [finding.id, heir_id]
-        return recorded(register, lambda: decisions.merge(register, ids, heir_id), ids)
+        return recorded(register, decisions.merge, ids, heir_id, finding_ids=ids)
 
     def decide_correction(self, key: str, correction: Correction) -> Change:
         register, project, candidate = self.register, correction.project, correction.candidate
         cause = (project, candidate.cause)
         if key == "d":
-            return recorded(
-                register, lambda: decisions.dismiss(register, project, candidate), cause=cause
-            )
+            return recorded(register, decisions.dismiss, project, candidate, cause=cause)
         rule = self.person.write("The rule, in one line", candidate.wording.how_to_apply)
-        return recorded(
-            register, lambda: decisions.make_rule(register, project, candidate, rule), cause=cause
-        )
+        return recorded(register, decisions.make_rule, project, candidate, rule, cause=cause)
+
+
+def heading(item: Topic | Correction) -> str:
+    """The name of the cluster that an item is in."""
+    if isinstance(item, Correction):
+        return "Corrections seen in one session"
+    finding = item.finding
+    goal = f", goal {finding.goal_id}" if finding.goal_id else ""
+    part = "Wins" if finding.status == "win" else "Open findings"
+    return one_line(f"{part} of {finding.project}{goal}")
+
+
+def card(item: Topic | Correction) -> str:
+    """The text that a person reads before a decision."""
+    if isinstance(item, Correction):
+        title = one_line(item.candidate.wording.title)
+        return "\n".join([title, one_line(item.project), *_scene_lines(item.scene)])
+    finding = item.finding
+    seen = f"{counted(finding.tally, 'time')} in {counted(finding.sessions, 'session')}"
+    lines = [
+        f"{finding.id}  {finding.title}",
+        f"{finding.class_} · {finding.tier} · {seen}",
+        f"Why: {finding.why}",
+        f"How to apply: {finding.how_to_apply}",
+    ]
+    if finding.selection_reason:
+        lines.append(describe_choice(finding))
+    if finding.told:
+        warning = " It needs a check or a fix." if finding.needs_check else ""
+        told = counted(finding.told, "session")
+        lines.append(f"Told to {told}, of which {finding.told_hits} hit it anyway.{warning}")
+    if finding.has_reopened:
+        lines.append(f"It happened again after it was closed ({finding.reason}).")
+    lines = list(map(one_line, lines))
+    for scene in item.scenes:
+        lines += _scene_lines(scene)
+    if finding.prevention:
+        lines += [
+            f"\nIt recurred across {finding.compactions} compactions. "
+            "A draft prevention, which Rowen will not apply:",
+            f"  {one_line(finding.prevention)}",
+        ]
+    return "\n".join(lines)
+
+
+def _scene_lines(scene: Scene) -> list[str]:
+    day = f"{scene.occurred_at:%Y-%m-%d}" if scene.occurred_at else "undated"
+    quote = clip_middle(scene.quote or "", QUOTE_CHARACTERS)
+    return [
+        "",
+        f"  {day}  session {one_line(scene.session_id or 'unknown')}",
+        *map(_turn_line, scene.before),
+        *(f"  > {line}" for line in quote.splitlines() if line.strip()),
+        *map(_turn_line, scene.after),
+    ]
+
+
+def _turn_line(turn: Turn) -> str:
+    speaker = turn.tool if turn.kind == "tool_call" else SPEAKERS.get(turn.kind, turn.kind)
+    return f"    {speaker}: {clip_middle(one_line(turn.text), TURN_CHARACTERS)}"

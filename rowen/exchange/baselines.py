@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from rowen.exchange.records import as_public, text_field
 from rowen.privacy.leaks import LeakCheck
-from rowen.register.exchange import read_baseline, replace_baseline
+from rowen.register.findings import read_baseline, replace_baseline
 from rowen.register.store import Connection
 from rowen.schemas.exchange import Json, Record
 

@@ -4,14 +4,18 @@ import io
 import json
 
 from rowen.exchange import markdown
-from rowen.exchange.payloads import for_a_repo, load_payloads, without_project
-from rowen.exchange.records import parse_time, text_field
+from rowen.exchange.records import (
+    for_a_repo,
+    load_payloads,
+    parse_time,
+    text_field,
+    without_project,
+)
 from rowen.home import Home
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.projects import find_project
-from rowen.register.exchange import stored_occurrences
-from rowen.register.findings import load_findings
+from rowen.register.findings import load_findings, stored_occurrences
 from rowen.register.queries import known_projects
 from rowen.register.store import Connection, Register
 from rowen.schemas.exchange import Format, Json
@@ -22,6 +26,7 @@ TITLE = "Findings"
 TEXTS = ("id", "project", "class", "title", "why", "how_to_apply", "status", "tier")
 TIMES = ("first_seen", "last_seen")
 COUNTS = ("tally", "sessions")
+COLUMNS = (*TEXTS, *TIMES, *COUNTS)
 
 
 def findings_to_export(
@@ -58,13 +63,16 @@ def check_exportable(register: Register, db: Connection, project: str | None) ->
 def render_export(payloads: list[Json], format_: Format) -> bytes:
     if format_ == "markdown":
         return markdown.render(TITLE, payloads, with_index=True).encode()
+    whole = [one | _computed_columns(one) for one in payloads]
     if format_ == "json":
-        whole = [one | _computed_columns(one) for one in payloads]
         return f"{json.dumps(whole, indent=2)}\n".encode()
-    rows = [_as_row(one) for one in payloads]
+    rows = [
+        {name: parse_time(one[name]) if name in TIMES else one[name] for name in COLUMNS}
+        for one in whole
+    ]
     if format_ == "csv":
         cells = ([printable(v) if isinstance(v, str) else v for v in row.values()] for row in rows)
-        return as_csv((*TEXTS, *TIMES, *COUNTS), map(list, cells)).encode()
+        return as_csv(COLUMNS, map(list, cells)).encode()
     return _as_parquet(rows)
 
 
@@ -79,13 +87,6 @@ def _computed_columns(payload: Json) -> Json:
         "tally": len(occurrences),
         "sessions": len(lineages - {None}),
     }
-
-
-def _as_row(payload: Json) -> Json:
-    whole = (
-        payload | _computed_columns(payload) | {name: parse_time(payload[name]) for name in TIMES}
-    )
-    return {name: whole[name] for name in (*TEXTS, *TIMES, *COUNTS)}
 
 
 def _as_parquet(rows: list[Json]) -> bytes:

@@ -6,8 +6,17 @@ from pathlib import Path
 from rowen.exchange import baselines, markdown
 from rowen.exchange.exporting import check_exportable
 from rowen.exchange.importing import ACTOR, Import
-from rowen.exchange.payloads import by_name, for_a_repo, load_payloads, without, without_project
-from rowen.exchange.records import as_record, names_private_token, text_field, without_secrets
+from rowen.exchange.records import (
+    as_record,
+    by_name,
+    for_a_repo,
+    load_payloads,
+    names_private_token,
+    text_field,
+    without,
+    without_project,
+    without_secrets,
+)
 from rowen.exchange.source import HARNESS_REGISTER, Source, archive_path, read_source, read_texts
 from rowen.files import write_atomically
 from rowen.findings.publishing import changing_findings
@@ -22,9 +31,20 @@ TITLE = "System-2 Register"
 ARCHIVE_TITLE = "System-2 Archive"
 
 
-def take_in(register: Register, repo: Path, project: str, leaks: LeakCheck) -> list[str]:
+def take_in(register: Register, source: Source, project: str, leaks: LeakCheck) -> list[str]:
     """Import what has changed in the repo's register since Rowen last read or wrote it."""
-    return _take_in_source(register, read_source(repo / HARNESS_REGISTER), project, leaks)
+    if not source.texts:
+        return []
+    with register.read() as db:
+        baseline = baselines.load_baseline(db, project, source.path)
+    if baseline.files == baselines.files_digest(source.texts, leaks):
+        return []
+    summary = Import(source, leaks, project, is_managed=True).run(register)
+    warnings = [*summary.unreadable, *summary.warnings]
+    if summary.leak_drops:
+        dropped = counted(summary.leak_drops, "finding")
+        warnings.append(f"{source.path}: dropped {dropped} for naming a private token.")
+    return warnings
 
 
 def sync(
@@ -35,7 +55,7 @@ def sync(
     warnings = []
     for _ in range(ATTEMPTS):
         source = read_source(path)
-        warnings += _take_in_source(register, source, project, leaks)
+        warnings += take_in(register, source, project, leaks)
         payloads = _payloads_for(register, source, project, leaks, marked)
         private = _private_blocks(source, leaks)
         if not private and _is_up_to_date(source, payloads):
@@ -56,23 +76,6 @@ def sync(
             baselines.save_baseline(findings.db, project, path, written)
         return warnings
     return [*warnings, f"{path} keeps changing, so it was not written. The next harvest will."]
-
-
-def _take_in_source(
-    register: Register, source: Source, project: str, leaks: LeakCheck
-) -> list[str]:
-    if not source.texts:
-        return []
-    with register.read() as db:
-        baseline = baselines.load_baseline(db, project, source.path)
-    if baseline.files == baselines.files_digest(source.texts, leaks):
-        return []
-    summary = Import(source, leaks, project, is_managed=True).run(register)
-    warnings = [*summary.unreadable, *summary.warnings]
-    if summary.leak_drops:
-        dropped = counted(summary.leak_drops, "finding")
-        warnings.append(f"{source.path}: dropped {dropped} for naming a private token.")
-    return warnings
 
 
 def _payloads_for(

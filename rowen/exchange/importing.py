@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from rowen.errors import RowenError, UsageError
-from rowen.exchange.baselines import Baseline, digest, load_baseline, make_baseline, save_baseline
+from rowen.exchange.baselines import Baseline, make_baseline, save_baseline
 from rowen.exchange.merging import ProjectMerge
 from rowen.exchange.records import as_record, names_private_token, without_secrets
 from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
@@ -113,10 +113,7 @@ class Import:
         baselines = {}
         added: list[StoredOccurrence] = []
         for project, records in projects.items():
-            before = load_baseline(findings.db, project, source.path)
-            merge = ProjectMerge(
-                findings, project, before, source.path.name, source.saved_at(), summary, added
-            )
+            merge = ProjectMerge(findings, project, source, summary, added)
             wanted = [
                 record
                 for record in records
@@ -124,7 +121,7 @@ class Import:
             ]
             keep_keys = self.is_managed or all(one.own.project == project for one in records)
             merge.apply(wanted, self.missing(merge), keep_keys)
-            if (now := make_baseline(source.texts, records, self.leaks)) != before:
+            if (now := make_baseline(source.texts, records, self.leaks)) != merge.baseline:
                 baselines[project] = now
         if findings.touched:
             from rowen.schemas.contracts import check_import
@@ -139,7 +136,7 @@ class Import:
         return [
             name
             for name in merge.named
-            if digest(name) in merge.baseline.records
+            if merge.in_baseline(name)
             and name not in present
             and not any(name in text for text in broken)
         ]

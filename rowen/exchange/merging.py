@@ -5,24 +5,44 @@ changed wins. If both did, or there is no baseline, the file wins unless a perso
 A record from before a review or a decision, as a checkout of an older commit gives, never wins.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import count
 
 import msgspec
 
 from rowen import clock
-from rowen.exchange import baselines
-from rowen.exchange.baselines import WORDING_FIELDS, Baseline, RecordDigests, digest, public_digest
-from rowen.exchange.occurrences import OccurrenceImport, extra_time
-from rowen.exchange.payloads import IMPORTED_CAUSE, by_name, imported_part
+from rowen.exchange.baselines import (
+    WORDING_FIELDS,
+    Baseline,
+    OccurrenceRef,
+    RecordDigests,
+    digest,
+    digest_record,
+    load_baseline,
+    make_ref,
+    public_digest,
+)
+from rowen.exchange.records import (
+    IMPORTED_CAUSE,
+    by_name,
+    imported_part,
+    load_occurrences,
+    parse_time,
+    text_field,
+)
+from rowen.exchange.source import Source
 from rowen.findings.lifecycle import PERSON, Findings
-from rowen.register.exchange import first_and_last_seen, reasons_given_by
-from rowen.schemas.exchange import Imported, ImportSummary, Record, StoredOccurrence
+from rowen.register.findings import reasons_given_by
+from rowen.register.queries import first_and_last_seen
+from rowen.schemas.exchange import Imported, ImportSummary, Json, Record, StoredOccurrence
 from rowen.schemas.findings import TIERS, Finding, Wording
 from rowen.text.similarity import terms
 
 SUFFIX_CHARACTERS = 6
 MIN_SHARED_TERMS = 2
+COLUMNS = ("session_id", "compact_event_id", "goal_id", "goal_prompt")
 
 
 class ProjectMerge:
@@ -32,17 +52,15 @@ class ProjectMerge:
         self,
         findings: Findings,
         project: str,
-        baseline: Baseline,
-        file_name: str,
-        saved_at: datetime,
+        source: Source,
         summary: ImportSummary,
         new_occurrences: list[StoredOccurrence],
     ) -> None:
         self.findings = findings
         self.project = project
-        self.baseline = baseline
-        self.file_name = file_name
-        self.saved_at = saved_at
+        self.baseline = load_baseline(findings.db, project, source.path)
+        self.file_name = source.path.name
+        self.saved_at = source.saved_at()
         self.summary = summary
         self.named = by_name(one for one in findings.by_id.values() if one.project == project)
         self.occurrences = OccurrenceImport(findings, project, new_occurrences)
@@ -221,7 +239,7 @@ def _grouping_target(
     unique_places = places - {ref.place for one in stayed if one for ref in one.occurrences}
     ranked = []
     for record, before in zip(records, stayed, strict=True):
-        now = baselines.digest_record(record)
+        now = digest_record(record)
         if places and now != before and places <= {ref.place for ref in now.occurrences}:
             has_its_event = any(ref.event in events for ref in now.occurrences)
             shared_terms = len(words & set(terms(f"{record.title} {record.why}")))
@@ -231,8 +249,105 @@ def _grouping_target(
 
 
 def _set_imported(finding: Finding, imported: Imported, record: Record) -> None:
-    firsts = (imported.first_seen, extra_time(record, "first_seen"))
-    lasts = (imported.last_seen, extra_time(record, "last_seen"))
+    firsts = (imported.first_seen, _extra_time(record, "first_seen"))
+    lasts = (imported.last_seen, _extra_time(record, "last_seen"))
     imported.first_seen = min(filter(None, firsts), default=None)
     imported.last_seen = max(filter(None, lasts), default=None)
     finding.imported = None if imported == Imported() else msgspec.json.encode(imported).decode()
+
+
+class OccurrenceImport:
+    """Imports one project's occurrences, each only once."""
+
+    def __init__(self, findings: Findings, project: str, added: list[StoredOccurrence]) -> None:
+        """`added` gathers the new occurrences of all the file's projects, to keep keys unique."""
+        self.findings = findings
+        self.added = added
+        stored = load_occurrences(findings.db)
+        self.keys = {key for own in stored.values() for key in own} | {row.key for row in added}
+        self.refs = {
+            finding.id: {key: make_ref(one) for key, one in stored[finding.id].items()}
+            for finding in findings.by_id.values()
+            if finding.project == project
+        }
+        self.events = {ref.event for own in self.refs.values() for ref in own.values()}
+
+    def add(
+        self,
+        finding: Finding,
+        record: Record,
+        earlier: RecordDigests | None,
+        keep_keys: bool,
+        may_reopen: bool,
+        reason: str,
+    ) -> int:
+        """Add what neither the finding nor the baseline has; return how many that was."""
+        held = self.refs.setdefault(finding.id, {})
+        before = earlier.occurrences if earlier else []
+        refs = list(map(make_ref, record.occurrences))
+        named = {ref.event for ref in refs if ref.event}
+        places = _count_places(held.values(), named) | _count_places(before, named)
+        known_before = {ref.event for ref in before}
+        count_before = len(held)
+        for occurrence, ref in zip(record.occurrences, refs, strict=True):
+            if ref.event and (ref.event in self.events or ref.event in known_before):
+                continue
+            if not ref.event and places[ref.place] > 0:
+                places[ref.place] -= 1
+                continue
+            key = self.free_key(
+                finding, ref, text_field(occurrence, "event_key") if keep_keys else None
+            )
+            held[key] = ref
+            self.added.append(StoredOccurrence(finding.id, key))
+            self.events.add(ref.event)
+            occurred_at = _occurrence_time(occurrence, record)
+            row = {name: text_field(occurrence, name) for name in COLUMNS}
+            given = msgspec.json.encode(occurrence).decode()
+            self.findings.add_imported(
+                finding, {"key": key, "occurred_at": occurred_at, "imported": given, **row}, reason
+            )
+            if may_reopen and occurred_at:
+                self.findings.reopen_if_after_closing(finding, occurred_at, reason)
+        return len(held) - count_before
+
+    def free_key(self, finding: Finding, ref: OccurrenceRef, event_key: str | None) -> str:
+        """Prefers the event's own key, so that harvesting the event later adds nothing."""
+        key = event_key
+        numbers = count(len(self.keys))
+        while not key or key in self.keys:
+            key = f"imported:{digest([finding.id, ref, next(numbers)])}"
+        self.keys.add(key)
+        return key
+
+    def move_to(self, absorbed: Finding, target: Finding) -> None:
+        """Before a merge: as the goal harness does, keep one eventless occurrence per place."""
+        held = self.refs.setdefault(target.id, {})
+        places = {ref.place for ref in held.values()}
+        for key, ref in self.refs.pop(absorbed.id).items():
+            if ref.event or ref.place not in places:
+                held[key] = ref
+            else:
+                self.findings.drop_occurrence(key)
+
+
+def _count_places(refs: Iterable[OccurrenceRef], other_than: set[str]) -> Counter[str]:
+    return Counter(ref.place for ref in refs if ref.event not in other_than)
+
+
+def _occurrence_time(occurrence: Json, record: Record) -> datetime | None:
+    """The goal harness gives only the day, whose midnight may be before `first_seen`."""
+    if exact := parse_time(occurrence.get("occurred_at")):
+        return exact
+    day = parse_time(occurrence.get("date"))
+    first_seen = parse_time(record.other_fields.get("first_seen"))
+    return max(day, first_seen) if day and first_seen and day.date() == first_seen.date() else day
+
+
+def _extra_time(record: Record, name: str) -> datetime | None:
+    """`first_seen` or `last_seen`, unless it only repeats an occurrence's time to the second."""
+    moment = parse_time(record.other_fields.get(name))
+    times = filter(
+        None, (_occurrence_time(occurrence, record) for occurrence in record.occurrences)
+    )
+    return None if moment in {time.replace(microsecond=0) for time in times} else moment

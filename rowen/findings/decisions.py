@@ -3,8 +3,9 @@
 An id may be shortened, and the id of a merged finding means its heir.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,7 +17,14 @@ from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.register.agenda import waiting_with_cause
 from rowen.register.candidates import save_candidates
-from rowen.register.queries import full_id, last_seen
+from rowen.register.findings import (
+    Filing,
+    delete_finding,
+    load_filing,
+    load_findings,
+    restore_filing,
+)
+from rowen.register.queries import first_and_last_seen, full_id
 from rowen.register.store import Register
 from rowen.schemas.findings import Candidate, Finding, Status, Wording
 from rowen.text import clip, one_line
@@ -96,13 +104,14 @@ def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str
                 f"{heir.id} names a private token, so nothing was merged into it. "
                 "Merge it into the other, or reword it in `rowen debrief`."
             )
+        times = first_and_last_seen(findings.db)
         for finding in absorbed.values():
             if finding.project != heir.project:
                 raise RowenError(
                     f"{finding.id} belongs to {finding.project} and {heir.id} to {heir.project}. "
                     "Findings of two projects never merge. If they are one, give them an alias."
                 )
-            seen = last_seen(findings.db, finding.id)
+            _, seen = times[finding.id]
             findings.merge(finding, heir, reason)
             if finding.status == "open" and seen:
                 findings.reopen_if_after_closing(heir, seen, f"in {finding.id}")
@@ -131,6 +140,43 @@ def dismiss(register: Register, project: str, candidate: Candidate) -> None:
         for one in evidence:
             one.outcome = "noise"
         save_candidates(findings.db, evidence)
+
+
+class Change(NamedTuple):
+    before: list[Finding]
+    filing: Filing
+    after: list[Finding]
+
+
+def recorded(
+    register: Register,
+    decide: Callable[..., Finding | None],
+    *details: object,
+    finding_ids: Sequence[str] = (),
+    cause: tuple[str, str] | None = None,
+) -> Change:
+    """Make a decision about some findings, or about the waiting candidates of a project's cause."""
+    with register.read() as db:
+        before = [finding for finding in load_findings(db) if finding.id in finding_ids]
+        filing = load_filing(db, list(finding_ids), cause)
+    decided = decide(register, *details)
+    ids = {*finding_ids, *([decided.id] if decided else [])}
+    with register.read() as db:
+        return Change(before, filing, [one for one in load_findings(db) if one.id in ids])
+
+
+def undo(register: Register, change: Change) -> None:
+    """Take a decision back, without losing what a harvest has added since."""
+    before = {finding.id: finding for finding in change.before}
+    with changing_findings(register, PERSON) as findings:
+        for finding in change.after:
+            if findings.by_id.get(finding.id) != finding:
+                raise RowenError(f"{finding.id} has changed since, so that cannot be undone.")
+            if finding.id not in before:
+                delete_finding(findings.db, finding.id)
+            elif finding != before[finding.id]:
+                findings.changed(before[finding.id], "undone", "a person took a decision back")
+        restore_filing(findings.db, change.filing)
 
 
 def _still_waiting(findings: Findings, project: str, candidate: Candidate) -> list[Candidate]:

@@ -142,17 +142,15 @@ class Findings:
     def changed(self, finding: Finding, change: str, reason: str) -> None:
         """Note that a finding is new or that its fields were changed, and why."""
         self.by_id[finding.id] = self.touched[finding.id] = finding
-        self._history.append(HistoryRow(clock.now(), finding.id, self.actor, change, reason))
+        self._history.append(HistoryRow(clock.now(), self.actor, change, reason, finding.id))
 
     def withdraw(self, finding: Finding, reason: str) -> None:
         """Take a finding out of the register, with those merged into it. Its history stays."""
         self.save()
         gone = [one for one in self.by_id.values() if self.get(one.id) is finding]
         stored.withdraw_findings(self.db, gone)
-        stored.add_history(
-            self.db,
-            (HistoryRow(clock.now(), one.id, self.actor, "withdrawn", reason) for one in gone),
-        )
+        rows = (HistoryRow(clock.now(), self.actor, "withdrawn", reason, one.id) for one in gone)
+        stored.add_history(self.db, rows)
         for one in gone:
             del self.by_id[one.id]
             self.touched.pop(one.id, None)

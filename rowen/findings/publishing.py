@@ -45,14 +45,6 @@ def saving_findings(register: Register, actor: str) -> Iterator[Findings]:
 
 
 @contextmanager
-def publishing(register: Register) -> Iterator[Connection]:
-    """One commit, after which the hook's files are up to date."""
-    with selecting(register) as db:
-        yield db
-    export_active(register)
-
-
-@contextmanager
 def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
     """One commit that changes findings, after which the hook's files are up to date."""
     with saving_findings(register, actor) as findings:
@@ -64,11 +56,10 @@ def refresh_active(register: Register) -> None:
     """Choose and export the active issues again, committing only if there is news."""
     with register.read() as db:
         is_current = _is_selection_current(db)
-    if is_current and register.path.exists() and not register.home.delivery_logs():
-        export_active(register)
-    else:
-        with publishing(register):
+    if not (is_current and register.path.exists()) or register.home.delivery_logs():
+        with selecting(register):
             pass
+    export_active(register)
 
 
 def export_active(register: Register) -> None:

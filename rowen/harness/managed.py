@@ -1,5 +1,7 @@
 """A managed harvest: the usual one, wrapped in dealings with the goal harness."""
 
+import json
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +11,11 @@ from msgspec.structs import replace
 from rowen.agents.questions import LOG_NAME
 from rowen.errors import RowenError
 from rowen.exchange import harness_register
+from rowen.exchange.source import HARNESS_REGISTER, read_source
 from rowen.files import write_atomically
 from rowen.findings.publishing import active_issues, as_json
-from rowen.harness import state
-from rowen.harness.markers import Marker, load_markers
 from rowen.harness.reaper import reap
-from rowen.harness.workspace import STATE, managed_repo, private_names
+from rowen.harness.workspace import STATE, Marker, load_markers, managed_repo, private_names
 from rowen.home import Home
 from rowen.home.settings import Settings, load_settings
 from rowen.privacy.leaks import LeakCheck, without_home_paths
@@ -26,6 +27,7 @@ from rowen.schemas.ranges import Extractor
 from rowen.tasks.harvest.setup import Graph, Harvest, open_harvest
 
 QUESTION_LOG_ID = "bqlog"
+DEFAULT_CADENCE_HOURS = 4.0
 
 
 def harvest_managed(options: Options, run: Graph, progress: Progress | None) -> Summary:
@@ -83,18 +85,16 @@ class Harness:
             warnings.append(f"Could not reap earlier firings: {error}")
         for marker in load_markers(self.repo, warnings):
             if marker.is_dead():
-                self.collect(marker)
+                self.summary.dead_markers.append(marker.session_id)
+                if not self.options.dry_run:
+                    self.watermark_path(marker.session_id).unlink(missing_ok=True)
+                    marker.path.unlink(missing_ok=True)
             elif marker.repo_name in (None, "", self.repo.name):
                 self.markers.append(marker)
             else:
                 warnings.append(f"{marker.path} is for another repo, so it was passed over.")
-        return warnings + harness_register.take_in(register, self.repo, self.project, self.leaks)
-
-    def collect(self, marker: Marker) -> None:
-        self.summary.dead_markers.append(marker.session_id)
-        if not self.options.dry_run:
-            state.watermark_path(self.repo, marker.session_id).unlink(missing_ok=True)
-            marker.path.unlink(missing_ok=True)
+        source = read_source(self.repo / HARNESS_REGISTER)
+        return warnings + harness_register.take_in(register, source, self.project, self.leaks)
 
     def roots(self) -> list[str]:
         roots = [root for marker in self.markers for root in marker.transcript_roots()]
@@ -107,17 +107,10 @@ class Harness:
         return {name: str(path) for name, path in files.items() if path}
 
     def stamps(self) -> list[goals.Stamp]:
-        directory = str(self.repo)
-        identity = identify_folder(directory)
+        place = str(self.repo), identify_folder(str(self.repo))
         return [
-            goals.Stamp(
-                marker.session_id,
-                marker.goal_id,
-                marker.goal_prompt(self.repo),
-                directory,
-                identity,
-            )
-            for marker in self.markers
+            goals.Stamp(one.session_id, one.goal_id, one.goal_prompt(self.repo), *place)
+            for one in self.markers
         ]
 
     def count_questions(self, db: Connection) -> int:
@@ -132,7 +125,7 @@ class Harness:
         goals.stamp(db, self.stamps())
         for name, path in self.watermarked_files().items():
             for transcript_id in goals.never_inherited(db, [path]):
-                goals.inherit(db, transcript_id, state.read_watermark(self.repo, name))
+                goals.inherit(db, transcript_id, self.read_watermark(name))
 
     def write_back(self, register: Register, summary: Summary, extractor: Extractor) -> None:
         """Bring the harness's files up to what has been committed."""
@@ -156,7 +149,32 @@ class Harness:
         write_atomically(self.repo / STATE / "active_issues.json", as_json(public))
         summary.active_issues_refreshed = True
         for name, offset in offsets.items():
-            has_moved = offset is not None and state.write_watermark(self.repo, name, offset)
+            has_moved = offset is not None and self.write_watermark(name, offset)
             if name == QUESTION_LOG_ID:
                 self.summary.question_log_advanced = has_moved
-        state.write_harvest_state(self.repo, self.options.cadence_hours)
+        path = self.repo / STATE / "harvest_state.json"
+        earlier = _number_in(path, "cadence_hours")
+        hours = self.options.cadence_hours or earlier or DEFAULT_CADENCE_HOURS
+        write_atomically(path, json.dumps({"last_run_ts": time.time(), "cadence_hours": hours}))
+
+    def watermark_path(self, name: str) -> Path:
+        return self.repo / STATE / "watermarks" / f"{name}.json"
+
+    def read_watermark(self, name: str) -> int:
+        return int(_number_in(self.watermark_path(name), "byte_offset"))
+
+    def write_watermark(self, name: str, byte_offset: int) -> bool:
+        """Whether it moved. It may move back, because a file can be truncated."""
+        if byte_offset == self.read_watermark(name):
+            return False
+        record = {"session_id": name, "byte_offset": byte_offset}
+        write_atomically(self.watermark_path(name), json.dumps(record))
+        return True
+
+
+def _number_in(path: Path, key: str) -> float:
+    """To the harness, a missing or corrupt file reads as 0."""
+    try:
+        return max(0.0, float(json.loads(path.read_bytes())[key]))
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return 0.0

@@ -1,26 +1,23 @@
-"""Storing findings, their occurrences and their history."""
+"""Storing findings: their occurrences, their history, and the baselines of imported files."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
 
-from rowen.register.candidates import as_row, with_wording
+from rowen.register.candidates import IDENTITY, as_row, with_wording
 from rowen.register.rows import Row, column, insert, insert_table, select
-from rowen.register.store import Connection
+from rowen.register.store import Connection, literal
 from rowen.schemas.contracts import checked_table
+from rowen.schemas.exchange import StoredOccurrence
 from rowen.schemas.findings import Candidate, Finding, occurrence_key
+from rowen.schemas.views import HistoryEntry
 
 LISTED = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
-class HistoryRow(Struct):
-    changed_at: datetime
+class HistoryRow(HistoryEntry):
     finding_id: str
-    actor: str
-    change: str
-    reason: str
 
 
 def load_findings(db: Connection) -> list[Finding]:
@@ -123,3 +120,79 @@ def withdraw_findings(db: Connection, findings: Sequence[Finding]) -> None:
 
 def count_findings(db: Connection) -> int:
     return int(column(db, "SELECT count(*) FROM findings")[0])
+
+
+class Filing(NamedTuple):
+    """Where some evidence is filed, noted so that a decision can be undone."""
+
+    occurrences: list[tuple[str, list[str]]]
+    """Each finding, with the keys of its occurrences."""
+    candidates: list[tuple[str | None, str | None, list[str]]]
+    """The outcome, finding and identity of each."""
+
+
+def load_filing(db: Connection, finding_ids: list[str], cause: tuple[str, str] | None) -> Filing:
+    """The evidence of these findings, and the waiting candidates of a project's cause."""
+    occurrences = db.execute(
+        f"""SELECT finding_id, list(key) FROM stored_occurrences
+            WHERE finding_id {LISTED} GROUP BY 1""",
+        [finding_ids],
+    ).fetchall()
+    candidates = db.execute(
+        f"""SELECT outcome, finding_id, {IDENTITY} FROM candidates
+            WHERE finding_id {LISTED} OR outcome = 'waiting' AND project = ? AND cause = ?""",
+        [finding_ids, *(cause or (None, None))],
+    ).fetchall()
+    return Filing(occurrences, candidates)
+
+
+def restore_filing(db: Connection, filing: Filing) -> None:
+    for finding_id, keys in filing.occurrences:
+        db.execute(
+            f"UPDATE stored_occurrences SET finding_id = ? WHERE key {LISTED}", [finding_id, keys]
+        )
+    if filing.candidates:
+        db.execute(
+            f"""UPDATE stored_candidates SET outcome = was[1], finding_id = was[2]
+                FROM (SELECT unnest(?::VARCHAR[][]) AS was) WHERE {IDENTITY} = was[3:]""",
+            [[[outcome, holder, *key] for outcome, holder, key in filing.candidates]],
+        )
+
+
+def delete_finding(db: Connection, finding_id: str) -> None:
+    """Its candidates become unfiled, so the next harvest files them again."""
+    db.execute("DELETE FROM stored_findings WHERE id = ?", [finding_id])
+    for table in ("stored_occurrences", "history"):
+        db.execute(f"DELETE FROM {table} WHERE finding_id = ?", [finding_id])
+    db.execute(
+        "UPDATE stored_candidates SET outcome = NULL, finding_id = NULL WHERE finding_id = ?",
+        [finding_id],
+    )
+
+
+def stored_occurrences(db: Connection) -> list[StoredOccurrence]:
+    """The imported ones in the order of their files, then the harvested ones, oldest first."""
+    rows = db.execute(
+        """SELECT o.finding_id, o.key, o.session_id, s.lineage_id, o.occurred_at, o.quote,
+                  o.compact_event_id, coalesce(o.goal_id, s.goal_id),
+                  coalesce(o.goal_prompt, s.goal_prompt), o.imported
+           FROM stored_occurrences o LEFT JOIN sessions s USING (session_id)
+           ORDER BY o.imported IS NULL, if(o.imported IS NULL, o.occurred_at, NULL), o.rowid"""
+    ).fetchall()
+    return [StoredOccurrence(*row) for row in rows]
+
+
+def reasons_given_by(db: Connection, actor: str) -> set[tuple[str, str]]:
+    """The finding id and the reason of each change that `actor` made."""
+    query = f"SELECT finding_id, reason FROM history WHERE actor = {literal(actor)}"
+    return set(db.execute(query).fetchall())
+
+
+def read_baseline(db: Connection, source: str) -> str | None:
+    stored = column(db, f"SELECT digests FROM baselines WHERE source = {literal(source)}")
+    return stored[0] if stored else None
+
+
+def replace_baseline(db: Connection, source: str, digests: str) -> None:
+    db.execute("DELETE FROM baselines WHERE source = ?", [source])
+    db.execute("INSERT INTO baselines VALUES (?, ?)", [source, digests])

@@ -111,11 +111,9 @@ def draft_preventions(db: Connection) -> dict[str, str]:
     return dict(db.execute("SELECT finding_id, draft FROM preventions").fetchall())
 
 
-def last_seen(db: Connection, finding_id: str) -> datetime | None:
-    moments: list[datetime | None] = column(
-        db, "SELECT last_seen FROM findings WHERE id = ?", [finding_id]
-    )
-    return moments[0]
+def first_and_last_seen(db: Connection) -> dict[str, tuple[datetime | None, datetime | None]]:
+    rows = db.execute("SELECT id, first_seen, last_seen FROM findings").fetchall()
+    return {finding_id: (first, last) for finding_id, first, last in rows}
 
 
 def reopened_at(db: Connection, moment: datetime) -> list[str]:

@@ -1,11 +1,35 @@
-"""Scoring a register's candidates against labels."""
+"""Harvesting into a scratch home, and scoring its candidates against labels."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rowen.errors import RowenError
+from rowen.home import Home
 from rowen.register import evaluation as queries
-from rowen.register.store import Connection
+from rowen.register.runs import record_calls
+from rowen.register.store import Connection, Register
 from rowen.schemas.evaluation import Agreement, Evaluation, Labels, Losses
 from rowen.schemas.harvest import Summary
 from rowen.tasks.evaluate.measures import agreement, b_cubed_credits, binary_credit
+
+
+@contextmanager
+def scratch_home(home: Home) -> Iterator[Home]:
+    """An empty home with the user's settings. What it spends is recorded in the user's register."""
+    with tempfile.TemporaryDirectory(prefix="rowen-eval-") as folder:
+        scratch = Home(folder)
+        if home.config.exists():
+            shutil.copyfile(home.config, scratch.config)
+        try:
+            yield scratch
+        finally:
+            with Register(scratch).read() as db:
+                calls = queries.model_calls(db)
+            if calls:
+                with Register(home).commit() as db:
+                    record_calls(db, calls)
 
 
 class Scorer:

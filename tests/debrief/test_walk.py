@@ -10,10 +10,10 @@ from rowen import clock
 from rowen.cli.main import main
 from rowen.debrief.agenda import load_agenda
 from rowen.debrief.walk import Debrief
-from rowen.findings.publishing import publishing
 from rowen.home.locks import hold
 from tests.support.feeding import add_finding
 from tests.support.harvesting import dump
+from tests.support.publishing import publishing
 from tests.support.skills import Person, terminal
 from tests.support.transcripts import Transcript
 

@@ -15,12 +15,12 @@ from rowen.demo.story import play_sample
 from rowen.exchange import harness_register, markdown
 from rowen.exchange.source import HARNESS_REGISTER, archive_path, read_source
 from rowen.findings import decisions
-from rowen.findings.publishing import publishing
 from rowen.home import Home
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.findings import QUOTE_LEAD
 from tests.support.feeding import add_finding
 from tests.support.harness import Workspace
+from tests.support.publishing import publishing
 from tests.support.skills import SAVED_AS, write
 
 FINDINGS = "SELECT * EXCLUDE (created_at) FROM findings ORDER BY id"

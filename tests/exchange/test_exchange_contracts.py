@@ -8,7 +8,7 @@ import pytest
 
 from rowen.errors import RowenError
 from rowen.exchange import harness_register
-from rowen.exchange.occurrences import OccurrenceImport
+from rowen.exchange.merging import OccurrenceImport
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.contracts import check_export, check_import
 from rowen.schemas.exchange import StoredOccurrence

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from rowen.findings.publishing import publishing
 from tests.support.feeding import add_finding
+from tests.support.publishing import publishing
 
 
 @pytest.fixture

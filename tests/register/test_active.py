@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from rowen.errors import RowenError
-from rowen.findings.publishing import export_active, is_export_stale, publishing, refresh_active
+from rowen.findings.publishing import export_active, is_export_stale, refresh_active
 from rowen.findings.selection import choose, choose_active
 from rowen.findings.written_rules import WrittenRules
 from rowen.schemas.contracts import BrokenContract, check_active
 from rowen.schemas.views import ActiveIssue, Choice, OpenFinding
 from tests.support.feeding import add_finding, add_sessions
+from tests.support.publishing import publishing
 
 RULE = "Run the linter before you say that the work is done."
 

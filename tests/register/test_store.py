@@ -5,11 +5,11 @@ import shutil
 import duckdb
 import pytest
 
-from rowen.findings.publishing import publishing
 from rowen.home.locks import hold
 from rowen.register import migrations
 from tests.support.feeding import add_finding
 from tests.support.harvesting import dump, files_of
+from tests.support.publishing import publishing
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import msgspec
 import pytest
 
 from rowen.debrief.agenda import load_agenda
-from rowen.findings.publishing import publishing
 from rowen.home import Home
-from rowen.register import coverage, effects, queries, selection, timelines
+from rowen.register import effects, queries, reports, selection
 from rowen.register.store import Register
 from tests.support.demo import played
 from tests.support.feeding import add_finding
+from tests.support.publishing import publishing
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,8 @@ def db(tmp_path_factory):
 
 
 def marks(db):
-    ids = [session.lineage_id for session in timelines.session_summaries(db, None)]
-    return [mark for own in timelines.marks_by_lineage(db, ids).values() for mark in own]
+    ids = [session.lineage_id for session in reports.session_summaries(db, None)]
+    return [mark for own in reports.marks_by_lineage(db, ids).values() for mark in own]
 
 
 READS = {
@@ -30,12 +30,12 @@ READS = {
         queries.describe_finding(db, one.id) for one in queries.list_findings(db, None, None)
     ],
     "effects": lambda db: list(effects.load_effects(db).values()),
-    "coverage": coverage.coverage_by_agent,
+    "coverage": reports.coverage_by_agent,
     "open findings": selection.open_findings,
     "selection": selection.load_selection,
     "active issues": selection.load_active_issues,
     "agenda": lambda db: load_agenda(db).findings,
-    "sessions": lambda db: timelines.session_summaries(db, None),
+    "sessions": lambda db: reports.session_summaries(db, None),
     "marks": marks,
 }
 

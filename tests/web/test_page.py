@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from rowen.findings.publishing import publishing
 from tests.support.demo import copy_demo
 from tests.support.feeding import add_finding
+from tests.support.publishing import publishing
 from tests.support.transcripts import Transcript
 
 MARKUP = "</blockquote><img src=x onerror=\"document.title='run'\"><script>alert(1)</script>"
