@@ -27,9 +27,9 @@ def describe_effect(effect: Effect) -> list[str]:
         waiting = counted(effect.told_uncounted, "told session")
         lines.append(f"Not counted: {waiting} not yet read by whatever can recognise this.")
     if effect.basis == "holdout":
-        lines.append(_describe_holdout(effect))
+        lines.append(describe_holdout(effect))
     else:
-        lines.append(_describe_verdict(effect))
+        lines.append(describe_verdict(effect))
         if effect.told:
             lines.append(BIAS)
     if effect.needs_check:
@@ -45,13 +45,13 @@ def summarise_effect(effect: Effect) -> str:
     return f"{effect.told_hits:,} of {effect.told:,} told hit it: {verdict}"
 
 
-def _describe_holdout(effect: Effect | Comparison) -> str:
+def describe_holdout(effect: Effect | Comparison) -> str:
     told = _share(effect.drawn_told_hits, effect.drawn_told)
     held_out = _share(effect.held_out_hits, effect.held_out)
-    return f"Told by lot: {told}. Held out: {held_out}. {_describe_verdict(effect)}"
+    return f"Told by lot: {told}. Held out: {held_out}. {describe_verdict(effect)}"
 
 
-def _describe_verdict(effect: Effect | Comparison) -> str:
+def describe_verdict(effect: Effect | Comparison) -> str:
     if effect.change is None or effect.change_low is None or effect.change_high is None:
         return f"Verdict: {effect.verdict}."
     low, high = round(100 * effect.change_low), round(100 * effect.change_high)
