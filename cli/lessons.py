@@ -50,7 +50,7 @@ def add_lessons(parser: ArgumentParser) -> None:
 
 def _run_lessons(arguments: Namespace) -> int:
     from rowen.flows.lessons import lessons
-    from rowen.tasks.lessons.report import Unfinished
+    from rowen.tasks.lessons.setup import Unfinished
 
     show = say_json if arguments.json else _say_report
     try:

@@ -99,11 +99,13 @@ def _run_flow(arguments: Namespace) -> int:
     _show_warnings(report.warnings)
     for rejection in report.rejected:
         warn(f"Rejected ({rejection.reason}): {opening(rejection.text)}")
-    if arguments.dry_run and not arguments.resolve:
-        _show_payloads(report, arguments.json)
-    elif arguments.json:
+    is_preview = arguments.dry_run and not arguments.resolve
+    if arguments.json:
         fields = msgspec.to_builtins(report)
-        say_json({name: fields[name] for name in fields if name not in ("payloads", "skipped")})
+        del fields["payloads"], fields["skipped"]
+        say_json(report.payloads if is_preview else fields)
+    elif is_preview:
+        _show_payloads(report)
     else:
         _show_results(report)
     return 0 if report.ok or arguments.dry_run else 1
@@ -142,10 +144,7 @@ def _show_heading(report: Report) -> None:
         say(f"Store: {STORES[report.store]}")
 
 
-def _show_payloads(report: Report, as_json: bool) -> None:
-    if as_json:
-        say_json(report.payloads)
-        return
+def _show_payloads(report: Report) -> None:
     _show_heading(report)
     for index, payload in enumerate(report.payloads):
         kind = f"{payload['metadata']['type']}, {payload['metadata']['importance']}"

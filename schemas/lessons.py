@@ -142,13 +142,6 @@ class Scan(Value, frozen=True):
     """What a model is shown of each signal, by its reference. Redacted."""
 
 
-class PromotedFinding(Struct, frozen=True):
-    id: str
-    title: str
-    why: str
-    how_to_apply: str
-
-
 class Backtest(Struct):
     catches_fault: bool | None
     """None when the signal has no diff that shows the faulty text."""
@@ -201,10 +194,6 @@ class Drafted(Value, frozen=True):
     """With the reason why each other new lesson was left out."""
     drafts: list[Draft]
     failure: str | None = None
-
-
-class PullRequest(Value, frozen=True):
-    address: str
 
 
 class LessonsReport(Struct):

@@ -59,6 +59,7 @@ class ReviewedFinding(Struct, frozen=True):
     project: str
     class_name: str
     title: str
+    why: str
     how_to_apply: str
     status: str
     sessions: int

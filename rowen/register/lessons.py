@@ -1,19 +1,8 @@
-"""What `rowen lessons` reads from the register, and its record of each run."""
+"""The record of each run of `rowen lessons`."""
 
 from rowen.register.rows import insert
 from rowen.register.store import Connection
-from rowen.schemas.lessons import LessonsReport, PromotedFinding, Signal
-
-
-def promoted_findings(db: Connection, project: str) -> list[PromotedFinding]:
-    rows = db.execute(
-        """SELECT id, title, why, how_to_apply FROM findings
-           WHERE project = ? AND tier = 'human-reviewed' AND status IN ('open', 'win')
-             AND class != 'injection-attempt'
-           ORDER BY sessions DESC, id""",
-        [project],
-    )
-    return [PromotedFinding(*row) for row in rows.fetchall()]
+from rowen.schemas.lessons import LessonsReport, Signal
 
 
 def record_report(db: Connection, report: LessonsReport) -> None:

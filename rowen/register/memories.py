@@ -1,4 +1,4 @@
-"""What `rowen remember` reads from the register, and the register's copy of its ledger."""
+"""The reviewed findings that `remember` and `lessons` read, and the copy of the memory ledger."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from rowen.schemas.memories import ReviewedFinding
 def reviewed_findings(db: Connection) -> list[ReviewedFinding]:
     """Never an injection attempt, since an attacker's wording must not reach an agent."""
     rows = db.execute(
-        """SELECT id, project, class, title, how_to_apply, status, sessions FROM findings
+        """SELECT id, project, class, title, why, how_to_apply, status, sessions FROM findings
            WHERE tier = 'human-reviewed' AND status IN ('open', 'win')
              AND class != 'injection-attempt'
            ORDER BY created_at, id"""

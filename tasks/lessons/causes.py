@@ -36,14 +36,14 @@ def gather_evidence(repo: Repository, scan: Scan, has_model: bool) -> Scan:
             f"The window has {len(signals):,} signals, and a run judges at most "
             f"{MAX_SIGNALS:,}. Narrow it with --since."
         )
-    read = {
-        each.reference: read_evidence(repo, each, scan.texts[each.reference]) for each in signals
-    }
-    return replace(
-        scan,
-        evidence={reference: text for reference, (text, _) in read.items()},
-        orders=scan.orders + [order for _, order in read.values() if order],
-    )
+    evidence, orders = {}, list(scan.orders)
+    for signal in signals:
+        evidence[signal.reference], order = read_evidence(
+            repo, signal, scan.texts[signal.reference]
+        )
+        if order:
+            orders.append(order)
+    return replace(scan, evidence=evidence, orders=orders)
 
 
 def read_evidence(repo: Repository, signal: Signal, text: str) -> tuple[str, Order | None]:

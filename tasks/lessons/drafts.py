@@ -3,14 +3,13 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import get_args
 
 from msgspec.structs import replace
 
 from rowen.engine.asking import Asker
 from rowen.engine.dag import task
-from rowen.errors import RowenError
 from rowen.models.request import ModelError, Request, as_data
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.lessons import (
@@ -33,7 +32,6 @@ from rowen.tasks.lessons.dedup import (
 from rowen.tasks.lessons.edits import Base
 from rowen.tasks.lessons.hooks import HOOKS, UnusableHook, backtest, build_hook
 from rowen.tasks.lessons.markup import prose, render
-from rowen.tasks.lessons.repository import Repository
 from rowen.tasks.lessons.screening import PRIVATE, order_in, scrub
 from rowen.tasks.lessons.setup import Setup
 from rowen.tasks.lessons.stores import RULES, read_description
@@ -52,12 +50,10 @@ class LeftOut(Exception):
 
 @dataclass
 class Drafter:
-    repo: Repository
+    setup: Setup
     base: Base
     head: str
-    memory: Path
     asker: Asker
-    leaks: LeakCheck
     drafts: list[Draft] = field(default_factory=list)
 
     def add(self, signal: Signal, cause: Cause, evidence: str) -> None:
@@ -72,7 +68,7 @@ class Drafter:
         detection = f"It could be caught by: {cause.detection}"
         text = "\n\n".join([describe_mistake(signal, cause), detection, evidence, rule_files])
         reply = self.asker.ask(Request("lessons-draft", text, DraftReply))
-        _check_reply(reply, self.leaks)
+        _check_reply(reply, self.setup.leaks)
         draft = self._make_draft(signal, cause, reply)
         self._add_hook(draft, reply)
         self.drafts.append(draft)
@@ -127,7 +123,7 @@ class Drafter:
         slug, number = wanted, 1
         while (
             any(slug == draft.slug for draft in self.drafts)
-            or (self.memory / f"feedback_{slug}.md").exists()
+            or (self.setup.memory / f"feedback_{slug}.md").exists()
             or self.base.has(f"{HOOKS}/lesson_{slug}.py")
         ):
             number += 1
@@ -150,7 +146,7 @@ class Drafter:
                 raise UnusableHook("the model found no pattern that is precise enough")
             advice = f"{draft.title}: {draft.summary} (see {draft.rule_file})"
             hook = build_hook(reply.hook, draft.slug, advice)
-            hook.backtest = backtest(self.repo, hook, draft.signal, self.head)
+            hook.backtest = backtest(self.setup.repo, hook, draft.signal, self.head)
             draft.hook = hook
         except UnusableHook as reason:
             draft.no_hook_reason = str(reason)
@@ -159,7 +155,7 @@ class Drafter:
 @task
 def draft_lessons(setup: Setup, scan: Scan, base: Base, window: Window, asker: Asker) -> Drafted:
     """A model's failure is returned, so that the reasons found before it are still reported."""
-    drafter = Drafter(setup.repo, base, window.head, setup.memory, asker, setup.leaks)
+    drafter = Drafter(setup, base, window.head, asker)
     left_out, failure = {}, None
     for signal, cause in _ranked_new(scan.signals):
         try:
@@ -173,11 +169,6 @@ def draft_lessons(setup: Setup, scan: Scan, base: Base, window: Window, asker: A
     return Drafted(replace(scan, signals=signals), [] if failure else drafter.drafts, failure)
 
 
-def require_drafts(drafted: Drafted) -> None:
-    if drafted.failure:
-        raise RowenError(f"{drafted.failure} The answers so far are cached: run it again.")
-
-
 def _ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
     """The most confident first, and the stronger signal on a tie."""
     new = [(signal, signal.cause) for signal in signals if signal.verdict == "NEW" and signal.cause]
@@ -189,13 +180,8 @@ def _check_reply(reply: DraftReply, leaks: LeakCheck) -> None:
     words = [reply.title, reply.summary, reply.rule, reply.why, reply.how_to_apply]
     others = [reply.rule_file]
     if hook := reply.hook:
-        others += [
-            hook.pattern,
-            hook.example_path,
-            hook.bad_example,
-            hook.good_example,
-            *hook.files,
-        ]
+        examples = hook.example_path, hook.bad_example, hook.good_example
+        others += [hook.pattern, *examples, *hook.files]
     if leaks.finds(*map(one_line, words + others)):
         raise LeftOut(PRIVATE)
     if not all(text.strip() for text in (reply.title, reply.summary, reply.rule)):

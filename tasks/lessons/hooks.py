@@ -138,15 +138,16 @@ def backtest(repo: Repository, hook: Hook, signal: Signal, head: str) -> Backtes
     removed = [change.before for change in fix if change.before is not None]
     faults = set(_flagged(hook, removed)) - {None}
     written = [change for change in history if change.after is not None]
-    hits = list(
-        zip(written, _flagged(hook, [change.after or "" for change in written]), strict=True)
-    )
-    faulty = {change.commit for change, hit in hits if hit in faults}
+    hits = _flagged(hook, [change.after or "" for change in written])
+    flagged = [
+        (each.commit, hit) for each, hit in zip(written, hits, strict=True) if hit is not None
+    ]
+    faulty = {commit for commit, hit in flagged if hit in faults}
     fixed = _flagged(hook, [change.after for change in fix if change.after is not None])
     return Backtest(
         catches_fault=bool(faults) if signal.source == "commit" else None,
         flags_fix=any(hit is not None for hit in fixed),
-        others_flagged=len({change.commit for change, hit in hits if hit is not None} - faulty),
+        others_flagged=len({commit for commit, _ in flagged} - faulty),
         commits_tested=tested,
     )
 

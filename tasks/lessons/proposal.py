@@ -14,9 +14,8 @@ from rowen.schemas.lessons import Draft, Drafted, LessonsReport, Proposal, Signa
 from rowen.tasks.lessons.edits import SETTINGS, SMOKE_SUITE, Base, edited_files
 from rowen.tasks.lessons.hooks import describe_backtest
 from rowen.tasks.lessons.markup import prose, render
-from rowen.tasks.lessons.report import with_result
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository
-from rowen.tasks.lessons.screening import refuse_leak
+from rowen.tasks.lessons.screening import public_orders, refuse_leak
 from rowen.tasks.lessons.setup import Setup
 from rowen.tasks.lessons.stores import CATALOG, LESSONS
 from rowen.tasks.lessons.window import describe_window
@@ -27,20 +26,17 @@ GITHUB_BODY_CHARACTERS = 65_000
 
 @task
 def write_proposal(setup: Setup, base: Base, window: Window, drafted: Drafted) -> Proposal:
-    repo, report = setup.repo, with_result(setup.report, drafted, setup.leaks)
+    repo, scan, drafts = setup.repo, drafted.scan, drafted.drafts
+    orders = public_orders(scan, setup.leaks)
+    report = replace(setup.report, signals=scan.signals, findings=orders, drafts=drafts)
     date = report.started_at.date().isoformat()
-    files = _landing_sites(base, report.drafts)
+    files = _landing_sites(base, drafts)
+    local_only = [path for path in files if not base.has(path) and (repo.root / path).exists()]
     proposal = Proposal(
         branch=_free_branch(repo, date),
         head=window.head,
-        title=f"Draft {counted(len(report.drafts), 'lesson')} from git history ({date})",
-        body=render_body(
-            report,
-            replace(window, commits=drafted.scan.commits),
-            local_only=[
-                path for path in files if not base.has(path) and (repo.root / path).exists()
-            ],
-        ),
+        title=f"Draft {counted(len(drafts), 'lesson')} from git history ({date})",
+        body=render_body(report, replace(window, commits=scan.commits), local_only),
         files=files,
     )
     refuse_leak(setup.leaks, proposal.branch, proposal.title, proposal.body, *files)
@@ -127,14 +123,11 @@ def commit_in_worktree(
         if (staged := sorted(listed.split("\0")[:-1])) != expected:
             raise RowenError(f"Staged {staged}, but expected {expected}. Nothing was committed.")
         tree = worktree.git("write-tree", env=env)
-        return worktree.git("commit-tree", *signing(repo), "-p", base.commit, "-m", message, tree)
+        signs = repo.git("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+        signing = ["--gpg-sign"] if signs else []
+        return worktree.git("commit-tree", *signing, "-p", base.commit, "-m", message, tree)
     finally:
         _remove_worktree(repo, folder)
-
-
-def signing(repo: Repository) -> list[str]:
-    signs = repo.git("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    return ["--gpg-sign"] if signs else []
 
 
 def _remove_worktree(repo: Repository, folder: Path) -> None:
@@ -146,8 +139,7 @@ def _remove_worktree(repo: Repository, folder: Path) -> None:
 @task
 def waiting_proposals(setup: Setup) -> list[Proposal]:
     """Branches that have no pull request yet, oldest first, unless deleted or merged by hand."""
-    saved = sorted(state_folder(setup.repo).glob("*.json"))
-    proposals = (_read_proposal(path) for path in saved)
+    proposals = map(_read_proposal, sorted(state_folder(setup.repo).glob("*.json")))
     return [proposal for proposal in proposals if _is_waiting(setup.repo, proposal)]
 
 

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing, RowenError
-from rowen.privacy.leaks import LeakCheck
 from rowen.privacy.secrets import redact
 from rowen.projects import REMOTE
-from rowen.schemas.lessons import Proposal, PullRequest
+from rowen.schemas.lessons import Proposal
 from rowen.tasks.lessons.proposal import proposal_path
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository
 from rowen.tasks.lessons.screening import refuse_leak
@@ -53,11 +52,10 @@ def fetch_harvest_branches(setup: Setup) -> None:
 
 
 @task
-def open_pull_request(
-    repo: Repository, proposal: Proposal, leaks: LeakCheck, is_resumed: bool = False
-) -> PullRequest:
+def open_pull_request(setup: Setup, proposal: Proposal, is_resumed: bool = False) -> str:
     """Safe to repeat from any point. The marker moves last, once the pull request exists."""
-    refuse_leak(leaks, proposal.branch, proposal.title, proposal.body)
+    repo = setup.repo
+    refuse_leak(setup.leaks, proposal.branch, proposal.title, proposal.body)
     try:
         # An earlier try may have opened one, and a person may have closed it since.
         address = _existing_pull_request(repo, proposal) if is_resumed else None
@@ -69,7 +67,7 @@ def open_pull_request(
         ) from None
     advance_marker(repo, proposal.head)
     proposal_path(repo, proposal.branch).unlink()
-    return PullRequest(address)
+    return address
 
 
 def _existing_pull_request(repo: Repository, proposal: Proposal) -> str | None:

@@ -9,7 +9,7 @@ from rowen.agents.signs import instruction_in
 from rowen.errors import RowenError
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.privacy.secrets import redact
-from rowen.schemas.lessons import Order
+from rowen.schemas.lessons import Order, Scan
 from rowen.text import clip, one_line, printable
 
 PRIVATE = "it names a private token"
@@ -58,6 +58,14 @@ def public_line(text: str, leaks: LeakCheck, characters: int = LINE_CHARACTERS) 
     """One scrubbed line, or a placeholder if the text names a private token."""
     line = one_line(text)
     return WITHHELD if leaks.finds(line) else clip(scrub(line), characters)
+
+
+def public_orders(scan: Scan, leaks: LeakCheck) -> list[Order]:
+    orders = (
+        Order(public_line(order.reference, leaks), public_line(order.quote, leaks))
+        for order in scan.orders
+    )
+    return list(dict.fromkeys(orders))
 
 
 def refuse_leak(leaks: LeakCheck, *texts: str) -> None:

@@ -1,9 +1,11 @@
-"""What a run knows before it starts: its repository, settings, model and memory folder."""
+"""A run's start and end: its repository, settings, model and memory folder, lock and record."""
 
 import hashlib
 import os
 import re
-from contextlib import AbstractContextManager, nullcontext
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -17,6 +19,8 @@ from rowen.home.locks import hold
 from rowen.home.settings import Settings, check_spec, load_settings
 from rowen.privacy.leaks import LeakCheck
 from rowen.projects import find_project
+from rowen.register.lessons import record_report
+from rowen.register.runs import record_run
 from rowen.register.store import Register
 from rowen.schemas.lessons import LessonsReport
 from rowen.schemas.runs import Run, Value
@@ -29,6 +33,14 @@ DEFAULT_TIER, FALLBACK_PEER = "fable", "gpt-5.5"
 OPENAI = "openai:"
 
 
+class Unfinished(RowenError):
+    """A run that failed after it had something to report."""
+
+    def __init__(self, message: str, report: LessonsReport | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
 class Setup(Value, frozen=True):
     record: Run
     register: Register
@@ -37,7 +49,7 @@ class Setup(Value, frozen=True):
     repo: Repository
     memory: Path
     report: LessonsReport
-    """The report before any step has run."""
+    """The flow fills it in. A task reads only what `prepare` put there."""
 
 
 @task
@@ -73,10 +85,27 @@ def prepare(
     return Setup(record, Register(home), settings, leaks, repo, memory, report)
 
 
-def lock(setup: Setup, dry_run: bool) -> AbstractContextManager[None]:
-    """One real run at a time for a repository. A dry run makes no file, so it takes no lock."""
+@contextmanager
+def locked_and_recorded(setup: Setup, dry_run: bool) -> Iterator[None]:
+    """One real run at a time for a repository, recorded however it ends.
+
+    A failure carries the report so far. A dry run makes no file, so it takes no lock.
+    """
+    report, register = setup.report, setup.register
     name = f"lessons-{hashlib.sha256(bytes(setup.repo.common_dir)).hexdigest()[:8]}"
-    return nullcontext() if dry_run else hold(setup.register.home, name, wait_seconds=0)
+    with nullcontext() if dry_run else hold(register.home, name, wait_seconds=0):
+        try:
+            yield
+        except RowenError as error:
+            if report.signals or report.proposal:
+                raise Unfinished(str(error), report) from None
+            raise
+        finally:
+            if not dry_run:
+                verdicts = Counter(signal.verdict for signal in report.signals)
+                with register.commit() as db:
+                    record_run(db, setup.record, report.outcome, dict(verdicts))
+                    record_report(db, report)
 
 
 def memory_folder(repo: Repository, chosen: str | None) -> Path:

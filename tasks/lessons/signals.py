@@ -1,4 +1,4 @@
-"""Finding signals: keywords in commit subjects and run logs, and promoted findings."""
+"""Finding signals: keywords in commit subjects and run logs, and reviewed findings."""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from rowen.engine.dag import task
 from rowen.files import encoding_of
 from rowen.privacy.leaks import LeakCheck
-from rowen.register.lessons import promoted_findings
-from rowen.register.store import Register
+from rowen.register.memories import reviewed_findings
 from rowen.schemas.lessons import Scan, Signal, Source, Window
 from rowen.tasks.lessons.repository import Repository
 from rowen.tasks.lessons.screening import PRIVATE, WITHHELD, order_in, public_line
+from rowen.tasks.lessons.setup import Setup
 from rowen.tasks.lessons.window import log_arguments
 from rowen.text import clip
 
@@ -75,28 +75,21 @@ def _keyword_strength(keyword: str) -> int:
 
 
 @task
-def find_signals(
-    repo: Repository, window: Window, keywords: list[str] | None, leaks: LeakCheck
-) -> Scan:
-    scan = scan_window(repo, window, Keywords(keywords))
-    return replace(scan, signals=[_make_public(signal, leaks) for signal in scan.signals])
+def find_signals(setup: Setup, window: Window) -> Scan:
+    scan = scan_window(setup.repo, window, Keywords(setup.settings.lessons.keywords))
+    return replace(scan, signals=[_make_public(signal, setup.leaks) for signal in scan.signals])
 
 
 @task
-def add_reviewed_findings(scan: Scan, register: Register, project: str, leaks: LeakCheck) -> Scan:
-    with register.read() as db:
-        findings = promoted_findings(db, project)
-    signals = [
-        _make_public(
-            Signal("register", each.id, "human-reviewed", each.title, REVIEWED_STRENGTH), leaks
-        )
-        for each in findings
-    ]
-    texts = {
-        each.id: f"{each.title}\nWhy: {each.why}\nHow to apply: {each.how_to_apply}"
-        for each in findings
-    }
-    return replace(scan, signals=signals + scan.signals, texts=scan.texts | texts)
+def add_reviewed_findings(setup: Setup, scan: Scan) -> Scan:
+    with setup.register.read() as db:
+        findings = [each for each in reviewed_findings(db) if each.project == setup.report.project]
+    signals, texts = [], dict(scan.texts)
+    for each in sorted(findings, key=lambda each: (-each.sessions, each.id)):
+        signal = Signal("register", each.id, "human-reviewed", each.title, REVIEWED_STRENGTH)
+        signals.append(_make_public(signal, setup.leaks))
+        texts[each.id] = f"{each.title}\nWhy: {each.why}\nHow to apply: {each.how_to_apply}"
+    return replace(scan, signals=signals + scan.signals, texts=texts)
 
 
 def scan_window(repo: Repository, window: Window, keywords: Keywords) -> Scan:

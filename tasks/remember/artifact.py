@@ -123,10 +123,7 @@ def choose(
 
     passed: dict[str, ProposedMemory] = {}
     for memory in proposed:
-        reason = gates.reason_against(memory)
-        if not reason and not 0 <= memory.confidence <= 1:
-            reason = "invalid: its confidence is not from 0 to 1"
-        if reason:
+        if reason := gates.reason_against(memory):
             batch.rejected.append(Rejection(WITHHELD if reason == PRIVATE else memory.text, reason))
         else:
             passed.setdefault(normalise_wording(memory.text), memory)
@@ -136,9 +133,8 @@ def choose(
     quoted: Counter[str] = Counter()
     for memory in passed.values():
         if memory in best:
-            batch.drafts.append(
-                _memory_draft(memory, origin, aliases(memory, origin, context, quoted))
-            )
+            names = aliases(memory, origin, context, quoted)
+            batch.drafts.append(_memory_draft(memory, origin, names))
         else:
             reason = f"over budget: the best {most} were kept; --limit allows more"
             batch.rejected.append(Rejection(memory.text, reason))

@@ -85,15 +85,8 @@ class Embedded:
             return Answer(SUCCEEDED, memory_id=found[0]["id"])
         return Answer(ERROR, error="It was never stored. Run the command that sent it again.")
 
-    def search(
-        self, query: str, limit: int, user_id: str | None, app_id: str | None
-    ) -> list[Recalled]:
-        wanted = {
-            "agent_id": AGENT_ID,
-            "user_id": user_id and _entity_id(user_id),
-            "app_id": app_id,
-        }
-        filters = {name: value for name, value in wanted.items() if value}
+    def search(self, query: str, limit: int, **scope: str | None) -> list[Recalled]:
+        filters = {name: value for name, value in scope.items() if value}
         found = self._memory.search(query, filters=filters, top_k=limit, threshold=0.0)
         return [
             Recalled(
@@ -130,8 +123,9 @@ def search(
         raise UsageError("--search needs something to search for.")
     if not _store_folder(home).exists():
         return []
+    most, user_id = max(limit, CANDIDATES), config.user_id and _entity_id(config.user_id)
     with lock(home), closing(Embedded(home)) as store:
-        nearest = store.search(query, max(limit, CANDIDATES), config.user_id, app_id)
+        nearest = store.search(query, most, agent_id=AGENT_ID, user_id=user_id, app_id=app_id)
     words = set(terms(query))
     literal = [memory for memory in nearest if words and words.issubset(terms(memory.text))]
     others = [each for each in nearest if each.score >= MIN_SCORE and each not in literal]

@@ -1,4 +1,4 @@
-"""What a proposed memory must pass. Each gate gives the reason for a rejection, or None."""
+"""What a proposed memory must pass."""
 
 import re
 from collections.abc import Sequence
@@ -73,10 +73,6 @@ def references_in(text: str) -> list[str]:
     return list(dict.fromkeys(REFERENCE.findall(text)))
 
 
-def _identifiers_in(text: str) -> list[str]:
-    return [*EXACT.findall(text), *LOOSE.findall(text), *CODE_SPAN.findall(text)]
-
-
 class Gates:
     """The gates for one source. `known` is what a fact may name besides, such as the run id."""
 
@@ -87,55 +83,35 @@ class Gates:
         self._leaks = leaks
 
     def reason_against(self, memory: ProposedMemory) -> str | None:
-        if self._leaks.finds(memory.text, *memory.tags):
+        """The first gate that it fails, or None."""
+        text, words = memory.text, terms(memory.text)
+        if self._leaks.finds(text, *memory.tags):
             return PRIVATE
-        return (
-            self._unquoted(memory.quote)
-            or self._generic(memory.text)
-            or self._restated(memory.text)
-            or self._invented(memory.text)
-            or self._unidentified(memory.text)
-            or self._unrelated(memory.text, memory.quote)
-        )
-
-    def _unquoted(self, quote: str) -> str | None:
-        if not find_quote(quote, self._source):
+        if not find_quote(memory.quote, self._source):
             return "unsupported: its quote is not in the source"
-        return None
-
-    def _generic(self, text: str) -> str | None:
-        if len(set(terms(text)) - GENERAL_TERMS) < MIN_SPECIFIC_TERMS:
+        if len(set(words) - GENERAL_TERMS) < MIN_SPECIFIC_TERMS:
             return "too generic: nothing in it would find it again"
-        return None
-
-    def _restated(self, text: str) -> str | None:
-        words = terms(text)
-        copied = {
-            start + offset
-            for start, run in enumerate(_word_runs(words))
-            if run in self._runs
-            for offset in range(COPIED_RUN_TERMS)
-        }
-        if len(copied) > MAX_COPIED_SHARE * len(words) or self._has(text):
+        if self._is_copied(words) or self._has(text):
             return "restatement: it only repeats the source"
         if ABOUT_THE_SOURCE.match(text):
             return "restatement: it only says what the source is about"
-        return None
-
-    def _invented(self, text: str) -> str | None:
-        missing = [name for name in EXACT.findall(text) if not self._has(name)]
-        return f"unsupported: {missing[0]} is not in the source" if missing else None
-
-    def _unidentified(self, text: str) -> str | None:
-        for name in _identifiers_in(text):
-            if self._has(name) and not GENERAL_TERMS.issuperset(terms(name)):
-                return None
-        return "no stable identifier: it names no file, command, code or the like from the source"
-
-    def _unrelated(self, text: str, quote: str) -> str | None:
-        if len(set(terms(text)) & set(terms(quote))) < MIN_SHARED_TERMS:
+        if invented := [name for name in EXACT.findall(text) if not self._has(name)]:
+            return f"unsupported: {invented[0]} is not in the source"
+        names = [*EXACT.findall(text), *LOOSE.findall(text), *CODE_SPAN.findall(text)]
+        if all(GENERAL_TERMS.issuperset(terms(name)) for name in names if self._has(name)):
+            return (
+                "no stable identifier: it names no file, command, code or the like from the source"
+            )
+        if len(set(words) & set(terms(memory.quote))) < MIN_SHARED_TERMS:
             return "unsupported: its quote is about something else"
+        if not 0 <= memory.confidence <= 1:
+            return "invalid: its confidence is not from 0 to 1"
         return None
+
+    def _is_copied(self, words: list[str]) -> bool:
+        starts = (start for start, run in enumerate(_word_runs(words)) if run in self._runs)
+        copied = {start + offset for start in starts for offset in range(COPIED_RUN_TERMS)}
+        return len(copied) > MAX_COPIED_SHARE * len(words)
 
     def _has(self, text: str) -> bool:
         return one_line(text).casefold() in self._known

@@ -85,20 +85,15 @@ def _finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     origin = make_origin(context, source, finding.project, topic="register")
     title, advice = one_line(finding.title), one_line(finding.how_to_apply)
     statement = f"{title.rstrip('.')}. {advice}".strip()
+    open_type = "reflective" if finding.sessions > 1 else "semantic"
     is_correction = finding.class_name == "correction"
     payload = origin.payload(
         without_home_paths(statement),
         references=[],
-        type=_memory_type(finding),
+        type="procedural" if finding.status == "win" else open_type,
         category="project" if is_correction else "technical",
         importance="high" if is_correction or finding.sessions > 1 else "medium",
         confidence=REVIEWED_CONFIDENCE,
         tags=[tag for tag in ("rowen", slug(finding.class_name)) if tag],
     )
     return Draft(payload, aliases=[source])
-
-
-def _memory_type(finding: ReviewedFinding) -> str:
-    if finding.status == "win":
-        return "procedural"
-    return "reflective" if finding.sessions > 1 else "semantic"

@@ -15,32 +15,16 @@ TAG = re.compile("[A-Za-z0-9][A-Za-z0-9_-]*")
 MAX_TAGS = 8
 
 
-def text(value: object) -> str | None:
-    return None if isinstance(value, str) and value.strip() else "must be a non-empty string"
+def _must_be(wanted: str, passes: Callable[[object], object]) -> Check:
+    return lambda value: None if passes(value) else f"must be {wanted}"
 
 
-def _boolean(value: object) -> str | None:
-    return None if isinstance(value, bool) else "must be true or false"
-
-
-def _share(value: object) -> str | None:
-    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1:
-        return None
-    return "must be a number from 0 to 1"
-
-
-def _an_object(value: object) -> str | None:
-    return None if isinstance(value, dict) else "must be an object"
-
-
-def _short_list(value: object) -> str | None:
-    if isinstance(value, list) and len(value) <= MAX_TAGS:
-        return None
-    return f"must be an array of at most {MAX_TAGS} tags"
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
 
 
 def _one_of(choices: Sequence[str]) -> Check:
-    return lambda value: None if value in choices else f"must be one of: {', '.join(choices)}"
+    return _must_be(f"one of: {', '.join(choices)}", lambda value: value in choices)
 
 
 def _matching(pattern: str, reason: str) -> Check:
@@ -48,6 +32,7 @@ def _matching(pattern: str, reason: str) -> Check:
     return lambda value: None if isinstance(value, str) and form.fullmatch(value) else reason
 
 
+text = _must_be("a non-empty string", lambda value: isinstance(value, str) and value.strip())
 dated = _matching(f"{DATE}.*", "must start with a date, YYYY-MM-DD")
 tag = _matching(TAG.pattern, "must be letters, digits, - and _, starting with a letter or digit")
 TOP_LEVEL: dict[str, Check] = {
@@ -59,8 +44,8 @@ TOP_LEVEL: dict[str, Check] = {
         "must be a slug (a-z, 0-9 and -), _global, _executive or _skill-SLUG",
     ),
     "run_id": dated,
-    "immutable": _boolean,
-    "metadata": _an_object,
+    "immutable": _must_be("true or false", lambda value: isinstance(value, bool)),
+    "metadata": _must_be("an object", lambda value: isinstance(value, dict)),
 }
 METADATA: dict[str, Check] = {
     "schema_version": text,
@@ -69,14 +54,17 @@ METADATA: dict[str, Check] = {
     "type": _one_of(get_args(memories.Type)),
     "category": _one_of(get_args(memories.Category)),
     "importance": _one_of(get_args(memories.Importance)),
-    "confidence": _share,
+    "confidence": _must_be("a number from 0 to 1", _is_share),
     "trigger": _one_of(list(memories.TRIGGERS)),
     "actor": _one_of(memories.ACTORS),
     "worker_vendor": _one_of(memories.WORKER_VENDORS),
     "source": text,
     "harvest_run": dated,
     "outcome": _one_of(get_args(memories.Outcome)),
-    "tags": _short_list,
+    "tags": _must_be(
+        f"an array of at most {MAX_TAGS} tags",
+        lambda value: isinstance(value, list) and len(value) <= MAX_TAGS,
+    ),
     "expires_at": _matching(
         f"{DATE}T[0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}.*", "must start with YYYY-MM-DDTHH:MM:SS"
     ),

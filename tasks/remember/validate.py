@@ -84,15 +84,10 @@ def check_origin(origin: Origin, context: Context, config: Config, leaks: LeakCh
 
 
 def _find_faults(payload: object, leaks: LeakCheck) -> list[tuple[str, str]]:
-    faults = [
-        (
-            field,
-            f"{reason} (its default is {DEFAULT_SETTINGS[field]})"
-            if field in DEFAULT_SETTINGS
-            else reason,
-        )
-        for field, reason in broken_rules(payload)
-    ]
+    faults = []
+    for field, reason in broken_rules(payload):
+        setting = DEFAULT_SETTINGS.get(field)
+        faults.append((field, f"{reason} (its default is {setting})" if setting else reason))
     if isinstance(payload, dict):
         faults += [(field, "names a private token") for field in _private_fields(payload, leaks)]
     return faults
@@ -118,23 +113,18 @@ def stamp(given: Payload, context: Context, config: Config) -> Payload:
     payload = dict(given)
     fill(payload, user_id=config.user_id, agent_id=AGENT_ID)
     fill(payload, app_id=context.app_id, run_id=context.run_id)
-    trigger = None
+    metadata: Payload = {}
     if isinstance(given.get("metadata"), dict):
-        metadata = _stamp_metadata(given["metadata"], payload.get("run_id"), context, config)
-        payload["metadata"], trigger = metadata, metadata.get("trigger")
-    fill(payload, immutable=trigger == "spec-merge")
+        metadata = dict(given["metadata"])
+        fill(metadata, schema_version=SCHEMA_VERSION, env=config.env, cohort=config.cohort)
+        fill(metadata, harvest_run=payload.get("run_id"), trigger=context.trigger)
+        trigger = TRIGGERS.get(str(metadata.get("trigger")))
+        fill(metadata, actor=trigger.actor if trigger else "executive")
+        if metadata["actor"] == "worker" and context.worker_vendor:
+            fill(metadata, worker_vendor=context.worker_vendor)
+        payload["metadata"] = {name: metadata[name] for name in METADATA if name in metadata}
+    fill(payload, immutable=metadata.get("trigger") == "spec-merge")
     return {name: payload[name] for name in TOP_LEVEL if name in payload}
-
-
-def _stamp_metadata(given: Payload, run_id: object, context: Context, config: Config) -> Payload:
-    metadata = dict(given)
-    fill(metadata, schema_version=SCHEMA_VERSION, env=config.env, cohort=config.cohort)
-    fill(metadata, harvest_run=run_id, trigger=context.trigger)
-    trigger = TRIGGERS.get(str(metadata.get("trigger")))
-    fill(metadata, actor=trigger.actor if trigger else "executive")
-    if metadata["actor"] == "worker" and context.worker_vendor:
-        fill(metadata, worker_vendor=context.worker_vendor)
-    return {name: metadata[name] for name in METADATA if name in metadata}
 
 
 def fill(fields: Payload, **defaults: object) -> None:

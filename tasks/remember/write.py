@@ -1,9 +1,8 @@
 """Writing to mem0. A fact is sent only when the ledger shows that it cannot be there yet."""
 
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -28,6 +27,7 @@ from rowen.tasks.remember.ledger import Ledger, fact_keys, timestamp
 from rowen.tasks.remember.report import to_result
 from rowen.tasks.remember.stores import Unreachable
 
+Store = Platform | Embedded | Unreachable
 NO_KEY = "It was sent to the Platform. Set V3_MEM0_API_KEY to ask about it."
 NO_TRACE = (
     "mem0 shows no trace of it, which does not prove that it is not there. "
@@ -38,76 +38,62 @@ NO_TRACE = (
 @task
 def write(batch: Batch, home: Home, config: Config, again: str | None) -> Written:
     """Write in order, and go on after a failure. Nothing is tried twice."""
-    ledger = Ledger(home)
+    ledger, again = Ledger(home), without_secrets(again, config)
+    this_run: dict[str, Attempt] = {}
+    results = []
     with ExitStack() as stack:
-        writer = Writer(ledger, home, config, without_secrets(again, config), stack)
-        results = [writer.write(draft) for draft in batch.drafts]
+        # Opened when there is first something to send, and only once, even if that fails.
+        store = cache(lambda: _open_store(home, config, stack))
+        for draft in batch.drafts:
+            keys = fact_keys(draft, config.store)
+            earlier = ledger.earlier_attempt(keys)
+            if same := next((this_run[key] for key in keys if key in this_run), None):
+                results.append(_not_sent(same))
+            elif earlier and _holds_back(earlier, again):
+                results.append(_not_sent(earlier))
+            else:
+                attempt = _send(store(), ledger, config, draft, again if earlier else None)
+                this_run |= dict.fromkeys(keys, attempt)
+                results.append(to_result(attempt))
     return Written(results, len(ledger.unsettled()))
 
 
-class Writer:
-    def __init__(
-        self, ledger: Ledger, home: Home, config: Config, again: str | None, stack: ExitStack
-    ) -> None:
-        self._ledger = ledger
-        self._home = home
-        self._config = config
-        self._again = again
-        self._stack = stack
-        self._this_run: dict[str, Attempt] = {}
+def _open_store(home: Home, config: Config, stack: ExitStack) -> Store:
+    try:
+        store = Platform(home, config) if config.api_key else Embedded(home)
+    except Unreachable as error:
+        return error
+    return stack.enter_context(closing(store))
 
-    def write(self, draft: Draft) -> Result:
-        keys = fact_keys(draft, self._config.store)
-        if same := next((self._this_run[key] for key in keys if key in self._this_run), None):
-            return _not_sent(same)
-        earlier = self._ledger.earlier_attempt(keys)
-        if earlier and _holds_back(earlier, self._again):
-            return _not_sent(earlier)
-        attempt = self._send(draft, keys, self._again if earlier else None)
-        self._this_run |= dict.fromkeys(keys, attempt)
-        return to_result(attempt)
 
-    def _send(self, draft: Draft, keys: list[str], again: str | None) -> Attempt:
-        store = self._store
-        # Until an answer replaces it, this is the line that a crash would leave behind.
-        attempt = Attempt(
-            ts=timestamp(),
-            ok=False,
-            status=UNKNOWN,
-            in_doubt=True,
-            payload=draft.payload,
-            ms=0,
-            store=self._config.store,
-            fact_keys=keys,
-            again=again,
-        )
-        if isinstance(store, Unreachable):
-            attempt = replace(attempt, status=ERROR, error=str(store), in_doubt=False)
-            self._ledger.add(attempt)
-            return attempt
-        self._ledger.add(attempt)
-        started = time.monotonic()
-        answer = store.send(draft.payload)
-        if isinstance(store, Platform) and answer.in_doubt and answer.event_id:
-            self._ledger.update(attempt, answer)
-            answer = store.follow(answer.event_id, self._config.poll_seconds)
-            if answer.in_doubt:
-                answer = replace(answer, status=TIMEOUT)
-        attempt.ms = round(1000 * (time.monotonic() - started))
-        self._ledger.update(attempt, answer)
+def _send(store: Store, ledger: Ledger, config: Config, draft: Draft, again: str | None) -> Attempt:
+    # Until an answer replaces it, this is the line that a crash would leave behind.
+    attempt = Attempt(
+        ts=timestamp(),
+        ok=False,
+        status=UNKNOWN,
+        in_doubt=True,
+        payload=draft.payload,
+        ms=0,
+        store=config.store,
+        fact_keys=fact_keys(draft, config.store),
+        again=again,
+    )
+    if isinstance(store, Unreachable):
+        attempt = replace(attempt, status=ERROR, error=str(store), in_doubt=False)
+        ledger.add(attempt)
         return attempt
-
-    @cached_property
-    def _store(self) -> Platform | Embedded | Unreachable:
-        """Opened when there is first something to send, and only once, even if that fails."""
-        try:
-            store = (
-                Platform(self._home, self._config) if self._config.api_key else Embedded(self._home)
-            )
-        except Unreachable as error:
-            return error
-        self._stack.enter_context(closing(store))
-        return store
+    ledger.add(attempt)
+    started = time.monotonic()
+    answer = store.send(draft.payload)
+    if isinstance(store, Platform) and answer.in_doubt and answer.event_id:
+        ledger.update(attempt, answer)
+        answer = store.follow(answer.event_id, config.poll_seconds)
+        if answer.in_doubt:
+            answer = replace(answer, status=TIMEOUT)
+    attempt.ms = round(1000 * (time.monotonic() - started))
+    ledger.update(attempt, answer)
+    return attempt
 
 
 def _holds_back(earlier: Attempt, again: str | None) -> bool:
@@ -157,22 +143,19 @@ def settle(home: Home, config: Config) -> Written:
         return Written([*map(to_result, embedded), *unasked], len(ledger.unsettled()))
     if hosted:
         with closing(Platform(home, config)) as platform:
-            _settle_hosted(hosted, ledger, platform, config.poll_seconds)
+            # The events run side by side, so they share one wait.
+            deadline = time.monotonic() + config.poll_seconds
+            for attempt in hosted:
+                _record_answer(ledger, attempt, _ask_platform(platform, attempt, deadline))
     return Written([to_result(attempt) for attempt in unsettled], len(ledger.unsettled()))
 
 
-def _settle_hosted(
-    attempts: Sequence[Attempt], ledger: Ledger, platform: Platform, seconds: float
-) -> None:
-    """The events run side by side, so they share one wait."""
-    deadline = time.monotonic() + seconds
-    for attempt in attempts:
-        answer = None
-        if attempt.event_id:
-            answer = platform.follow(attempt.event_id, deadline - time.monotonic())
-        if answer is None or answer.status == UNKNOWN:
-            answer = platform.look_for(attempt.payload)
-        _record_answer(ledger, attempt, answer or Answer(UNKNOWN, error=NO_TRACE, in_doubt=True))
+def _ask_platform(platform: Platform, attempt: Attempt, deadline: float) -> Answer:
+    if attempt.event_id:
+        answer = platform.follow(attempt.event_id, deadline - time.monotonic())
+        if answer.status != UNKNOWN:
+            return answer
+    return platform.look_for(attempt.payload) or Answer(UNKNOWN, error=NO_TRACE, in_doubt=True)
 
 
 def _record_answer(ledger: Ledger, attempt: Attempt, answer: Answer) -> None:
