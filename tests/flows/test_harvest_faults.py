@@ -11,6 +11,7 @@ from itertools import count
 
 import pytest
 
+from rowen.engine.embedded import embedded_api
 from rowen.home.locks import hold
 from tests.support import doomed
 from tests.support.harvesting import dump, noticing, script
@@ -56,7 +57,8 @@ def assert_recovers(rowen, command, undisturbed, tmp_path):
 def test_a_kill_at_every_write_boundary(command, assert_recovers, tmp_path):
     for boundary in count():
         name = f"killed-{boundary}"
-        process = doomed.start(command(name), doomed.die_before_write, tmp_path / name, boundary)
+        doom = doomed.die_before_write, tmp_path / name, boundary, embedded_api()
+        process = doomed.start(command(name), *doom)
         assert_recovers(name, process)
         if process.exitcode != -signal.SIGKILL:
             break

@@ -39,8 +39,12 @@ def run(arguments, environment, prepare, settings):
     sys.exit(main(arguments))
 
 
-def die_before_write(folder, number):
+def die_before_write(folder, number, prefect_settings):
     """SIGKILL this process just before it opens, renames or removes its nth file in a folder."""
+    from rowen.engine import dag
+
+    # Starting an API of its own would take most of each process's short life.
+    dag.embedded_api = lambda: prefect_settings
     writes = count()
 
     def audit(event, arguments):
