@@ -25,7 +25,7 @@ from rowen.tasks.harvest.extract import (
     spending,
     store_observations,
 )
-from rowen.tasks.harvest.read import follow_aliases, read, store_events, worth_a_commit
+from rowen.tasks.harvest.read import follow_aliases, read, store_events, group_for_commits
 from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
 from rowen.tasks.harvest.workers import Workers
 
@@ -71,7 +71,7 @@ def harvest(
 def _graph(opened: Harvest) -> Summary:
     with _on_cluster(opened) as (harvest, cluster, notes):
         reads = (read(harvest, batch) for batch in harvest.batches)
-        done = [notes, *(store_events(harvest, some) for some in worth_a_commit(harvest, reads))]
+        done = [notes, *(store_events(harvest, some) for some in group_for_commits(harvest, reads))]
         for step in harvest.after_storing:
             done.append(task(step)(harvest, done))
         done.append(follow_aliases(harvest, done))
@@ -132,7 +132,7 @@ def _on_cluster(harvest: Harvest) -> Iterator[tuple[Harvest, "ClusterRunner | No
     if not cluster:
         yield harvest, None, Done()
         return
-    # A name of this run's own shows that a worker sees this very home, not one like it.
+    # Only a worker that shares this home can see a file that was made just now.
     marker = harvest.register.home.spool / harvest.run.id
     marker.touch()
     paths = [item.transcript.path for item in harvest.discovery.unread]

@@ -50,7 +50,7 @@ def harvest_managed(options: Options, run: Graph, progress: Progress | None) -> 
                     harvest.filter, roots=harness.roots(), project=None, may_be_empty=True
                 ),
                 leaks=harness.leaks,
-                is_wanted_anyway=harvest.is_wanted_anyway or has_news,
+                runs_when_idle=harvest.runs_when_idle or has_news,
                 after_storing=[adopt_managed_sessions],
             )
         )

@@ -33,7 +33,7 @@ CREATE TABLE withdrawn_findings (finding_id VARCHAR NOT NULL, project VARCHAR NO
 
 -- The findings that a person has had a say on. No new version of an extractor changes them.
 CREATE VIEW decided_findings AS
-SELECT id AS finding_id FROM stored_findings
+SELECT DISTINCT unnest([id, coalesce(merged_into, id)]) AS finding_id FROM stored_findings
 WHERE tier = 'human-reviewed' OR status IN ('closed', 'misfiled') OR imported IS NOT NULL
    OR id IN (SELECT finding_id FROM history
              WHERE actor IN ('person', 'import') AND change != 'weakened');

@@ -29,7 +29,7 @@ def read(harvest: Harvest, batch: Batch) -> Read:
     return read_batch(batch.unread, harvest.register.home.spool)
 
 
-def worth_a_commit(harvest: Harvest, reads: Iterable[Read]) -> Iterator[list[Read]]:
+def group_for_commits(harvest: Harvest, reads: Iterable[Read]) -> Iterator[list[Read]]:
     held: list[Read] = []
     for number, one in enumerate(reads, 1):
         held.append(one)
@@ -113,7 +113,7 @@ def commit(
     rows = {}
     for one in group:
         known = one.unread.transcript
-        rows[known.transcript_id] = advanced(latest.get(known.transcript_id, known), one)
+        rows[known.transcript_id] = with_new_cursor(latest.get(known.transcript_id, known), one)
     again = {
         one.unread.transcript.transcript_id: first_position(one)
         for one in group
@@ -152,8 +152,8 @@ def first_position(read: ReadTranscript) -> int:
     return known.event_count if read.has_lost_content else known.first_position
 
 
-def advanced(known: Transcript, read: ReadTranscript) -> Transcript:
-    """A transcript's row after some reading, but for the events that it adds."""
+def with_new_cursor(known: Transcript, read: ReadTranscript) -> Transcript:
+    """A transcript's row with its new cursor. The caller adds the count of new events."""
     unread = read.unread
     row = replace(known, stamp=unread.stamp_text, problem=read.problem)
     if not read.parts:

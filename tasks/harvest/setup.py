@@ -41,7 +41,7 @@ class Harvest(Struct, frozen=True, kw_only=True):
     register: Register
     leaks: LeakCheck
     progress: Progress
-    is_wanted_anyway: bool
+    runs_when_idle: bool
     """Whether to run the graph even with nothing new."""
     after_storing: Sequence[Callable[["Harvest", Sequence[Done]], Done]] = ()
     """Steps that a caller adds between storing the events and detecting."""
@@ -78,7 +78,7 @@ def open_harvest(
             register=register,
             leaks=LeakCheck(settings.privacy.private_tokens),
             progress=progress or (lambda *_: None),
-            is_wanted_anyway=bool(wanted.since or options.dry_run),
+            runs_when_idle=bool(wanted.since or options.dry_run),
         )
         if not options.dry_run:
             record_cadence(home, options.cadence_hours)
@@ -104,7 +104,7 @@ def run_if_needed(harvest: Harvest, graph: Graph, may_start_processes: bool = Fa
     """Find what is unread, and run the graph unless there is only the export to refresh."""
     harvest = replace(harvest, discovery=discover(harvest.register, harvest.filter))
     unread, home = harvest.discovery.unread, harvest.register.home
-    if not (unread or harvest.is_wanted_anyway or harvest.has_stored_work()):
+    if not (unread or harvest.runs_when_idle or harvest.has_stored_work()):
         return _refresh_export(harvest)
     from rowen.tasks.harvest.workers import Workers, start_processes
 

@@ -158,7 +158,7 @@ def test_an_export_that_breaks_the_contract_does_not_replace_the_last(register):
     exported = register.home.active_issues.read_text()
     with register.commit() as db:
         db.execute("UPDATE selection SET rank = 9 WHERE rank IS NULL")
-    with pytest.raises(RowenError, match=r"not exported.*issues_in_project"):
+    with pytest.raises(RowenError, match=r"Invalid active issues .*in_project"):
         export_active(register)
     assert register.home.active_issues.read_text() == exported
 

@@ -64,10 +64,10 @@ def read_with_workers():
     workers.MIN_BYTES_FOR_WORKERS = 0
 
 
-def limit_file_size(most_bytes):
+def limit_file_size(max_bytes):
     import resource
 
-    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, max_bytes))
 
 
 def survivors(process):
