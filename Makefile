@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo harvest install test lint docs
+.PHONY: demo harvest install test test-fast lint docs
 
 demo: install
 	$(BIN)/rowen demo
@@ -15,6 +15,9 @@ install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+test-fast: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m 'not slow'
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

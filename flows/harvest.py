@@ -25,7 +25,7 @@ from rowen.tasks.harvest.extract import (
     spending,
     store_observations,
 )
-from rowen.tasks.harvest.read import follow_aliases, read, store_events, group_for_commits
+from rowen.tasks.harvest.read import follow_aliases, group_for_commits, read, store_events
 from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
 from rowen.tasks.harvest.workers import Workers
 

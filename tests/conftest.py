@@ -1,6 +1,7 @@
 """Every test runs with a scratch HOME and none of the user's keys or settings."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,11 @@ from tests.support.model import ScriptedModel
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "CI")
 KEPT_PREFIXES = ("PYTEST_", "ROWEN_TEST_")
+SLOW_FIXTURES = {"rowen", "rowen_process", "model_server", "shared"}
+SLOW_FILES = re.compile(
+    r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|claude_cli|ollama)"
+    r"|feed/test_(claude_code|init)|register/test_(effects|views))"
+)
 Result = namedtuple("Result", "code out err")
 
 settings.register_profile(
@@ -40,6 +46,12 @@ def pytest_configure(config):
     # One cache for the whole run, so that the secret scanner's rules are compiled once.
     cache = os.environ.setdefault("ROWEN_TEST_CACHE", str(Path(scratch.name, "cache")))
     os.environ.update(HOME=scratch.name, USERPROFILE=scratch.name, XDG_CACHE_HOME=cache)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_FILES.match(item.nodeid):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

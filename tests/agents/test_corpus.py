@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from tests.support.reading import events_of, first_sightings, kinds, piece_of
+from tests.support.reading import directory_of, events_of, first_sightings, kinds, piece_of
 
 cached_piece = cache(piece_of)
 
@@ -103,7 +103,7 @@ def test_gemini_is_read_into_one_real_folder(shared):
     found = kinds(events_of(*paths))
     # Of 18 user messages, one is the CLI's own nudge to continue.
     assert (found["prompt"], found["tool_call"], found["rejection"]) == (17, 42, 2)
-    [directory] = {piece_of(path).directory for path in paths}
+    [directory] = {directory_of(path) for path in paths}
     assert Path(directory).name == "cli"
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.other_agents import Chat
-from tests.support.reading import events_of, kinds, piece_of, texts, write_lines
+from tests.support.reading import directory_of, events_of, kinds, piece_of, texts, write_lines
 
 OLD_FOOTER = "Error: (none)\nExit Code: {}\nSignal: 0\nBackground PIDs: (none)"
 
@@ -110,10 +110,10 @@ def test_the_project_folder_is_found_from_any_clue(tmp_path, project, clue):
         (tmp_path / "projects.json").write_text(json.dumps({"projects": {project: "shop"}}))
     elif clue == "other chat":
         Chat("other", project).call("read_file", mention).save_document(tmp_path)
-    assert piece_of(path).directory == project
+    assert directory_of(path) == project
 
 
 def test_with_no_clue_projects_still_stay_apart(tmp_path):
     chats = [Chat("a", "/srv/one"), Chat("b", "/srv/one"), Chat("c", "/srv/two")]
-    a, b, c = (piece_of(chat.save_document(tmp_path)).directory for chat in chats)
+    a, b, c = (directory_of(chat.message("user", "Hi").save_document(tmp_path)) for chat in chats)
     assert a == b != c

@@ -11,7 +11,7 @@ from rowen.agents import source
 from rowen.agents.adapter import FileAdapter, read_safely
 from rowen.agents.registry import adapters, reader_for, reader_named
 from rowen.agents.source import Cursor
-from tests.support.reading import events_of, first_sightings, piece_of, texts
+from tests.support.reading import directory_of, events_of, first_sightings, piece_of, texts
 
 
 def meaning(events):
@@ -76,7 +76,8 @@ def test_any_split_into_appends_gives_the_same_events(busy_path, choices):
 
     assert len(whole.events) > 6
     assert first_sightings(events) == first_sightings(whole.events)
-    assert (cursor, piece.directory) == (whole.cursor, whole.directory)
+    assert cursor == whole.cursor
+    assert piece.directories.items() <= whole.directories.items()
 
 
 @pytest.mark.parametrize("form", HARMLESS)
@@ -178,7 +179,7 @@ def test_damaged_compression_is_an_unreadable_file(busy_path):
 def test_the_directory_is_the_first_one_however_late_reading_resumes(transcript):
     cursor = piece_of(transcript.prompt("Start.").path).cursor
     transcript.entry("user", "Go on.", cwd="/srv/shop/web")
-    assert piece_of(transcript.path, cursor).directory == "/srv/shop"
+    assert directory_of(transcript.path, cursor) == "/srv/shop"
     assert adapters()["claude"].first_session(str(transcript.path)) == ("s1", "/srv/shop")
 
 

@@ -58,7 +58,7 @@ def test_two_workers_give_the_same_register_as_threads(rowen, model, cluster, tm
         result = rowen(*harvest, tmp_path / "dask", "--dask", cluster)
         on_cluster = {task["key"].partition("-")[0] for task in client.get_task_stream()}
     assert (result.code, result.err) == (0, "")
-    assert on_cluster >= {"read_batch", "run_detectors", "extract", "consolidate"}
+    assert on_cluster >= {"read_batch", "run_detectors", "ask_model"}
     calls = len(model.requests)
     assert rowen(*harvest, tmp_path / "threads").code == 0
 

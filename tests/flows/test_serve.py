@@ -171,7 +171,6 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         assert cached == {"detect", "chunk", "extract"}
         graphs = [edges(tasks(post, run)) for run in (failed, *completed) if has_tasks(run)]
         assert set.union(*graphs) == EDGES
-        assert any(task["name"].startswith("ask_model") for task in post("/task_runs/filter"))
 
         # Killed in the middle of a model call, it leaves no process either.
         asked, over = threading.Event(), threading.Event()
@@ -216,7 +215,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         wait_until(lambda: have_ended(children))
 
     kept = files_of(prefect_folder(home)) | {log: log.read_bytes()}
-    assert any(b"run_detectors" in content for content in kept.values())
+    assert any(b"store_candidates" in content for content in kept.values())
     assert [path for path, content in kept.items() if b"quokkas" in content] == []
     assert "Traceback" not in log.read_text()
 

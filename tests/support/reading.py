@@ -13,6 +13,11 @@ def piece_of(path, cursor=None, **options):
     return read_safely(adapter, str(path), cursor or Cursor())
 
 
+def directory_of(path, cursor=None):
+    [directory] = set(piece_of(path, cursor).directories.values())
+    return directory
+
+
 def first_sightings(events):
     seen = {}
     for event in events:
