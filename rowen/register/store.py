@@ -28,6 +28,8 @@ ENGINE_SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
     "temp_directory": "",
 }
+# Only closing an engine gives its memory back.
+MAX_IDLE_ENGINE_BYTES = 16 << 20
 IDLE_ENGINES: list[Connection] = []
 
 
@@ -144,11 +146,12 @@ def connect() -> Iterator[Connection]:
         closing.callback(engine.close)
         with engine.cursor() as db:
             yield db
-        [(is_locked, names)] = engine.execute(
-            """SELECT current_setting('lock_configuration'), list(database_name)
+        [(is_locked, used_bytes, names)] = engine.execute(
+            """SELECT current_setting('lock_configuration'),
+                      (SELECT sum(memory_usage_bytes) FROM duckdb_memory()), list(database_name)
                       FILTER (NOT internal AND database_name != 'memory') FROM duckdb_databases()"""
         ).fetchall()
-        if not is_locked:
+        if not is_locked and used_bytes < MAX_IDLE_ENGINE_BYTES:
             for name in names or ():
                 engine.execute(f"DETACH {name}")
             IDLE_ENGINES.append(engine)
