@@ -29,7 +29,10 @@ TYPED_BLOCKS_FROM = 1000
 
 def folders() -> list[Path]:
     if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
-        roots = [Path(root.strip()).expanduser() for root in configured.split(",") if root.strip()]
+        # Commas separate folders, unless they are part of the name of one that exists.
+        is_one = os.path.isdir(os.path.expanduser(configured.strip()))
+        names = [configured] if is_one else configured.split(",")
+        roots = [Path(name.strip()).expanduser() for name in names if name.strip()]
     else:
         roots = [Path.home() / ".claude", Path.home() / ".config" / "claude"]
     return [root / "projects" for root in roots]
