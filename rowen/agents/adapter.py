@@ -51,6 +51,8 @@ class Piece(Struct):
     has_more: bool = False
     is_replaced: bool = False
     """What the cursor pointed into is gone, so reading started again."""
+    remotes: dict[str, str] = {}
+    """The git remote of each session for which the transcript records one."""
 
 
 class Locator(Protocol):
@@ -133,6 +135,7 @@ class FileAdapter:
                 source.skipped,
                 source.has_more,
                 source.is_replaced,
+                dict.fromkeys(directories, source.remote) if source.remote else {},
             )
 
     def is_replaced(self, path: str, cursor: Cursor) -> bool:

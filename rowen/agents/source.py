@@ -38,6 +38,8 @@ class Memory(Struct, omit_defaults=True):
     session_id: str = ""
     directory: str = ""
     """The session's first working directory."""
+    remote: str = ""
+    """Its repository's address, if the transcript records one."""
     moment: datetime = datetime(1970, 1, 1)
     """The latest time seen, for records that have none."""
     was_stopped: bool = False
@@ -68,6 +70,10 @@ class Source:
     @property
     def directory(self) -> str:
         return self._state.directory
+
+    @property
+    def remote(self) -> str:
+        return self._state.remote
 
     def state(self, state_type: type[State]) -> State:
         """The reader's memory of earlier lines. What it changes in it is saved with the offset."""

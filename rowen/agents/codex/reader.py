@@ -15,6 +15,7 @@ from rowen.agents.codex.records import Item, Payload, Record
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
 from rowen.clock import as_utc
+from rowen.projects.remotes import remote_name
 from rowen.schemas.events import Action, Detail, Event, Kind, as_detail
 
 AGENT = "codex"
@@ -110,6 +111,7 @@ class Parser:
         if state.thread_id:
             return
         state.session_id = state.thread_id = meta.id or state.session_id
+        state.remote = remote_name(text_of(nested(meta.git, "repository_url")))
         state.has_items = meta.history_mode == "paginated"
         role = nested(meta.source, "subagent")
         parent = meta.parent_thread_id or nested(role, "thread_spawn", "parent_thread_id")

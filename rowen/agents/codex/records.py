@@ -32,6 +32,7 @@ class Payload(Struct, gc=False):
     parent_thread_id: str | None = None
     subagent_history_start_ordinal: int | None = None
     history_mode: Any = None
+    git: Any = None
     source: Any = None
     cwd: Any = None
     # Words:
