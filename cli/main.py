@@ -1,6 +1,7 @@
 """The `rowen` command. It imports only the module of the command that was named."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -44,14 +45,24 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Not every encoding has every character that a transcript does.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if argv is None else argv
     top = top_parser()
-    chosen = top.parse_args(argv)
-    if not chosen.command:
-        top.print_help(sys.stderr)
-        return 2
-    arguments = command_parser(chosen.command).parse_intermixed_args(
-        chosen.arguments, argparse.Namespace(home=chosen.home)
-    )
+    try:
+        chosen = top.parse_args(words)
+        if not chosen.command:
+            top.print_help(sys.stderr)
+            return 2
+        arguments = command_parser(chosen.command).parse_intermixed_args(
+            chosen.arguments, argparse.Namespace(home=chosen.home)
+        )
+    except SystemExit:
+        # To an agent, a hook's exit code 2 means "block this step".
+        if next((word for word in words if word in COMMANDS), None) == "hook":
+            return 0
+        raise
     # Both signals unwind the stack, so that locks, drafts and child processes are cleaned up.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -10,6 +10,7 @@ from rowen.errors import UsageError
 
 AGE = re.compile(r"(\d+)\s*([mhdw])", re.IGNORECASE)
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+BELIEVABLE_YEARS = range(1970, 2200)
 STOPPED_AT: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
 
 
@@ -29,7 +30,15 @@ def stopped_at(moment: datetime) -> Iterator[None]:
 
 def as_utc(moment: datetime) -> datetime:
     """A time with no zone is taken to be in UTC already."""
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    try:
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except OverflowError:  # Within hours of either end of the calendar.
+        return moment.replace(tzinfo=None)
+
+
+def believable(moment: datetime | None) -> datetime | None:
+    """A record's time in UTC. Programs write the year 1 or 9999 for "no time", which is None."""
+    return as_utc(moment) if moment and moment.year in BELIEVABLE_YEARS else None
 
 
 def epoch_seconds(moment: datetime) -> float:

@@ -1,6 +1,8 @@
 """Checks of the set-up. They change nothing, and call no model."""
 
 import os
+import re
+import shlex
 import shutil
 import time
 from collections import defaultdict
@@ -20,6 +22,7 @@ from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config
 from rowen.register.findings import count_findings
+from rowen.register.integrity import read_every_value
 from rowen.register.migrations import schema_version
 from rowen.register.reports import coverage_by_agent
 from rowen.register.sessions import load_places
@@ -34,6 +37,7 @@ Results = Iterator[tuple[Level, str]]
 
 # Claude Code deletes a transcript 30 days after its last change, unless told otherwise.
 DAYS_UNTIL_AT_RISK = 23
+ASSIGNMENT = re.compile(r"\w+=")
 
 
 class Check(Struct):
@@ -84,6 +88,7 @@ def _check_register(home: Home) -> Results:
         yield "warning", "There is none yet. Run `rowen harvest`."
         return
     with Register(home).read() as db:
+        read_every_value(db)
         findings = count_findings(db)
         version, coverage = schema_version(db, home.register), coverage_by_agent(db)
     events, set_aside, skipped = (
@@ -154,10 +159,31 @@ def _check_projects(home: Home) -> Results:
 def _check_hooks(home: Home) -> Results:
     path, event = claude_settings.user_settings(), claude_settings.START
     settings = claude_settings.parse(edits.load(path).text, path)
-    if settings.own_hooks(event) or settings.has_plugin_for(event):
-        yield "ok", f"The session-start hook is in {path}."
-    else:
+    if not (settings.own_hooks(event) or settings.has_plugin_for(event)):
         yield "warning", f"{path} has no hook that tells the agent. `rowen init` adds it."
+    for event, name in claude_settings.EVENTS.items():
+        hook = f"The {name} hook in {path}"
+        for _, command in settings.own_hooks(event):
+            if program := _missing_program(command):
+                yield "warning", f"{hook} runs {program}, which is gone. `rowen init` mends it."
+            else:
+                yield "ok", f"The {name} hook is in {path}."
+        if settings.has_plugin_for(event):
+            if shutil.which("rowen"):
+                yield "ok", f"The {name} hook comes from a plugin."
+            else:
+                yield "warning", f"The plugin's {name} hook runs `rowen`, which is not on PATH."
+
+
+def _missing_program(command: str) -> str | None:
+    """The program that a shell would not find. The command is never run."""
+    try:
+        first = next(word for word in shlex.split(command) if not ASSIGNMENT.match(word))
+    except ValueError:
+        return command
+    program = os.path.expanduser(os.path.expandvars(first))
+    # A variable that is left is one that only the agent sets.
+    return None if "$" in program or shutil.which(program) else program
 
 
 def _check_schedule(home: Home) -> Results:

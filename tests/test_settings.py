@@ -44,10 +44,17 @@ def test_a_flag_beats_the_environment_which_beats_the_file(home, configure, monk
     ("text", "cause"),
     [
         ("[models]\nfast = ollama:small", "Text needs quotes"),
-        ("[models]\nbudget = 1", "unknown field `budget`"),
-        ("[models]\nbudget_usd = -1", "budget_usd"),
+        ("[models]\nbudget = 1", "`models.budget` is not a setting. The names .* budget_usd"),
+        ("budget_usd = 1", r"`budget_usd` belongs under the heading \[models\]"),
+        ("[models]\nbudget_usd = -1", "budget_usd` is -1, but must be a number that is at least 0"),
+        ('[feed]\ntokens = "many"', '`feed.tokens` is "many", but must be a whole number'),
+        ("[models]\nfast = true", "`models.fast` is true, but must be text in quotes"),
+        ('[lessons]\nkeywords = "fix"', '`lessons.keywords` is "fix", but must be a list'),
+        ("[projects.aliases]\nShop = [1]", r"aliases.Shop` is \[1\], but .* each item text"),
+        ('[models.prices]\n"a:b" = {input = 1}', '`models.prices."a:b".output` is missing'),
+        ("[[feed]]\ntokens = 1", "`feed` is a list of tables, but must be a table"),
         ('[models]\nfast = "gpt"', "does not name a model"),
-        ("[feed]\nholdout = 1", "holdout"),
+        ("[feed]\nholdout = 1", "holdout` is 1, but .* at least 0 and below 1"),
     ],
 )
 def test_a_bad_setting_is_named(home, configure, text, cause):

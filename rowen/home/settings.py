@@ -95,15 +95,18 @@ def read_config(home: Home) -> Settings:
     if not home.config.exists():
         return Settings()
     try:
-        table = tomllib.loads(read_text(home.config))
-        return msgspec.convert(_normalise_keys(table), Settings, strict=False)
+        table = _normalise_keys(tomllib.loads(read_text(home.config)))
+        return msgspec.convert(table, Settings, strict=False)
     except tomllib.TOMLDecodeError as error:
         raise RowenError(
             f"{home.config} is not valid TOML: {error}. Text needs quotes, and a Windows path "
             "needs 'single' ones."
         ) from None
-    except msgspec.ValidationError as error:
-        raise RowenError(f"{home.config}: {error}. See docs/configuration.md.") from None
+    except msgspec.ValidationError:
+        from rowen.home.mistakes import mistakes
+
+        found = " ".join(mistakes(table, Settings))
+        raise RowenError(f"{home.config}: {found} See docs/configuration.md.") from None
 
 
 def _normalise_keys(table: dict[str, Any], keep_case: bool = False) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Register:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """The register as last committed; an empty one if there is none. Changes no file."""
-        with ExitStack() as stack:
+        with self._naming_damage(), ExitStack() as stack:
             db = stack.enter_context(connect())
             if not self.path.exists():
                 db.execute("ATTACH ':memory:' AS register; USE register")
@@ -118,10 +118,23 @@ class Register:
             db.execute("USE register")
             return schema_version(db, self.path)
         except duckdb.Error as error:
-            raise RowenError(
-                f"{self.path} is damaged or is not a Rowen register: {error}\n"
-                "Nothing was changed. Restore it from a backup, or move it away to start again."
-            ) from None
+            raise self._damaged(error) from None
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        """A damaged block shows only when a query reaches it."""
+        try:
+            yield
+        except duckdb.Error as error:
+            if "checksum" not in str(error):
+                raise
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: duckdb.Error) -> RowenError:
+        return RowenError(
+            f"{self.path} is damaged or is not a Rowen register: {error}\n"
+            "Nothing was changed. Restore it from a backup, or move it away to start again."
+        )
 
     def _back_up(self, version: int) -> None:
         import shutil

@@ -67,3 +67,19 @@ def test_an_agents_variable_replaces_its_usual_folder(
     folders = reader_for(str(tmp_path / name)).folders()
     assert folders[0] == tmp_path / inside
     assert all(folder.is_relative_to(tmp_path) for folder in folders)
+
+
+@pytest.mark.parametrize(("exists", "names"), [(True, ["a, b"]), (False, ["a", "b"])])
+def test_a_comma_separates_folders_unless_the_whole_is_one(tmp_path, monkeypatch, exists, names):
+    if exists:
+        (tmp_path / "a, b").mkdir()
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "a, b"))
+    folders = reader_for(str(tmp_path / "s.jsonl")).folders()
+    assert [folder.parent.name for folder in folders] == names
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59Z"])
+def test_a_record_from_an_end_of_the_calendar_takes_the_time_before_it(tmp_path, time):
+    transcript = Transcript(tmp_path).prompt("One.").entry("user", "Two.", timestamp=time)
+    first, second = events_of(transcript.path)
+    assert second.occurred_at == first.occurred_at

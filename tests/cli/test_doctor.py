@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 
 import pytest
@@ -100,3 +101,32 @@ def test_a_damaged_register_is_a_problem_and_is_left_alone(doctor, home):
     home.register.write_text("not a database")
     assert "is damaged" in doctor("problem", code=1)
     assert home.register.read_text() == "not a database"
+
+
+def test_a_damaged_block_that_few_queries_read_is_a_problem(doctor, rowen, register):
+    with register.commit() as db:
+        db.execute(
+            """INSERT INTO history SELECT '2026-03-01', 'f', 'person', 'closed', sha256(i::VARCHAR)
+               FROM range(20000) t (i)"""
+        )
+    content = bytearray(register.path.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    register.path.write_bytes(content)
+    assert "is damaged" in doctor("problem", code=1)
+
+
+@pytest.mark.parametrize(
+    ("event", "command", "is_gone"),
+    [
+        ("SessionStart", "/gone/bin/python -P -m rowen hook session-start", True),
+        ("SessionEnd", '"/gone/my tools/rowen" hook session-end', True),
+        ("SessionStart", "TZ=UTC /gone/rowen hook session-start", True),
+        ("SessionStart", f"TZ=UTC '{sys.executable}' -m rowen hook session-start", False),
+        ("SessionStart", "$CLAUDE_PROJECT_DIR/.venv/bin/rowen hook session-start", False),
+    ],
+)
+def test_a_hook_whose_program_is_gone_is_a_warning(doctor, user_home, event, command, is_gone):
+    settings = user_home / ".claude" / "settings.json"
+    settings.parent.mkdir()
+    settings.write_text(json.dumps({"hooks": {event: [{"hooks": [{"command": command}]}]}}))
+    assert ("which is gone" in doctor("warning")) == is_gone

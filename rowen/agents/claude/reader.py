@@ -15,7 +15,7 @@ from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subag
 from rowen.agents.claude.queue import Queue
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
-from rowen.clock import as_utc
+from rowen.clock import believable
 from rowen.schemas.events import Detail, Event, Kind, as_detail
 
 AGENT = "claude"
@@ -100,7 +100,7 @@ class Parser:
         state = self.state
         self.entry, self.offset, self.subagent_id = entry, offset, None
         state.session_id = entry.session_id or state.session_id
-        state.moment = as_utc(entry.timestamp) if entry.timestamp else state.moment
+        state.moment = believable(entry.timestamp) or state.moment
         opens_file = not state.has_messages
         state.has_messages = state.has_messages or entry.message is not None
         if not entry.is_sidechain:

@@ -14,7 +14,7 @@ from rowen.agents.codex import tools
 from rowen.agents.codex.records import Item, Payload, Record
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
-from rowen.clock import as_utc
+from rowen.clock import believable
 from rowen.projects.remotes import remote_name
 from rowen.schemas.events import Action, Detail, Event, Kind, as_detail
 
@@ -86,7 +86,7 @@ class Parser:
     def parse(self, record: Record, offset: int) -> Iterator[Event]:
         state, payload = self.state, record.payload
         self.offset = offset
-        state.moment = as_utc(record.timestamp) if record.timestamp else state.moment
+        state.moment = believable(record.timestamp) or state.moment
         state.directory = state.directory or text_of(payload.cwd)
         if record.type == "session_meta":
             self.identify(payload)

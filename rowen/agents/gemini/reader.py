@@ -14,7 +14,7 @@ from rowen.agents.calls import Call, describe_call, nested, shell_failure, text_
 from rowen.agents.gemini.project import project_folder
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
-from rowen.clock import as_utc
+from rowen.clock import believable
 from rowen.schemas.events import Action, Event, Kind
 
 AGENT = "gemini"
@@ -168,7 +168,7 @@ class Parser:
 
     def message(self, message: Record, offset: int) -> Iterator[Event]:
         state = self.state
-        state.moment = as_utc(message.timestamp) if message.timestamp else state.moment
+        state.moment = believable(message.timestamp) or state.moment
         text = spoken(message.display_content or message.content)
         own_id = message.id or ""
         scoped_id = digest(state.subagent_id or state.session_id, own_id or (state.moment, text))
@@ -197,7 +197,7 @@ class Parser:
             yield from self.tool_call(call, CALL_BLOCKS_FROM + 2 * number)
 
     def tool_call(self, record: ToolCall, block: int) -> Iterator[Event]:
-        self.state.moment = as_utc(record.timestamp) if record.timestamp else self.state.moment
+        self.state.moment = believable(record.timestamp) or self.state.moment
         action = ACTIONS.get(record.name)
         text = describe_call(action, record.args)
         event = self.event("tool_call", text, block, tool=record.name, action=action)
