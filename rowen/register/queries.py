@@ -17,12 +17,14 @@ from rowen.schemas.views import (
 )
 
 
-def list_findings(db: Connection, status: str | None, project: str | None) -> list[ListedFinding]:
+def list_findings(
+    db: Connection, status: str | None, project: str | None, only: str | None = None
+) -> list[ListedFinding]:
     """Each project's active issues first, then the rest by sessions and recency."""
     # Binding a parameter makes DuckDB import NumPy, which would double the command's time.
     conditions = [
         f"f.{name} = {literal(value)}"
-        for name, value in (("status", status), ("project", project))
+        for name, value in (("status", status), ("project", project), ("id", only))
         if value
     ]
     return records(
@@ -67,7 +69,7 @@ def full_id(db: Connection, start: str) -> str:
 
 def describe_finding(db: Connection, finding_id: str) -> FindingDetail:
     """A finding with its occurrences, newest first, and its history."""
-    finding = next(row for row in list_findings(db, None, None) if row.id == finding_id)
+    [finding] = list_findings(db, None, None, finding_id)
     occurrences = records(
         db,
         OccurrenceDetail,

@@ -9,14 +9,20 @@ from rowen.register.rows import insert, records
 from rowen.register.store import Connection
 from rowen.schemas.views import ActiveIssue, Choice, OpenFinding
 
+# Findings and lineages stand in one line, latest first, so that a running count serves them all.
 OPEN_FINDINGS = """
-    WITH lineages AS (SELECT project, min(started_at) AS started_at
-                      FROM sessions GROUP BY project, lineage_id)
-    SELECT o.id, o.project, o.class, o.title, o.how_to_apply, o.tier, o.scope, o.sessions,
-           o.last_seen, f.instructive,
-           (SELECT count(*) FROM lineages l
-            WHERE l.project = o.project AND l.started_at > o.last_seen) AS quiet_sessions
-    FROM open o JOIN stored_findings f USING (id)
+    WITH moments AS (
+        SELECT id, project, class, title, how_to_apply, tier, scope, sessions, last_seen,
+               last_seen AS moment FROM open
+        UNION ALL BY NAME
+        SELECT lineage_id, project, min(started_at) AS moment FROM sessions GROUP BY ALL
+    ), counted AS (
+        SELECT * EXCLUDE (lineage_id, moment), count(lineage_id) OVER (
+            PARTITION BY project ORDER BY moment DESC NULLS FIRST, id NULLS LAST
+            ROWS UNBOUNDED PRECEDING) AS quiet_sessions
+        FROM moments
+    )
+    SELECT counted.*, f.instructive FROM counted JOIN stored_findings f USING (id)
 """
 # A session inherits what was said in its lineage before it forked, but not a sibling fork's turns.
 DROPPED = """

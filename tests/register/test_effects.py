@@ -149,7 +149,8 @@ def verdicts_for(history, tables):
     counts = """WITH counts AS (
         SELECT t::VARCHAR AS finding_id, NULL AS project, 'holdout' AS basis,
                t[1] AS drawn_told_hits, t[2] AS drawn_told, t[3] AS held_out_hits, t[4] AS held_out,
-               0 AS told, 0 AS told_hits, 0 AS before, 0 AS before_hits
+               0 AS told, 0 AS told_hits, 0 AS before, 0 AS before_hits,
+               0 AS told_uncounted, NULL AS first_told
         FROM (SELECT unnest(?::JSON::INT[][]) AS t)), """
     rows = history.db.execute(
         counts + view[view.index("arms AS") :], [str([list(table) for table in tables])]
