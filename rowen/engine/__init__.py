@@ -8,3 +8,7 @@ from rowen.engine.isolation import isolated
 if "prefect" not in sys.modules:
     with isolated():
         import prefect.main  # noqa: F401
+
+from rowen.engine.direct import bypass_proxies
+
+bypass_proxies()

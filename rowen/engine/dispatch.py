@@ -20,7 +20,14 @@ from rowen.engine.model_task import attempt_in, is_cached, model_task
 from rowen.home.settings import Models
 from rowen.models.budget import Spend
 from rowen.models.call import Job, abandoned
-from rowen.models.request import BadReply, LimitReached, ModelError, ModelUnavailable
+from rowen.models.request import (
+    BadReply,
+    LimitReached,
+    ModelError,
+    ModelUnavailable,
+    NoAnswer,
+    RequestFailed,
+)
 from rowen.schemas.calls import ModelCall
 
 ATTEMPTS = 3
@@ -28,6 +35,7 @@ BAD_REPLY_ATTEMPTS = 2
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 120
 CLEAN_UP_SECONDS = 3
+UNANSWERED_IN_AN_OUTAGE = 3
 
 Receiver = Callable[[str | ModelError, State | None], None]
 """Given a reply or a failure, and the state of the task run that it came from."""
@@ -49,6 +57,8 @@ class Pending:
     max_spend: Spend
     receivers: list[Receiver]
     attempts: int = 0
+    answers_before: int = 0
+    """How many calls the provider had answered when this job was first sent."""
     state: State | None = None
     started_at: datetime = field(default_factory=clock.now)
 
@@ -68,6 +78,10 @@ class Dispatcher:
         self._running: dict[str, Pending] = {}
         self._finished: queue.SimpleQueue[tuple[str, PrefectFuture[Any]]] = queue.SimpleQueue()
         self._paused_until = 0.0
+        self._answers = 0
+        self._unanswered_in_a_row = 0
+        # Held until it is clear whether they or the provider are at fault.
+        self._unanswered: list[tuple[Pending, NoAnswer]] = []
 
     def add(self, job: Job, origin: Origin, receiver: Receiver) -> None:
         if job.key in self._pending:
@@ -93,12 +107,16 @@ class Dispatcher:
 
     def advance(self, timeout: float | None = None) -> None:
         """Wait for a call to end, then start what there is room for."""
+        if not self._running:
+            self._deliver_unanswered()
+            return
         key, future = self._finished.get(timeout=timeout)
         pending = self._running.pop(key)
         if attempt := attempt_in(future.result()):
             (call, reply), pending.state = attempt, future.state
             self.calls.append(call)
-            self.spend += Spend.of_call(call.input_tokens + call.output_tokens, call.cost_usd)
+            tokens = call.input_tokens + call.output_tokens
+            self.spend += Spend.of_call(tokens, call.cost_usd, call.model)
             self._conclude(pending, reply)
         self._start_waiting()
 
@@ -126,6 +144,8 @@ class Dispatcher:
     def _start_waiting(self) -> None:
         """A call starts only if the cap holds even when every call under way costs its most."""
         while self.waiting and len(self._running) < self._config.concurrency:
+            if self._unanswered and self._running and not self.waiting[0].attempts:
+                return  # The calls under way will show whether the provider is down.
             reserved = (pending.max_spend for pending in (self.waiting[0], *self._running.values()))
             cap = None if self.stopped else sum(reserved, self.spend).passed_cap(self._config)
             if cap and self._running:
@@ -140,6 +160,8 @@ class Dispatcher:
     def _start(self, pending: Pending) -> None:
         job = pending.job
         job.not_before = max(job.not_before, self._paused_until)
+        if not pending.attempts:
+            pending.answers_before = self._answers
         pending.attempts += 1
         pending.started_at = clock.now()
         task = model_task(pending.origin.task_name, self._cache)
@@ -149,6 +171,13 @@ class Dispatcher:
 
     def _conclude(self, pending: Pending, reply: str | ModelError) -> None:
         pause = None if isinstance(reply, str) else _pause_before_retry(reply, pending.attempts)
+        if isinstance(reply, str | RequestFailed) and not isinstance(reply, NoAnswer):
+            self._answers += 1
+            self._unanswered_in_a_row = 0
+            self._deliver_unanswered()
+        if pause is None and isinstance(reply, NoAnswer):
+            self._hold(pending, reply)
+            return
         if pause is None:
             if isinstance(reply, LimitReached | ModelUnavailable):
                 self.stopped = self.stopped or reply
@@ -159,6 +188,23 @@ class Dispatcher:
             # A rate limit is the account's, so the other calls wait too.
             self._paused_until = max(self._paused_until, pending.job.not_before)
         self.waiting.appendleft(pending)
+
+    def _hold(self, pending: Pending, error: NoAnswer) -> None:
+        self._unanswered.append((pending, error))
+        self._unanswered_in_a_row += 1
+        if self._unanswered_in_a_row >= UNANSWERED_IN_AN_OUTAGE:
+            self.stopped = self.stopped or ModelUnavailable(
+                f"{error} {UNANSWERED_IN_AN_OUTAGE} requests in a row got no answer, so the "
+                "provider seems to be down. Nothing is lost; run again later."
+            )
+
+    def _deliver_unanswered(self) -> None:
+        """A request is at fault only if the provider has answered another since it was sent."""
+        held, self._unanswered = self._unanswered, []
+        for pending, error in held:
+            is_at_fault = self._answers > pending.answers_before
+            failure = RequestFailed(str(error)) if is_at_fault else error
+            self._deliver(pending, self.stopped or failure)
 
     def _deliver(self, pending: Pending, reply: str | ModelError) -> None:
         del self._pending[pending.job.key]

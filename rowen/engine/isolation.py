@@ -21,7 +21,10 @@ EVERYWHERE = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }
+# Prefect loads SSL_CERT_FILE even for plain HTTP, and fails if the file is gone.
+PLAIN_HTTP = {"PREFECT_API_SSL_CERT_FILE": ""}
 IN_PROCESS = {
+    **PLAIN_HTTP,
     "PREFECT_API_URL": "",
     # The database lives as long as the process, so it is built whole and never migrated.
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",

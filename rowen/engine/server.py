@@ -12,11 +12,12 @@ from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.settings import Settings
 
 from rowen.engine.embedded import start_thread, using
-from rowen.engine.isolation import showing_only
+from rowen.engine.isolation import PLAIN_HTTP, showing_only
 from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.home import Home
 from rowen.home.schedule import Serving, password_file, prefect_folder
+from rowen.models.network import certificate_problem
 
 CREDENTIALS = ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY")
 STOP_SECONDS = 10
@@ -26,6 +27,10 @@ STOP_SECONDS = 10
 def reaching(home: Home, server: Serving) -> Iterator[None]:
     """Point Prefect at a server, in this process and in those that it starts."""
     settings = {"PREFECT_API_URL": server.api_url}
+    if server.api_url.startswith("http://"):
+        settings |= PLAIN_HTTP
+    elif problem := certificate_problem():
+        raise RowenError(problem)
     if server.is_own_server:
         password = _own_password(home)
         settings |= {

@@ -9,6 +9,8 @@ from filelock import FileLock, Timeout
 from rowen.errors import RowenError
 from rowen.home import Home
 
+FOREVER = -1
+
 
 class LockHeld(RowenError):
     """Another process did not let go in time."""

@@ -7,12 +7,14 @@ from pydantic_ai.models import Model
 
 from rowen.home.settings import Models
 from rowen.models.clients import model_for
+from rowen.models.network import variables_hint
 from rowen.models.request import (
     BadReply,
     LimitReached,
     Meter,
     ModelError,
     ModelUnavailable,
+    NoAnswer,
     Request,
     RequestFailed,
     RequestTooLong,
@@ -28,7 +30,9 @@ FAILURES: tuple[tuple[type[Exception], type[ModelError], str], ...] = (
     (exceptions.OutputTokenLimitExceeded, RequestTooLong, CUT_OFF),
     (exceptions.ModelAuthenticationError, ModelUnavailable, "refused the API key"),
     (exceptions.ModelNotFoundError, ModelUnavailable, "is not a model that the server knows"),
-    (exceptions.ModelConnectionError, RequestFailed, "lost the connection"),
+    (exceptions.ModelConnectionError, NoAnswer, "lost the connection"),
+    (exceptions.ModelUnavailableError, NoAnswer, "is unavailable"),
+    (exceptions.ModelServerError, NoAnswer, "failed"),
     (exceptions.ContentFilterError, RequestFailed, "declined the request"),
     (exceptions.UnexpectedModelBehavior, BadReply, "did not reply in the form asked for"),
     (exceptions.AgentRunError, RequestFailed, "failed"),
@@ -108,10 +112,11 @@ def _classify_error(spec: str, error: exceptions.AgentRunError) -> ModelError:
             ModelUnavailable,
             "cannot be reached. Check its address, and that it is running",
         )
+    hint = variables_hint() if isinstance(error, exceptions.ModelConnectionError) else ""
     if isinstance(error, TRANSIENT) and kind is not RequestTooLong:
         if error.retry_after:
             what += f", and asks for a wait of {error.retry_after:g} s"
-        failure = kind(f"{spec} {what}.")
+        failure = kind(f"{spec} {what}.{hint}")
         failure.retry_after = error.retry_after or 0.0
         return failure
     return kind(f"{spec} {what}.")

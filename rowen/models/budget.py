@@ -8,8 +8,9 @@ from msgspec import Struct
 from rowen.home.settings import Models
 
 PRICE_LISTS = {"anthropic": "anthropic", "claude-cli": "anthropic", "openai": "openai"}
-# What a token of unknown price counts for against the cap. At this rate the default caps agree.
-UNPRICED_USD_PER_MILLION = 1.0
+# What a token of unknown price counts for against the cap. It is what a full chunk and its reply
+# come to at $15 in and $75 out, so that a dear model cannot run far past the cap.
+UNPRICED_USD_PER_MILLION = 25.0
 
 
 class Spend(Struct, frozen=True):
@@ -18,10 +19,16 @@ class Spend(Struct, frozen=True):
     priced_usd: float = 0.0
     unpriced_tokens: int = 0
     """Tokens of models whose price is unknown; `priced_usd` says nothing about them."""
+    assumed_usd: float = 0.0
+    """What those tokens count for against the cap."""
 
     @classmethod
-    def of_call(cls, tokens: int, cost_usd: float | None) -> "Spend":
-        return cls(1, tokens, cost_usd or 0.0, tokens if cost_usd is None else 0)
+    def of_call(cls, tokens: int, cost_usd: float | None, spec: str = "") -> "Spend":
+        if cost_usd is not None:
+            return cls(1, tokens, cost_usd)
+        # Ollama does not bill by the token.
+        rate = 0 if spec.startswith("ollama:") else UNPRICED_USD_PER_MILLION
+        return cls(1, tokens, 0.0, tokens, tokens * rate / 1e6)
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(
@@ -29,6 +36,7 @@ class Spend(Struct, frozen=True):
             self.tokens + other.tokens,
             self.priced_usd + other.priced_usd,
             self.unpriced_tokens + other.unpriced_tokens,
+            self.assumed_usd + other.assumed_usd,
         )
 
     def __str__(self) -> str:
@@ -40,7 +48,7 @@ class Spend(Struct, frozen=True):
     @property
     def counted_usd(self) -> float:
         """What counts against the cap in dollars."""
-        return self.priced_usd + self.unpriced_tokens * UNPRICED_USD_PER_MILLION / 1e6
+        return self.priced_usd + self.assumed_usd
 
     def passed_cap(self, config: Models) -> str | None:
         """The cap that this much spending passes, in words."""

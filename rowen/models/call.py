@@ -14,7 +14,7 @@ from rowen import clock
 from rowen.home.settings import Models
 from rowen.models.budget import Spend, call_price
 from rowen.models.loop import CALLS
-from rowen.models.request import Meter, ModelError, Request, RequestFailed, estimate_tokens
+from rowen.models.request import Meter, ModelError, NoAnswer, Request, estimate_tokens
 from rowen.privacy.secrets import redact
 from rowen.schemas.calls import ModelCall
 
@@ -42,7 +42,7 @@ class Job:
     @property
     def max_spend(self) -> Spend:
         tokens = self.request.input_tokens, self.config.reply_tokens
-        return Spend.of_call(sum(tokens), call_price(self.spec, *tokens, self.config))
+        return Spend.of_call(sum(tokens), call_price(self.spec, *tokens, self.config), self.spec)
 
     @property
     def timeout_seconds(self) -> float:
@@ -94,7 +94,7 @@ def _backend_for(spec: str) -> Backend:
 
 def abandoned(job: Job, called_at: datetime, why: str = "was stopped in mid-call") -> Attempt:
     """The provider may bill a call that Rowen gave up on, so its prompt is counted."""
-    error = RequestFailed(f"{job.spec} {why}.")
+    error = NoAnswer(f"{job.spec} {why}.")
     return _ledger_row(job, called_at, Meter(job.request.input_tokens), error), error
 
 

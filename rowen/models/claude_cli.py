@@ -21,6 +21,7 @@ from rowen.models.request import (
     Meter,
     ModelError,
     ModelUnavailable,
+    NoAnswer,
     Request,
     RequestFailed,
     RequestTooLong,
@@ -30,7 +31,8 @@ from rowen.text import clip, one_line
 
 ISOLATION = (
     "--safe-mode",
-    *("--setting-sources", ""),
+    # For their gateway and login (`env`, `apiKeyHelper`). Safe mode keeps their hooks off.
+    *("--setting-sources", "user"),
     *("--tools", ""),
     "--strict-mcp-config",
     "--disable-slash-commands",
@@ -95,8 +97,10 @@ async def run(spec: str, request: Request[BaseModel], config: Models) -> tuple[b
     text = (PREAMBLE + request.text).encode()
     if len(text) > MAX_INPUT_BYTES:
         raise RequestTooLong(f"{spec} takes at most {MAX_INPUT_BYTES:,} bytes.")
-    environment = {**os.environ, **ENVIRONMENT}
-    environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(config.reply_tokens)
+    ours = {**ENVIRONMENT, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(config.reply_tokens)}
+    environment = {**os.environ, **ours}
+    # The user's `env` setting overrides the environment, and `--settings` overrides that.
+    settings = msgspec.json.encode({"env": ours, "disableAllHooks": True}).decode()
     # A harvest may be started by a hook, and the CLI is not then a part of that session.
     environment.pop("CLAUDECODE", None)
     # An empty folder, because the CLI tells the model about the one that it runs in.
@@ -106,6 +110,7 @@ async def run(spec: str, request: Request[BaseModel], config: Models) -> tuple[b
         process = await asyncio.create_subprocess_exec(
             *program(spec),
             *("-p", *ISOLATION),
+            *("--settings", settings),
             *("--model", spec.partition(":")[2]),
             *("--system-prompt-file", instructions),
             *("--output-format", "json"),
@@ -160,7 +165,7 @@ def _read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
         said = clip(one_line(stderr.decode(errors="replace")), 200) or "no message"
         if "unknown option" in said:
             raise ModelUnavailable(f"{spec} needs a newer Claude Code ({said}).") from None
-        raise RequestFailed(f"{spec} ended without a result ({said}).") from None
+        raise NoAnswer(f"{spec} ended without a result ({said}).") from None
 
 
 def _classify_error(spec: str, result: Result) -> ModelError:
@@ -175,4 +180,5 @@ def _classify_error(spec: str, result: Result) -> ModelError:
         return ModelUnavailable(f"{spec} cannot be used: {said}")
     # Other messages may quote the request.
     reason = f"HTTP {status}" if status else result.terminal_reason or result.subtype
-    return RequestFailed(f"{spec} failed: {reason}.")
+    is_outage = status >= 500 if status else result.terminal_reason == "api_error"
+    return (NoAnswer if is_outage else RequestFailed)(f"{spec} failed: {reason}.")

@@ -68,8 +68,12 @@ class RequestTooLong(RequestFailed):
     """The request or its reply does not fit the model. A smaller one may."""
 
 
+class NoAnswer(RequestFailed):
+    """The provider broke down or hung, and nothing shows that this request was the cause."""
+
+
 class ModelUnavailable(ModelError):
-    """No request can succeed until the user acts: a wrong key, model name or address."""
+    """No request can succeed for now: a wrong key, model name or address, or an outage."""
 
 
 class LimitReached(ModelError):

@@ -12,7 +12,7 @@ from rowen.findings.grouping import group_by_cause
 from rowen.findings.lifecycle import Findings
 from rowen.findings.publishing import export_active, saving_findings
 from rowen.findings.revision import revise_findings
-from rowen.models.request import RequestFailed, RequestTooLong
+from rowen.models.request import NoAnswer, RequestFailed, RequestTooLong
 from rowen.register import progress
 from rowen.register.candidates import identity, save_candidates, undecided_by_model
 from rowen.register.runs import record_calls, record_run
@@ -67,7 +67,7 @@ def store_decisions(
     calls: Sequence[ModelCall],
 ) -> Consolidated:
     case_size, outcomes = asked.case_size, []
-    undecided: list[tuple[list[Candidate], str]] = []
+    undecided: list[tuple[list[Candidate], RequestFailed]] = []
     with saving_findings(harvest.register, harvest.settings.models.strong) as findings:
         db = findings.db
         for answer in sorted(answers, key=lambda answer: asked.cases.index(answer.subject)):
@@ -80,14 +80,16 @@ def store_decisions(
                 outcomes += [one.outcome for one in decided.values()]
                 progress.clear_failures(db, STEP, [one.event_id for one in decided.values()])
                 if ignored := [one for name, one in copies.items() if name not in decided]:
-                    undecided.append((ignored, "the model gave no decision."))
+                    undecided.append((ignored, RequestFailed("the model gave no decision.")))
             elif isinstance(reply, RequestTooLong) and len(copies) > 1:
                 case_size = min(case_size, len(copies) // 2)
             elif isinstance(reply, RequestFailed):
-                undecided.append((list(copies.values()), str(reply)))
+                undecided.append((list(copies.values()), reply))
         for candidates, reason in undecided:
+            if isinstance(reason, NoAnswer):
+                continue
             for one in candidates:
-                runs = progress.count_failure(db, harvest.run.id, STEP, one.event_id, reason)
+                runs = progress.count_failure(db, harvest.run.id, STEP, one.event_id, str(reason))
                 one.outcome = "waiting" if runs >= RUNS_BEFORE_SETTING_ASIDE else None
             save_candidates(db, candidates)
         record_calls(db, calls)

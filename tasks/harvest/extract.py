@@ -11,7 +11,7 @@ from rowen.engine.asking import Answer, Asker
 from rowen.engine.dag import parts, task
 from rowen.files.versions import source_version
 from rowen.models.budget import Spend, call_price, meant_by_alias
-from rowen.models.request import LimitReached, Request, RequestFailed, RequestTooLong
+from rowen.models.request import LimitReached, NoAnswer, Request, RequestFailed, RequestTooLong
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.register import progress
 from rowen.register.candidates import add_candidates, count_undecided_by_model
@@ -146,11 +146,11 @@ class ChunkQueue:
 
     def _within_budget(self) -> Iterator[Chunk]:
         config, before = self._asker.config, self._asker.spend
-        halfway_usd = (before.priced_usd + config.budget_usd) / 2
+        halfway_usd = (before.counted_usd + config.budget_usd) / 2
         halfway_tokens = (before.tokens + config.budget_tokens) / 2
         while self.has_more():
             spend = self._asker.spend
-            if spend.priced_usd > halfway_usd or spend.tokens > halfway_tokens:
+            if spend.counted_usd > halfway_usd or spend.tokens > halfway_tokens:
                 return
             if (one := self._queue.popleft()).citable:
                 yield one
@@ -196,7 +196,7 @@ def store_observations(
             progress.mark(db, extractor, progress.event_ranges(events))
             progress.clear_failures(db, extractor, [event.event_id for event in events])
         failures = tuple(
-            _note_failure(db, harvest.run.id, one.subject, str(one.reply))
+            _note_failure(db, harvest.run.id, one.subject, one.reply)
             for one in answers
             if isinstance(one.reply, RequestFailed)
         )
@@ -235,14 +235,16 @@ def _could_be_lost(chunk: Chunk, event: StoredEvent) -> bool:
     return order.index(event.event_id) < order.index(chunk.compaction.event_id)
 
 
-def _note_failure(db: Connection, run_id: str, chunk: Chunk, reason: str) -> str:
-    """Count a failure against a chunk, and say what becomes of it."""
+def _note_failure(db: Connection, run_id: str, chunk: Chunk, error: RequestFailed) -> str:
+    """Count a failure against a chunk, unless it is the provider's, and say what becomes of it."""
     first, fate = chunk.covered[0], "stays pending"
-    runs = progress.count_failure(db, run_id, chunk.extractor, first.event_id, reason)
+    runs = 0
+    if not isinstance(error, NoAnswer):
+        runs = progress.count_failure(db, run_id, chunk.extractor, first.event_id, str(error))
     if runs >= RUNS_BEFORE_SETTING_ASIDE:
         progress.mark(db, chunk.extractor, progress.event_ranges(chunk.covered), "set-aside")
         fate = "has failed three runs in a row and is set aside (--since retries it)"
-    return f"A chunk of session {first.session_id} {fate}: {reason}"
+    return f"A chunk of session {first.session_id} {fate}: {error}"
 
 
 class Sizes(Value, frozen=True):
@@ -261,7 +263,7 @@ def estimate_cost(harvest: Harvest, plan: ChunkLoads, loads: Sequence[Sizes]) ->
     spend = Spend()
     for size in sizes:
         cost = call_price(config.fast, size, USUAL_REPLY_TOKENS, config)
-        spend += Spend.of_call(size + USUAL_REPLY_TOKENS, cost)
+        spend += Spend.of_call(size + USUAL_REPLY_TOKENS, cost, config.fast)
     estimate = Estimate(
         sum(sizes),
         None if spend.unpriced_tokens else spend.priced_usd,

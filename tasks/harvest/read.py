@@ -16,7 +16,15 @@ from rowen.schemas.contracts import broken_rules
 from rowen.schemas.harvest import Done, SkippedLine
 from rowen.schemas.tables import EVENT_COLUMNS
 from rowen.tasks.harvest.setup import Harvest
-from rowen.tasks.harvest.workers import Batch, Part, Read, ReadTranscript, read_batch, unspooled
+from rowen.tasks.harvest.workers import (
+    Batch,
+    Part,
+    Read,
+    ReadTranscript,
+    explaining_lost_workers,
+    read_batch,
+    unspooled,
+)
 
 # Each commit copies the register, so there should be few; each holds its events in memory.
 BYTES_PER_COMMIT = 16 << 20
@@ -25,7 +33,8 @@ BYTES_PER_COMMIT = 16 << 20
 @task
 def read(harvest: Harvest, batch: Batch) -> Read:
     if batch.started:
-        return batch.started.result()
+        with explaining_lost_workers():
+            return batch.started.result()
     return read_batch(batch.unread, harvest.register.home.spool)
 
 

@@ -6,6 +6,8 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -15,6 +17,7 @@ from msgspec import Struct
 from rowen.agents.adapter import Adapter, Piece, read_safely
 from rowen.agents.registry import adapters
 from rowen.agents.source import Cursor
+from rowen.errors import RowenError
 from rowen.privacy.leaks import LeakCheck
 from rowen.register.lineages import load_lineages
 from rowen.register.store import Register
@@ -35,6 +38,17 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 
+@contextmanager
+def explaining_lost_workers() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool:
+        raise RowenError(
+            "A worker process was killed, perhaps for lack of memory. "
+            "What was finished is saved; harvest again."
+        ) from None
+
+
 class Workers(Struct, frozen=True):
     """Processes, a cluster or, with no executor, this thread."""
 
@@ -44,7 +58,8 @@ class Workers(Struct, frozen=True):
     def run(self, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         if not self.executor:
             return function(*arguments)
-        return self.executor.submit(function, *arguments).result()
+        with explaining_lost_workers():
+            return self.executor.submit(function, *arguments).result()
 
     def stop(self) -> None:
         """Free the processes' memory, which the commits that follow may need."""
@@ -107,6 +122,7 @@ class Read(Value, frozen=True):
         return sum(part.size_bytes for one in self.transcripts for part in one.parts)
 
 
+@explaining_lost_workers()
 def start_batches(unread: Sequence[Unread], workers: Workers, spool: Path) -> list[Batch]:
     groups: list[list[Unread]] = []
     size = BYTES_PER_BATCH

@@ -10,7 +10,7 @@ from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.home.settings import Models, Price
 from rowen.models.call import Job, call_model
-from rowen.models.request import LimitReached, RequestFailed
+from rowen.models.request import LimitReached, ModelUnavailable, NoAnswer, RequestFailed
 from tests.support.asking import Verdict, ask, question, with_asker
 from tests.support.model import Refusal
 
@@ -80,6 +80,39 @@ def test_a_failure_spares_the_others_and_leaves_nothing_in_the_cache(model, home
     bad, good = ask(model.spec, "bad", "good")
     assert (type(bad), good.word) == (RequestFailed, "good")
     assert len(list(home.model_cache.iterdir())) == 1
+
+
+@pytest.fixture
+def one_attempt(monkeypatch):
+    monkeypatch.setattr("rowen.engine.dispatch.ATTEMPTS", 1)
+
+
+def test_an_outage_stops_the_run_and_blames_no_request(model, one_attempt):
+    model.script = lambda asked: echo(asked) if asked.text == TEXTS[0] else Refusal(503)
+    first, *rest = ask(model.spec, *TEXTS, concurrency=1)
+    assert (first.word, {type(error) for error in rest}) == (TEXTS[0], {ModelUnavailable})
+    assert len(model.requests) == 4
+
+
+def test_an_outage_is_noticed_when_requests_come_one_by_one(model, one_attempt):
+    model.script = lambda asked: Refusal(503)
+    with_asker(lambda asker: [len(asker.ask_all([question(text)])) for text in TEXTS], model.spec)
+    assert len(model.requests) == 3
+
+
+def test_a_hung_provider_gets_one_round_of_calls(model, query):
+    over = threading.Event()
+    model.script = lambda asked: over.wait(120) and "Too late."
+    errors = ask(model.spec, *TEXTS, concurrency=4, timeout_seconds=0.2)
+    over.set()
+    assert {type(error) for error in errors} == {ModelUnavailable}
+    assert query("SELECT count(*) FROM model_calls") == [(4,)]
+
+
+def test_a_server_error_is_a_requests_fault_only_if_another_is_then_answered(model, one_attempt):
+    model.script = lambda asked: Refusal(500) if "bad" in asked.text else echo(asked)
+    outcomes = ask(model.spec, "bad", "good", "bad too", concurrency=1)
+    assert [type(outcome) for outcome in outcomes] == [RequestFailed, Verdict, NoAnswer]
 
 
 def with_result(content, result):

@@ -1,8 +1,13 @@
 """The session-end hook."""
 
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import psutil
 import pytest
 
+from rowen.feed import end
+from rowen.home.locks import hold
 from tests.support.transcripts import Transcript
 
 
@@ -21,6 +26,45 @@ def test_the_harvest_runs_on_after_the_hook_has_returned(hook, query, home, tmp_
     harvest.wait(300)
     assert query("SELECT session_id FROM sessions ORDER BY 1") == [("crashed",), ("ended",)]
     assert "Harvested 2 sessions" in (home.feed / "session-end.log").read_text()
+
+
+@pytest.fixture
+def harvests(monkeypatch):
+    """The folders of each harvest that is asked for. One with a folder called `bad` fails."""
+    asked = []
+
+    def harvest(home, sources):
+        asked.append(sorted(Path(source).name for source in sources))
+        return "bad" not in asked[-1]
+
+    monkeypatch.setattr(end, "_harvest", harvest)
+    return asked
+
+
+def end_in(home, folder):
+    folder.mkdir(exist_ok=True)
+    end.leave_note(home, folder)
+
+
+def test_ten_sessions_wait_for_a_harvest_under_way_and_share_the_next(home, tmp_path, harvests):
+    with ThreadPoolExecutor(10) as pool, hold(home, "harvest", 0):
+        for name in "0123456789":
+            end_in(home, tmp_path / name)
+            pool.submit(end.harvest_noted, home)
+        assert harvests == []
+    assert harvests == [list("0123456789")]
+
+
+def test_a_failed_harvest_is_tried_again_only_when_another_session_ends(home, tmp_path, harvests):
+    for name in ("bad", "good"):
+        end_in(home, tmp_path / name)
+    end.harvest_noted(home)
+    end.harvest_noted(home)
+    (tmp_path / "bad").rmdir()
+    for name in ("later", "last"):
+        end_in(home, tmp_path / name)
+        end.harvest_noted(home)
+    assert harvests == [["bad", "good"], ["good", "later"], ["last"]]
 
 
 @pytest.mark.parametrize("case", ["managed", "managed, and has left its folder", "never wrote"])

@@ -252,6 +252,17 @@ def test_a_chunk_that_fails_three_runs_is_set_aside_until_a_backfill(
     assert query("FROM progress WHERE state = 'set-aside'") == []
 
 
+@pytest.mark.parametrize("step", ["Observations", "Decisions"])
+def test_an_outage_counts_against_nothing(harvest, query, model, tmp_path, monkeypatch, step):
+    monkeypatch.setattr("rowen.engine.dispatch.ATTEMPTS", 1)
+    session(tmp_path)
+    working = model.script
+    model.script = lambda asked: Refusal(503) if asked.reply_type == step else working(asked)
+    result = harvest()
+    assert (result.code, "HTTP 503" in result.err) == (1, True)
+    assert query("FROM failures") == []
+
+
 def test_a_chunk_too_long_for_the_model_is_split_and_nothing_is_cut(
     harvest, query, model, tmp_path
 ):

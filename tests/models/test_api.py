@@ -9,6 +9,7 @@ from rowen.models.request import (
     BadReply,
     LimitReached,
     ModelUnavailable,
+    NoAnswer,
     RequestFailed,
     RequestTooLong,
 )
@@ -50,7 +51,8 @@ def test_a_hosted_model_answers_and_is_priced(hosted, query):
         (Refusal(400, "Your credit balance is too low", "insufficient_quota"), LimitReached, None),
         (Refusal(429), LimitReached, 0),
         (Refusal(429, headers={"Retry-After": "3600"}), LimitReached, 3600),
-        (Refusal(500), RequestFailed, 0),
+        (Refusal(500), NoAnswer, 0),
+        (Refusal(503), NoAnswer, 0),
         ("Well, let me think.", BadReply, None),
         ({"other": 1}, BadReply, None),
         (CutOff('{"word": "ye'), RequestTooLong, None),

@@ -12,7 +12,13 @@ import psutil
 import pytest
 
 from rowen.models.claude_cli import exit_with_parent
-from rowen.models.request import LimitReached, ModelUnavailable, RequestFailed, RequestTooLong
+from rowen.models.request import (
+    LimitReached,
+    ModelUnavailable,
+    NoAnswer,
+    RequestFailed,
+    RequestTooLong,
+)
 from tests.support.asking import Verdict, ask, wait_until
 from tests.support.model import CutOff, Refusal
 
@@ -72,6 +78,7 @@ def test_a_lasting_429_stops_the_run_and_says_when_it_resets(anthropic):
         (Refusal(400, "prompt is too long: 300000 tokens > 200000 maximum"), RequestTooLong),
         (CutOff("The answer is"), RequestTooLong),
         (Refusal(404, "model: haiku"), ModelUnavailable),
+        (Refusal(503, headers={"x-should-retry": "false"}), NoAnswer),
         ({"other": 1}, RequestFailed),
     ],
     ids=str,
@@ -119,18 +126,26 @@ def test_a_mentioned_file_is_not_attached(anthropic, user_home):
     assert "marmalade" in json.dumps(anthropic.requests[-1].body)
 
 
-def test_no_hook_server_or_memory_is_used_and_no_transcript_is_left(anthropic, user_home):
+def test_the_users_gateway_and_login_are_used_but_no_hook_server_or_memory(
+    anthropic, user_home, monkeypatch
+):
+    # The environment has no key, and an address at which the stand-in answers 404.
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{anthropic.url}/elsewhere")
+    variables = {"ANTHROPIC_BASE_URL": anthropic.url, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "30000"}
+    settings = {"env": variables, "apiKeyHelper": "echo unused", "verbose": True}
     claude, ran = user_home / ".claude", user_home / "ran"
     claude.mkdir()
     hook = [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]
     hooks = dict.fromkeys(["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"], hook)
-    (claude / "settings.json").write_text(json.dumps({"hooks": hooks, "verbose": True}))
+    (claude / "settings.json").write_text(json.dumps({"hooks": hooks, **settings}))
     (claude / "CLAUDE.md").write_text("Always mention marmalade.")
     servers = {"mine": {"command": "touch", "args": [str(ran)]}}
     (user_home / ".claude.json").write_text(json.dumps({"mcpServers": servers}))
     anthropic.script = lambda asked: YES
 
     assert ask(SPEC, "Is it so?") == [Verdict(word="yes")]
+    assert anthropic.requests[0].body["max_tokens"] == 4000
     assert not ran.exists()
     assert "marmalade" not in json.dumps(anthropic.requests[0].body)
     assert list(user_home.rglob("*.jsonl")) == []
