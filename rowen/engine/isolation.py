@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from rowen.models.network import hiding_stale_certificates
+
 EVERYWHERE = {
     # Telemetry.
     "DO_NOT_TRACK": "1",
@@ -21,10 +23,7 @@ EVERYWHERE = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }
-# Prefect loads SSL_CERT_FILE even for plain HTTP, and fails if the file is gone.
-PLAIN_HTTP = {"PREFECT_API_SSL_CERT_FILE": ""}
 IN_PROCESS = {
-    **PLAIN_HTTP,
     "PREFECT_API_URL": "",
     # The database lives as long as the process, so it is built whole and never migrated.
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
@@ -48,7 +47,7 @@ def showing_only(home: Path, settings: Mapping[str, str]) -> Iterator[None]:
     }
     os.environ.update(ours)
     try:
-        with contextlib.chdir(home):
+        with contextlib.chdir(home), hiding_stale_certificates():
             yield
     finally:
         for name in ours.keys() - {"DO_NOT_TRACK"}:

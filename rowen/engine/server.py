@@ -12,7 +12,7 @@ from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.settings import Settings
 
 from rowen.engine.embedded import start_thread, using
-from rowen.engine.isolation import PLAIN_HTTP, showing_only
+from rowen.engine.isolation import showing_only
 from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.home import Home
@@ -27,9 +27,7 @@ STOP_SECONDS = 10
 def reaching(home: Home, server: Serving) -> Iterator[None]:
     """Point Prefect at a server, in this process and in those that it starts."""
     settings = {"PREFECT_API_URL": server.api_url}
-    if server.api_url.startswith("http://"):
-        settings |= PLAIN_HTTP
-    elif problem := certificate_problem():
+    if server.api_url.startswith("https:") and (problem := certificate_problem()):
         raise RowenError(problem)
     if server.is_own_server:
         password = _own_password(home)

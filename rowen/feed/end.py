@@ -16,6 +16,7 @@ from rowen.home.locks import FOREVER, hold
 
 # Without -P, a folder called `rowen` in the working directory would be run instead.
 RUN_MODULE = (sys.executable, "-P", "-m")
+ROWEN = (*RUN_MODULE, "rowen")
 NO_CONSOLE = getattr(subprocess, "DETACHED_PROCESS", 0)
 MAX_LOG_BYTES = 1 << 20
 
@@ -70,7 +71,7 @@ def harvest_noted(home: Home) -> None:
 
 
 def _harvest(home: Home, sources: list[str]) -> bool:
-    command = [*RUN_MODULE, "rowen", "harvest", *sources, "--home", str(home.path)]
+    command = [*ROWEN, "harvest", *sources, "--home", str(home.path)]
     done = subprocess.run(command, stdout=sys.stdout, stderr=sys.stderr, creationflags=NO_CONSOLE)
     return not done.returncode
 

@@ -16,7 +16,10 @@ def harvests_since(before):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
-def test_the_harvest_runs_on_after_the_hook_has_returned(hook, query, home, tmp_path):
+def test_the_harvest_runs_on_after_the_hook_has_returned(hook, query, home, tmp_path, monkeypatch):
+    # Only a fresh process shows that Prefect can be imported with these.
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "gone"))
     ended = Transcript(tmp_path, "ended").prompt("Build it.")
     Transcript(tmp_path, "crashed").prompt("Test it.")
     Transcript(tmp_path, "elsewhere", "/srv/blog").prompt("Post it.")

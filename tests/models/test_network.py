@@ -1,12 +1,14 @@
 """Proxies and certificates. The proxy is a second stand-in, which answers by itself."""
 
 import asyncio
+import os
 
 import pytest
 from websockets.exceptions import InvalidHandshake
 
 from rowen.home.settings import Models
 from rowen.models.call import Job, call_model
+from rowen.models.network import certificate_problem, hiding_stale_certificates
 from rowen.models.request import ModelUnavailable
 from tests.support.asking import Verdict, ask, question
 from tests.support.model import ScriptedModel
@@ -64,6 +66,14 @@ def test_an_unusable_proxy_is_named_without_its_password(proxy, monkeypatch):
     assert isinstance(error, ModelUnavailable)
     assert "ALL_PROXY" in str(error)
     assert "hunter2" not in str(error)
+
+
+def test_a_stale_file_that_is_hidden_from_prefect_is_still_reported(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "gone.pem")
+    with hiding_stale_certificates():
+        assert "SSL_CERT_FILE" not in os.environ
+        assert "gone.pem" in certificate_problem()
+    assert os.environ["SSL_CERT_FILE"] == "gone.pem"
 
 
 @pytest.mark.parametrize("name", ["gone.pem", "empty.pem"])
