@@ -27,7 +27,7 @@ KEPT_CHARACTERS = {
 }
 # Text is redacted before it is cut to length, or half a secret would go unrecognised.
 REDACTION_MARGIN_CHARACTERS = 8000
-SHARED_SOURCES = ("agents/*.py", "privacy/secrets.py", "text/__init__.py")
+SHARED_SOURCES = ("agents/*.py", "privacy/*.py", "text/__init__.py")
 
 
 class Stamp(NamedTuple):

@@ -1,9 +1,12 @@
-"""Redacting secrets: Kingfisher's rules, and patterns for what they miss."""
+"""Redacting secrets: by Kingfisher's rules, by their shape, their name or their place."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
+
+from rowen.privacy.commands import placed_secrets
+from rowen.privacy.pairs import Span, named_secrets
 
 if TYPE_CHECKING:
     import kingfisher_sdk
@@ -21,60 +24,51 @@ SHAPES = (
     r"(sk-(?:(?:ant|proj|svcacct|or-v1)-[\w-]{16,}|(?<![a-mo-z]sk-)[A-Za-z0-9]{30,}))",
     r"(g(?:h[pousr]_|ithub_pat_|lpat-)[\w-]{16,})",
     r"(xox[abprs]-[\w-]{16,})",
-    r"k_(?<=[sr]k_)(?:live|test)_(\w{16,})",
+    r"k_(?<=[sr]k_)(?:live|test)_([A-Za-z0-9]{16,})",
+    r"(xai-[A-Za-z0-9]{40,})",
     r"(npm_[A-Za-z0-9]{30,})",
     r"(hf_[A-Za-z0-9]{30,})",
     r"(eyJ(?<!(?<!\\)[\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
 )
 # A value that points to a secret, or stands in for one, is not a secret.
 NOT_A_REFERENCE = r"(?![$<{%\[(*])"
-BARE = r"""[^\s"'`\\(){},;]"""
-QUOTED_VALUE = rf"""\\?["']? *+(?::=|=>|[:=]) *+\\?["']{NOT_A_REFERENCE}([^\s"'\\]{{6,}})"""
-# Without quotes, only a mix of letters and digits tells a value from code or prose.
-BARE_VALUE = (
-    rf"(?: *+[:=] *+| is:? | ){NOT_A_REFERENCE}"
-    rf"(?={BARE}{{0,64}}\d)(?={BARE}{{0,64}}[a-z])({BARE}{{7,}})"
-)
-KEY_KINDS = ("api", "access", "account", "private", "secret", "signing", "encryption")
-NAMED_KEY = "key(?:" + "|".join(f"(?<={kind}key)|(?<={kind}[ _-]key)" for kind in KEY_KINDS) + ")"
-QUOTED_WORDS = (
-    rf"""(?:\\?"{NOT_A_REFERENCE}([^"\\\n]{{4,200}}+)\\?"|'{NOT_A_REFERENCE}([^'\n]{{4,200}}+)')"""
-)
-SHELL_WORD = rf"""(?:{QUOTED_WORDS}|{NOT_A_REFERENCE}([^\s"'\\]{{4,}}))"""
-SETTINGS = (
-    rf"://[^\s/:@]*+:{NOT_A_REFERENCE}([^\s/@]{{3,}}+(?:@[^\s/@]{{1,64}}+(?=@))*+)@",
+USER = rf"://[^\s/:@]*+:{NOT_A_REFERENCE}"
+IN_ADDRESSES = (
+    rf"{USER}([^\s/@]{{3,}}+(?:@[^\s/@]{{1,64}}+(?=@))*+)@(?!sha256:)",
     # People leave a slash in a password unescaped. A port or a drive is followed by one too.
-    rf"://[^\s/:@]*+:{NOT_A_REFERENCE}(?!\d*+/)([^\s@]{{3,64}}+)(?<!/)@",
-    rf"=(?:(?<=PASS=)|(?<=PASSWD=)|(?<=PASSWORD=)|(?<=SECRET=)|(?<=TOKEN=)|(?<=_KEY=)){SHELL_WORD}",
-    rf"mysql\w{{0,5}} [^\n|&;]{{0,200}}?(?<= )-p{SHELL_WORD}",
-    rf"sshpass -p ?{SHELL_WORD}",
-)
-# These are matched against the text in lower case.
-NAMES = (
-    r"bearer ++([\w.~+/=-]{16,})",
-    r"""zation\\?["']?: *+\\?["']?(?:basic|token) ++([\w.~+/=-]{12,})""",
-    rf"""curl [^\n]{{0,200}}?(?<= )(?:-u|--user) ["']?[\w.@-]++:{NOT_A_REFERENCE}({BARE}{{4,}})""",
-    rf"pwd=(?:(?<=;pwd=)|(?<=; pwd=))(?!/){NOT_A_REFERENCE}({BARE}{{4,}})",
-    rf"""cookie: [\w.-]{{1,64}}+={NOT_A_REFERENCE}([^\n"'\\]{{12,}})""",
-    rf"""pass(?:word|wd|phrase)(?:\\?["'])? *+[:=] *+{QUOTED_WORDS}""",
-    *(
-        f"{name}(?:{QUOTED_VALUE}|{BARE_VALUE})"
-        for name in ("pass(?:word|wd|phrase)", "secret", "token", NAMED_KEY)
-    ),
+    rf"{USER}(?!\d*+/)([^\s@]{{3,64}}+)(?<!/)@(?!sha256:)",
+    rf"""ookie: [\w.-]{{1,64}}+={NOT_A_REFERENCE}([^\n"'\\]{{12,}})""",
 )
 
 
 def redact(text: str) -> str:
     """`text` with every secret replaced. Redacting twice changes nothing more."""
     data = text.encode(errors="replace")
+    spans = sorted(secret_spans(data))
+    return _without(data, spans) if spans else text
+
+
+def redact_part(part: str, whole: str) -> str:
+    """What `redact(whole)` has in place of `part`, which may hold a secret without its name."""
+    data, wanted = whole.encode(errors="replace"), part.encode(errors="replace")
+    at, size = data.index(wanted), len(wanted)
+    spans = ((start - at, end - at) for start, end in sorted(secret_spans(data)))
+    inside = [(max(start, 0), end) for start, end in spans if start < size and end > 0]
+    return _without(wanted, inside)
+
+
+def secrets_in(text: str) -> set[str]:
+    data = text.encode(errors="replace")
+    return {data[start:end].decode(errors="replace") for start, end in secret_spans(data)}
+
+
+def _without(data: bytes, sorted_spans: list[Span]) -> str:
     kept: list[bytes] = []
     position = 0
-    for start, end in sorted(secret_spans(data)):
+    for start, end in sorted_spans:
         if start > position or not kept:
             kept.append(data[position:start])
         position = max(position, end)
-    if not kept:
-        return text
     return REDACTED.join(part.decode(errors="replace") for part in [*kept, data[position:]])
 
 
@@ -86,20 +80,22 @@ def redact_all(texts: Sequence[str]) -> Iterator[str]:
         yield from map(redact, batch) if has_secret else batch
 
 
-def secret_spans(data: bytes) -> Iterator[tuple[int, int]]:
+def secret_spans(data: bytes) -> Iterator[Span]:
     # Kingfisher takes text with many NULs for UTF-16, and then finds nothing in it.
     for finding in scanner().scan(data.replace(b"\0", b" ")):
         if finding.visible:
             yield finding.location["start_offset"], finding.location["end_offset"]
-    for sources, searched in ((SHAPES + SETTINGS, data), (NAMES, data.lower())):
-        for pattern in compiled(sources):
-            for match in pattern.finditer(searched):
-                yield match.span(match.lastindex or 0)
+    for pattern in compiled():
+        for match in pattern.finditer(data):
+            yield match.span(1)
+    lowered = data.lower()
+    yield from named_secrets(data, lowered)
+    yield from placed_secrets(data, lowered)
 
 
 @cache
-def compiled(sources: tuple[str, ...]) -> list[re.Pattern[bytes]]:
-    return [re.compile(source.encode()) for source in sources]
+def compiled() -> list[re.Pattern[bytes]]:
+    return [re.compile(source.encode()) for source in SHAPES + IN_ADDRESSES]
 
 
 @cache

@@ -12,6 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from rowen.errors import RowenError
+from rowen.files.versions import redaction_version
 from rowen.home import Home
 from rowen.register.migrations import is_behind, migrate, schema_version
 
@@ -84,6 +85,8 @@ class Register:
                         version = 0
                     db.execute("USE register; BEGIN")
                     migrate(db, version)
+                    if not version:
+                        db.execute(f"UPDATE redaction SET version = '{redaction_version()}'")
                     yield db
                     db.execute("COMMIT; CHECKPOINT register")
                     if rebuild or _is_bloated(db):

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from rowen.agents.registry import adapters, files_under, named_roots, own_adapters, usual_folders
-from rowen.files.versions import source_version
+from rowen.files.versions import redaction_version, source_version
 from rowen.findings.written_rules import rule_files
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, load_settings
@@ -64,7 +64,7 @@ class IdleShortcut:
         ended_ns = ended_before_ns()
         idle = sum(modified_ns < ended_ns for _, _, modified_ns, *_ in files) if self.model else 0
         versions = [detector_version(), *(one.version() for one in adapters().values())]
-        self.inputs = ascii((settings, roots, files, failures, idle, versions))
+        self.inputs = ascii((settings, roots, files, failures, idle, versions, redaction_version()))
 
     def summary(self) -> Summary | None:
         """That of a run with nothing to do; None if there may be something."""

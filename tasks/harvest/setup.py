@@ -23,6 +23,7 @@ from rowen.schemas.harvest import Done, Options, Progress, Summary
 from rowen.schemas.runs import Run
 from rowen.tasks.harvest.discover import Discovery, Filter, discover, make_filter
 from rowen.tasks.harvest.pending import has_stored_work
+from rowen.tasks.harvest.redact import redact_home
 
 if TYPE_CHECKING:
     from rowen.tasks.harvest.workers import Batch, Workers
@@ -70,6 +71,7 @@ def open_harvest(
     settings = load_settings(home, options.model, options.budget)
     wanted = make_filter(options, settings)
     with _scratch_copy(home) if options.dry_run else _locked(home) as register:
+        redact_home(register)
         yield Harvest(
             run=Run("harvest"),
             options=options,
