@@ -24,6 +24,7 @@ from rowen.home.settings import NO_MODEL, load_settings, read_config
 from rowen.register.findings import count_findings
 from rowen.register.integrity import read_every_value
 from rowen.register.migrations import schema_version
+from rowen.register.redacting import older_backups
 from rowen.register.reports import coverage_by_agent
 from rowen.register.sessions import load_places
 from rowen.register.store import Register
@@ -90,12 +91,16 @@ def _check_register(home: Home) -> Results:
     with Register(home).read() as db:
         read_every_value(db)
         findings = count_findings(db)
+        backups = older_backups(db)
         version, coverage = schema_version(db, home.register), coverage_by_agent(db)
     events, set_aside, skipped = (
         sum(getattr(row, name) for row in coverage)
         for name in ("events", "set_aside", "skipped_lines")
     )
     yield "ok", f"{counted(findings, 'finding')}, {counted(events, 'event')}, schema {version}."
+    for backup in filter(os.path.exists, (home.backups / name for name in backups)):
+        advice = "Delete it once you trust the upgrade."
+        yield "warning", f"The backup {backup} may hold secrets that are now redacted. {advice}"
     if set_aside:
         failed = f"A model failed three times on {counted(set_aside, 'event')}"
         yield "warning", f"{failed}; `failures` says why. `rowen harvest --since` tries again."

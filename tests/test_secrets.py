@@ -64,6 +64,12 @@ SECRETS = {
     "connection string": planted("Server=db;Uid=sa;Pwd={};", noise(10)),
     "cookie": planted("Cookie: theme=dark; session={}", noise(24)),
     "password in prose": planted("the password is {}", noise(9) + "x7"),
+    "quoted password in prose": planted('the password is "{}"', noise(9, string.ascii_lowercase)),
+    "name with a suffix": planted("MAIL_PASSWORD_LIVE={}", noise(9, string.ascii_lowercase)),
+    "name and value as fields": planted('{{"name": "CI_TOKEN", "value": "{}"}}', noise(24)),
+    "weak name, random value": planted("the key: {}", noise(32)),
+    "option of a program": planted("redis-cli -h cache -a {} info", noise(10)),
+    "another language": planted("senha: {}", noise(9) + "x7"),
 }  # fmt: skip
 EVERY_SECRET = "\n".join(text for text, _ in SECRETS.values())
 HARMLESS = [
@@ -74,6 +80,8 @@ HARMLESS = [
     "https://example.com:8080/path and git@example.com:shop/cart.git",
     "mysql -P3306 -p shop; find . -print; PWD=/srv/shop; http://localhost:5173/@vite/client",
     'file://C:/shop/node_modules/pg@8 and input("Password: ")',
+    "Take the spacing token gap-200; secretName: shop-tls-2; password_file: /run/db1",
+    "Rows are identified by slug, with cache_key=9f8a7b6c5d4e3f2a1b0c",
     "max_tokens: 4096, sort key = created_at2",
     f"The file starts with {PEM.format('BEGIN')[5:]} and is unreadable.",
 ]
@@ -89,6 +97,27 @@ def test_a_secret_is_removed_wherever_it_stands(kind):
     for whole in (text, f"密钥{text}。", json.dumps({"a": f"x\n{text}"}), "a\0" * 300 + f" {text}"):
         assert leaked(redact(whole)) == [], whole
         assert redact(redact(whole)) == redact(whole)
+
+
+def test_nine_in_ten_of_the_public_cases_come_out_right(shared):
+    if not (path := shared / "cases/secrets.tsv").exists():
+        pytest.skip("../shared has no cases/secrets.tsv")
+    hidden, unchanged = [], []
+    for line in path.read_text(encoding="utf-8").splitlines()[1:]:
+        kind, text = line.split("\t")
+        text = text.replace("<LF>", "\n").replace("<TAB>", "\t")
+        if kind == "harmless":
+            unchanged.append(redact(text) == text)
+            continue
+        length = int(kind.split()[0]) if kind[0].isdigit() else 12
+        secret = noise(length, "0123456789abcdef" if "hex" in kind else ALPHANUMERIC)
+        hidden.append(secret not in redact(text.replace("§", secret)))
+    assert sum(hidden) >= 0.9 * len(hidden)
+    assert sum(unchanged) >= 0.9 * len(unchanged)
+
+
+def test_a_name_in_another_script_is_known():
+    assert redact(f"пароль: {noise(9)}x7") == "пароль: [redacted]"
 
 
 def test_the_words_round_a_secret_stay():
@@ -122,6 +151,8 @@ def test_a_text_is_redacted_alike_whatever_it_is_batched_with(others, secret, at
         "curl ",
         "mysql ",
         "sk-",
+        "echo ",
+        "pw=$",
         " ",
         "-----BEGIN ",
     ],

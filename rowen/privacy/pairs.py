@@ -47,12 +47,15 @@ VALUE = re.compile(
 REST_OF_VALUE = re.compile(BARE + rb"*+")
 # Read from the stem backwards: the name's start, and the word before it.
 NAME_BACKWARDS = re.compile(rb"([\w-]*+)( [A-Za-z]++)?")
-ENCODED_STEMS = sorted(stem.encode() for stem in STEMS)
+ASCII = bytes(range(128))
+STEMS_WITH_NON_ASCII = {stem.encode(): stem.encode().translate(None, ASCII) for stem in STEMS}
 
 
 def named_secrets(data: bytes, lowered: bytes) -> Iterator[Span]:
-    for stem in ENCODED_STEMS:
-        start = lowered.find(stem)
+    # The searches take most of the time, and most other languages are ruled out in these few bytes.
+    non_ascii = data.translate(None, ASCII)
+    for stem, needed in STEMS_WITH_NON_ASCII.items():
+        start = lowered.find(stem) if needed in non_ascii else -1
         while start >= 0:
             end = start + len(stem)
             if (link := LINK.match(data, end)) and (span := _secret_after(data, start, link)):
@@ -99,7 +102,11 @@ def _is_literal(name: str, before: bytes, link: bytes, value: re.Match[bytes]) -
         return name.isupper() or name.startswith("--") or before in (b"?", b"&", b";")
     ends_line = value.string[value.end() : value.end() + 1] in b"\r\n"
     is_word = value[0].isalnum() and not value[0].istitle()
-    return link.endswith(b">") and not link.endswith(b"=>") or (name.isupper() and ends_line and is_word)
+    return (
+        (link.endswith(b">")
+        and not link.endswith(b"=>"))
+        or (name.isupper() and ends_line and is_word)
+    )
 
 
 def _least_look(hint: Hint, link: str, is_literal: bool) -> Look:

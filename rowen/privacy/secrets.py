@@ -76,8 +76,16 @@ def redact_all(texts: Sequence[str]) -> Iterator[str]:
     """What `redact` gives for each text. Secrets are rare, so texts are screened in batches."""
     for start in range(0, len(texts), BATCH_TEXTS):
         batch = texts[start : start + BATCH_TEXTS]
-        has_secret = any(secret_spans("\n".join(batch).encode(errors="replace")))
-        yield from map(redact, batch) if has_secret else batch
+        # By lines, since a private key that is cut short can run on into the next text.
+        found = "\n".join(secrets_in("\n".join(batch))).splitlines()
+        for text in batch:
+            is_suspect = len(found) > BATCH_TEXTS or any(_may_hold(text, line) for line in found)
+            yield redact(text) if is_suspect else text
+
+
+def _may_hold(text: str, line: str) -> bool:
+    """What could not be encoded, or was cut in two, is not found as it stands."""
+    return line in text or "?" in line or "\ufffd" in line
 
 
 def secret_spans(data: bytes) -> Iterator[Span]:

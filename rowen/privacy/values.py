@@ -25,7 +25,7 @@ SHORTEST, SHORTEST_MIXED, SHORTEST_RANDOM, LONG = 4, 6, 8, 16
 READABLE_SHARE = 0.6
 REFERENCE = re.compile(
     r"""\$(?:[({]|\w+$|\w+[./:$-])|%(?:\(|\w+%|\w$)|[{\[(]|<(?:.*>|[\w /-]*$)|[*&@:!]+[A-Za-z_.]*$
-    |--?[a-zA-Z][a-z-]*(?:=|$)|\d?>|\d+\.\d+\.\d+$|[=|]|\w+://|[~.]{1,2}/|[A-Za-z]:[/\\]
+    |--?[a-zA-Z][a-z-]*(?:=|$)|\d?>|\d+\.\d+\.\d+$|[=|]|\*\*|\w+://|[~.]{1,2}/|[A-Za-z]:[/\\]
     |.*(?:\.\.\.|…|\*\*\*|[xX]{4}|[$#]\{|\{\{|\{\w*\}|\[redacted)""",
     re.VERBOSE,
 )
@@ -78,7 +78,7 @@ def _is_dressed_up(value: str, words: list[str]) -> bool:
 
 def _is_random(value: str) -> bool:
     random = sum(len(run) for run in RUN.findall(value) if _is_unreadable(run))
-    return random >= min(len(value) / 3, LONG) or bool(HEXADECIMAL.fullmatch(value))
+    return random >= min(len(value) / 2, LONG) or bool(HEXADECIMAL.fullmatch(value))
 
 
 def _is_unreadable(run: str) -> bool:

@@ -113,7 +113,9 @@ def _text_columns(db: Connection) -> list[tuple[str, str]]:
            WHERE database_name = current_database()
            AND data_type IN ('VARCHAR', 'VARCHAR[]', 'JSON')"""
     ).fetchall()
-    return [one for one in found if one not in (EVENTS, *QUOTES) and not IDENTIFIER.fullmatch(one[1])]
+    return [
+        one for one in found if one not in (EVENTS, *QUOTES) and not IDENTIFIER.fullmatch(one[1])
+    ]
 
 
 def _batches(db: Connection, query: str) -> Iterator[list[Any]]:
