@@ -93,7 +93,7 @@ def secret_spans(data: bytes) -> Iterator[Span]:
     for finding in scanner().scan(data.replace(b"\0", b" ")):
         if finding.visible:
             yield finding.location["start_offset"], finding.location["end_offset"]
-    for pattern in compiled():
+    for pattern in compiled(SHAPES + IN_ADDRESSES):
         for match in pattern.finditer(data):
             yield match.span(1)
     lowered = data.lower()
@@ -102,8 +102,8 @@ def secret_spans(data: bytes) -> Iterator[Span]:
 
 
 @cache
-def compiled() -> list[re.Pattern[bytes]]:
-    return [re.compile(source.encode()) for source in SHAPES + IN_ADDRESSES]
+def compiled(sources: tuple[str, ...]) -> list[re.Pattern[bytes]]:
+    return [re.compile(source.encode()) for source in sources]
 
 
 @cache
