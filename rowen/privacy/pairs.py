@@ -102,11 +102,8 @@ def _is_literal(name: str, before: bytes, link: bytes, value: re.Match[bytes]) -
         return name.isupper() or name.startswith("--") or before in (b"?", b"&", b";")
     ends_line = value.string[value.end() : value.end() + 1] in b"\r\n"
     is_word = value[0].isalnum() and not value[0].istitle()
-    return (
-        (link.endswith(b">")
-        and not link.endswith(b"=>"))
-        or (name.isupper() and ends_line and is_word)
-    )
+    is_element = link.endswith(b">") and not link.endswith(b"=>")
+    return is_element or (name.isupper() and ends_line and is_word)
 
 
 def _least_look(hint: Hint, link: str, is_literal: bool) -> Look:
