@@ -28,6 +28,7 @@ COMMANDS = {
     "misfile": ("decisions", "mark a finding as noise, for good"),
     "reopen": ("decisions", "re-open a closed or misfiled finding"),
     "merge": ("decisions", "merge findings that have one cause"),
+    "join": ("join", "join projects that are one repository"),
     "import": ("exchange", "read findings from a Markdown register"),
     "export": ("exchange", "write findings as Markdown, JSON, CSV or Parquet"),
     "eval": ("evaluate", "score the detectors or a model against labels"),

@@ -25,17 +25,22 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def chosen_project(arguments: Namespace) -> str:
-    """The project that `--project` means: a folder's, or the one with that name."""
+    """The project that `--project` means."""
+    return project_named(arguments.project, Home(arguments.home))
+
+
+def project_named(name: str, home: Home) -> str:
+    """A folder's project, or the one with that name."""
     from rowen.home.settings import read_config
     from rowen.projects import aliased, find_project, identify_folder
+    from rowen.projects.joins import load_joins
 
-    config = read_config(Home(arguments.home)).projects
-    name: str = arguments.project
+    config, joins = read_config(home).projects, load_joins(home)
     if name in config.aliases:
         return name
     if os.path.isdir(os.path.expanduser(name)):
-        return find_project(name, config)
-    return aliased(name, identify_folder(name), config)
+        return find_project(name, config, joins)
+    return aliased(name, identify_folder(name), config, joins)
 
 
 def project_to_show(arguments: Namespace) -> str | None:

@@ -5,12 +5,10 @@ import re
 import shlex
 import shutil
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
-import tomlkit
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -21,6 +19,7 @@ from rowen.errors import RowenError
 from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config
+from rowen.projects.guesses import advice, guess_groups
 from rowen.register.findings import count_findings
 from rowen.register.integrity import read_every_value
 from rowen.register.migrations import schema_version
@@ -148,17 +147,11 @@ def _check_models(home: Home) -> Results:
 
 
 def _check_projects(home: Home) -> Results:
-    """Projects whose last part is the same are often checkouts of one repo."""
     with Register(home).read() as db:
-        projects = sorted({place.project for place in load_places(db)})
-    alike = defaultdict(list)
-    for project in projects:
-        alike[project.rpartition("/")[2].lower().replace("-", "").replace("_", "")].append(project)
-    yield "ok", f"{counted(len(projects), 'project')}."
-    for names in alike.values():
-        if len(names) > 1:
-            alias = tomlkit.dumps({names[0].rpartition("/")[2]: names}).strip()
-            yield "warning", f"These look alike. To join them, add to [projects.aliases]: {alias}"
+        places = load_places(db)
+    yield "ok", f"{counted(len({place.project for place in places}), 'project')}."
+    for group in guess_groups(places):
+        yield "warning", advice(group, home)
 
 
 def _check_hooks(home: Home) -> Results:

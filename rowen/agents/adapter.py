@@ -52,7 +52,7 @@ class Piece(Struct):
     is_replaced: bool = False
     """What the cursor pointed into is gone, so reading started again."""
     remotes: dict[str, str] = {}
-    """The git remote of each session for which the transcript records one."""
+    """The `remote_name` of each session for which the transcript records a git remote."""
 
 
 class Locator(Protocol):
@@ -143,10 +143,14 @@ class FileAdapter:
             return Source(Path(path), stream, cursor, 0).is_replaced
 
     def first_session(self, path: str) -> tuple[str | None, str]:
+        return self.first_place(path)[:2]
+
+    def first_place(self, path: str) -> tuple[str | None, str, str]:
+        """`first_session`, and the remote if one is recorded."""
         with opened(path) as stream:
             source = Source(Path(path), stream, Cursor(), self._piece_bytes)
             sessions = (event.session_id for event in self._events(source) if source.directory)
-            return next(sessions, None), source.directory
+            return next(sessions, None), source.directory, source.remote
 
     def _events(self, source: Source) -> Iterable[Event]:
         is_log = source.path.name == questions.LOG_NAME

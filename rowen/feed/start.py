@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rowen.agents.claude.hook import Session
-from rowen.feed import text
+from rowen.feed import sightings, text
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
 
@@ -18,10 +18,12 @@ MAX_FOLDERS_CACHED = 200
 def context_for(home: Home, session: Session) -> str:
     """What the agent is told; empty if there is nothing to tell."""
     sections = [overdue_warning(home)]
-    if home.active_issues.exists():
+    if home.path.exists():
         folder = _cached_folder(home, session.first_directory)
         if folder.project is None:
             return ""
+        if session.id and folder.identity != session.first_directory:
+            sightings.note(home, session.id, session.first_directory, folder.identity)
         issues = text.exported_issues(home, folder.project)
         lines = text.issue_lines(issues, folder.tokens)
         is_told = not is_held_out(session.id, folder.holdout)
@@ -78,9 +80,10 @@ def _log_delivery(
 class Folder:
     """Not a dataclass, whose import alone would take a quarter of the hook's time."""
 
-    def __init__(self, project: str | None, tokens: int, holdout: float) -> None:
+    def __init__(self, project: str | None, identity: str, tokens: int, holdout: float) -> None:
         self.project = project
         """None if the folder is excluded."""
+        self.identity = identity
         self.tokens = tokens
         self.holdout = holdout
 
@@ -104,18 +107,20 @@ def _cached_folder(home: Home, directory: str) -> Folder:
 
 
 def _folder_stamp(home: Home, directory: Path) -> list[int | None]:
-    """Changes with the settings, with the remote, and when another checkout takes the folder."""
+    """Changes with the settings, the joins, the remote, and the checkout that has the folder."""
     marks = (folder / ".git" for folder in (directory, *directory.parents))
     git = next((mark for mark in marks if mark.exists()), directory / ".git")
-    files = (home.config, git / "config" if git.is_dir() else git)
+    files = (home.config, home.joins, git / "config" if git.is_dir() else git)
     return [file.stat().st_mtime_ns if file.exists() else None for file in files]
 
 
 def _inspect_folder(home: Home, directory: str) -> Folder:
     from rowen.home.settings import read_config
     from rowen.projects import aliased, identify_folder, is_excluded
+    from rowen.projects.joins import load_joins
 
     settings = read_config(home)
-    place = (directory, identify_folder(directory), settings.projects)
-    project = None if is_excluded(*place) else aliased(*place)
-    return Folder(project, settings.feed.tokens, settings.feed.holdout)
+    identity = identify_folder(directory)
+    place = (directory, identity, settings.projects)
+    project = None if is_excluded(*place) else aliased(*place, load_joins(home))
+    return Folder(project, identity, settings.feed.tokens, settings.feed.holdout)

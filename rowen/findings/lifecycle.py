@@ -132,13 +132,6 @@ class Findings:
             self.merge(absorbed, into, reason)
         return is_allowed
 
-    def merge_equal_causes(self) -> None:
-        first: dict[tuple[str, str, str], Finding] = {}
-        for finding in sorted(self.standing(), key=lambda found: -TIERS.index(found.tier)):
-            kept = first.setdefault((finding.project, finding.class_, finding.cause), finding)
-            if finding.tier == "automatic":
-                self.absorb(finding, kept, "one cause in one project")
-
     def changed(self, finding: Finding, change: str, reason: str) -> None:
         """Note that a finding is new or that its fields were changed, and why."""
         self.by_id[finding.id] = self.touched[finding.id] = finding

@@ -11,6 +11,7 @@ from rowen.files import write_atomically
 from rowen.findings.lifecycle import Findings
 from rowen.findings.selection import choose_active
 from rowen.home.locks import hold
+from rowen.projects.joins import export_joins
 from rowen.register.effects import record_delivery_logs
 from rowen.register.rows import Row
 from rowen.register.selection import (
@@ -19,6 +20,7 @@ from rowen.register.selection import (
     load_selection,
     save_selection,
 )
+from rowen.register.sessions import stored_joins
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
 from rowen.schemas.contracts import check_active
 
@@ -65,6 +67,7 @@ def refresh_active(register: Register) -> None:
 def export_active(register: Register) -> None:
     # Under the write lock, so that a slow exporter cannot replace a newer export.
     with hold(register.home, "write", WRITE_LOCK_WAIT_SECONDS), register.read() as db:
+        export_joins(register.home, stored_joins(db))
         write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
 

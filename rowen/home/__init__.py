@@ -23,6 +23,8 @@ class Home:
         self.deliveries = self.path / "deliveries"
         self.feed = self.path / "feed"
         self.dropped_decisions = self.feed / "dropped.json"
+        self.joins = self.feed / "joins.json"
+        self.sightings = self.feed / "sightings"
         self.model_cache = self.path / "cache"
         self.task_cache = self.path / "task-cache"
         self.spool = self.path / "spool"

@@ -1,32 +1,36 @@
 """Which project a working directory belongs to."""
 
 import os
-import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 
 from rowen.errors import RowenError
 from rowen.home.settings import Projects
+from rowen.projects.joins import Joins, joined
+from rowen.projects.layouts import checkout_of, is_user_home, portable
+from rowen.projects.remotes import is_remote, remote_name
 
 UNKNOWN = "unknown"
-WORKTREE_SUFFIX = re.compile(r"/(?:\.claude/worktrees|\.worktrees|\.git/worktrees)/.*$")
-REMOTE = re.compile(r"^(?:\w+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*$")
 
 
-def find_project(directory: str | os.PathLike[str], config: Projects) -> str:
+def find_project(
+    directory: str | os.PathLike[str], config: Projects, joins: Joins | None = None
+) -> str:
     """The project of a folder on this machine."""
     folder = str(Path(directory).expanduser().resolve())
-    return aliased(folder, identify_folder(folder), config)
+    return aliased(folder, identify_folder(folder), config, joins)
 
 
-def aliased(directory: str, identity: str, config: Projects) -> str:
-    """The configured alias that covers a folder or its identity, else the identity."""
+def aliased(directory: str, identity: str, config: Projects, joins: Joins | None = None) -> str:
+    """The configured alias that covers a folder or its identity, else the identity as joined."""
+    name = joined(identity, joins) if joins else identity
     for alias, patterns in config.aliases.items():
-        if matches(patterns, directory, identity):
+        if {f"={identity}", f"={name}"} & {*patterns} or matches(
+            patterns, directory, identity, name
+        ):
             return alias
-    return identity
+    return name
 
 
 def is_excluded(directory: str, identity: str, config: Projects) -> bool:
@@ -36,21 +40,45 @@ def is_excluded(directory: str, identity: str, config: Projects) -> bool:
 def matches(patterns: list[str], *names: str) -> bool:
     """Whether a shell-style pattern covers one of the names, or a folder above it."""
     return any(
-        fnmatchcase(f"{_portable(name)}/".lower(), f"{_portable(pattern).rstrip('/')}/*".lower())
+        fnmatchcase(f"{portable(name)}/".lower(), f"{portable(pattern).rstrip('/')}/*".lower())
         for pattern in map(os.path.expanduser, patterns)
         for name in names
     )
 
 
 def identify_folder(directory: str) -> str:
-    """The git remote, else git's common directory, else the path less any worktree suffix."""
+    """The git remote, else git's common directory, else the path of the folder's checkout."""
     if not directory:
         return UNKNOWN
-    checkout = WORKTREE_SUFFIX.sub("", _portable(directory))
+    checkout = checkout_of(directory)
     for folder in (directory, checkout):
         if os.path.isabs(folder) and os.path.isdir(folder) and (identity := git_identity(folder)):
             return identity
-    return checkout
+    above = _checkout_above(checkout)
+    return (above and git_identity(above)) or checkout
+
+
+def identify_again(directory: str, identity: str) -> str:
+    """A stored identity, with what can be learnt now. Only a path can be bettered."""
+    if is_remote(identity) or identity == UNKNOWN:
+        return identity
+    return identify_folder(directory if is_user_home(identity) else identity)
+
+
+def _checkout_above(folder: str) -> str | None:
+    """The checkout that a removed folder was part of, unless it may have been a clone itself."""
+    if not os.path.isabs(folder) or os.path.isdir(folder):
+        return None
+    root = next((one for one in Path(folder).parents if os.path.exists(one / ".git")), None)
+    if not root or is_user_home(root.as_posix()) or not git_identity(str(root)):
+        return None
+    import git
+
+    inner = f"./{Path(folder).relative_to(root).as_posix()}/"
+    status, _, _ = git.Git(root).check_ignore(
+        inner, with_extended_output=True, with_exceptions=False
+    )
+    return None if status == 0 and "worktrees/" not in inner else str(root)
 
 
 def git_identity(folder: str) -> str | None:
@@ -66,12 +94,6 @@ def git_identity(folder: str) -> str | None:
     # Git takes a configuration in any encoding, and GitPython only in UTF-8.
     with repo, suppress(UnicodeDecodeError):
         for remote in sorted(repo.remotes, key=lambda remote: remote.name != "origin"):
-            url = str(remote.config_reader.get_value("url", ""))
-            if not url.startswith((".", "file:")) and (address := REMOTE.match(url)):
-                return f"{address[1]}/{address[2]}".lower()
-    return _portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")
-
-
-@cache
-def _portable(path: str) -> str:
-    return path.replace("\\", "/").rstrip("/") or "/"
+            if name := remote_name(str(remote.config_reader.get_value("url", ""))):
+                return name
+    return portable(os.path.realpath(repo.common_dir)).removesuffix("/.git")

@@ -22,7 +22,8 @@ def store_events(
 
     The two tables are Arrow's. `incoming` has an `Event`'s columns, `transcript_id`, and
     `arrival`, its order. `places` has a row for each session of each transcript: `transcript_id`,
-    `session_id`, `agent`, `directory`, `identity`, `project`, and the transcript's `event_count`.
+    `session_id`, `agent`, `directory`, `identity`, `project`, the transcript's `event_count`,
+    and `is_recorded`: whether the transcript itself gave the identity.
     """
     db.register("arrived", incoming)
     db.register("places", places)
@@ -86,7 +87,8 @@ def _add_sessions(db: Connection) -> None:
                ) JOIN places USING (transcript_id, session_id)
            ) i ON s.session_id = i.session_id
            WHEN MATCHED THEN UPDATE SET started_at = least(s.started_at, i.started_at),
-                                        ended_at = greatest(s.ended_at, i.ended_at)
+                                        ended_at = greatest(s.ended_at, i.ended_at),
+               identity = if(i.is_recorded AND i.directory = s.directory, i.identity, s.identity)
            WHEN NOT MATCHED THEN
                INSERT (session_id, lineage_id, project, agent, directory, identity,
                        started_at, ended_at)

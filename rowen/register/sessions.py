@@ -1,8 +1,10 @@
 """Sessions: their projects, and the lineages that they form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Literal, NamedTuple
 
+from rowen.projects.joins import Joins, find_joins
 from rowen.register.store import Connection
 
 
@@ -35,15 +37,30 @@ def load_places(db: Connection) -> list[Place]:
     return [Place(*row) for row in rows.fetchall()]
 
 
+def stored_joins(db: Connection) -> Joins:
+    return find_joins((place.directory, place.identity) for place in load_places(db))
+
+
 def by_session(
-    db: Connection, name: Literal["project", "lineage_id", "directory"]
+    db: Connection, name: Literal["project", "lineage_id", "directory", "identity"]
 ) -> dict[str, str]:
     """One column of `sessions`, by session id."""
     return dict(db.execute(f"SELECT session_id, {name} FROM sessions").fetchall())
 
 
-def move_sessions(db: Connection, places: Sequence[Place]) -> None:
-    db.executemany("UPDATE sessions SET project = ? WHERE directory = ? AND identity = ?", places)
+def move_sessions(db: Connection, moves: Mapping[Place, Place]) -> None:
+    db.execute(
+        """UPDATE sessions SET project = move[4], identity = move[6]
+           FROM (SELECT unnest(?::VARCHAR[][]) AS move)
+           WHERE project = move[1] AND directory = move[2] AND identity = move[3]""",
+        [[[*old, *new] for old, new in moves.items()]],
+    )
+
+
+def last_occurrences(db: Connection) -> dict[str, datetime]:
+    """By finding."""
+    rows = db.execute("SELECT finding_id, max(occurred_at) FROM stored_occurrences GROUP BY 1")
+    return dict(rows.fetchall())
 
 
 def evidence_sessions(db: Connection) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from rowen import clock
 from rowen.agents import questions
-from rowen.agents.adapter import Stamp
+from rowen.agents.adapter import Adapter, FileAdapter, Stamp
 from rowen.agents.claude import reader as claude
 from rowen.agents.registry import (
     adapters,
@@ -21,8 +21,10 @@ from rowen.agents.registry import (
     usual_folders,
 )
 from rowen.errors import RowenError
+from rowen.feed.sightings import seen_identity
 from rowen.home.settings import Projects, Settings
 from rowen.projects import aliased, find_project, identify_folder, is_excluded
+from rowen.projects.joins import Joins, find_joins
 from rowen.register.sessions import by_session
 from rowen.register.store import Register
 from rowen.register.transcripts import Transcript, load_transcripts
@@ -39,8 +41,11 @@ class Filter(Struct, frozen=True):
     may_be_empty: bool = False
     """Whether a root with no transcript is fine, as it is when no person named it."""
 
-    def admits(self, directory: str, identity: str) -> bool:
-        is_wanted = self.project in (None, aliased(directory, identity, self.config))
+    def admits(self, directory: str, identity: str, joins: Joins) -> bool:
+        is_wanted = not self.project or aliased(directory, identity, self.config, joins) in (
+            self.project,
+            joins.get(self.project),
+        )
         return is_wanted and not is_excluded(directory, identity, self.config)
 
 
@@ -162,19 +167,36 @@ def _admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[
     if not (unread and (wanted.project or wanted.config.exclude)):
         return unread
     with register.read() as db:
-        directories = by_session(db, "directory")
+        directories, identities = by_session(db, "directory"), by_session(db, "identity")
+    places = {id_: (directory, identities[id_]) for id_, directory in directories.items()}
     agents, identify = adapters(), cache(identify_folder)
+    place_of, private = {}, set()
+    for item in unread:
+        path = item.transcript.path
+        if first := _first_place(agents[item.transcript.agent], path):
+            session_id, own, remote = first
+            identity = remote or seen_identity(register.home, session_id, own) or identify(own)
+            place_of[path] = places.setdefault(session_id or path, (own, identity))
+            if any(is_excluded(own, one, wanted.config) for one in (identity, identify(own))):
+                private.add(path)
+    joins = find_joins(places.values())
 
     def is_admitted(item: Unread) -> bool:
-        try:
-            first = agents[item.transcript.agent].first_session(item.transcript.path)
-        except Exception:
-            return True  # Reading it will say what is wrong.
-        if not first:
-            return True  # Its sessions are told apart when they are stored.
-        session_id, own = first
-        directory = directories.setdefault(session_id, own) if session_id else own
-        is_private = is_excluded(own, identify(own), wanted.config)
-        return not is_private and wanted.admits(directory, identify(directory))
+        path = item.transcript.path
+        return path not in place_of or (
+            path not in private and wanted.admits(*place_of[path], joins)
+        )
 
     return list(filter(is_admitted, unread))
+
+
+def _first_place(adapter: Adapter, path: str) -> tuple[str, str, str] | None:
+    """A transcript's session, folder and remote. None leaves it to be judged when it is stored."""
+    try:
+        if isinstance(adapter, FileAdapter):
+            session_id, directory, remote = adapter.first_place(path)
+            return session_id or "", directory, remote
+        first = adapter.first_session(path)
+    except Exception:
+        return None  # Reading it will say what is wrong.
+    return (first[0] or "", first[1], "") if first else None

@@ -1,11 +1,12 @@
 """The stored events and candidates that a run still has to work on."""
 
-from functools import cache
+from functools import cache, partial
 
 from rowen.findings.moving import due_moves
 from rowen.register import progress
 from rowen.register.candidates import undecided_transcripts
 from rowen.register.findings import outdated_ids
+from rowen.register.sessions import stored_joins
 from rowen.register.store import Connection
 from rowen.register.transcripts import load_transcript_places
 from rowen.schemas.findings import Origin
@@ -30,7 +31,8 @@ def has_stored_work(db: Connection, wanted: Filter, has_model: bool) -> bool:
 
 def event_counts(db: Connection, wanted: Filter) -> dict[int, int]:
     """How many events each wanted transcript has."""
-    admits, places = cache(wanted.admits), load_transcript_places(db)
+    joins = stored_joins(db) if wanted.project else {}
+    admits, places = cache(partial(wanted.admits, joins=joins)), load_transcript_places(db)
     # Events stay with the path where they were first read, so a moved file stands for that one.
     named = {(one.session_id, one.file_name) for one in places if is_within(one.path, wanted.roots)}
     return {

@@ -7,10 +7,15 @@ import pyarrow
 from msgspec.structs import replace
 
 from rowen.engine.dag import task
+from rowen.feed import sightings
 from rowen.findings.moving import due_moves, move
 from rowen.findings.publishing import saving_findings
+from rowen.home import Home
 from rowen.projects import aliased, identify_folder, is_excluded
+from rowen.projects.guesses import advice, guess_groups
+from rowen.projects.joins import load_joins
 from rowen.register import events, rereading, transcripts
+from rowen.register.sessions import by_session, load_places
 from rowen.register.transcripts import Transcript
 from rowen.schemas.contracts import broken_rules
 from rowen.schemas.harvest import Done, SkippedLine
@@ -195,14 +200,16 @@ def _session_places(
     identify: Callable[[str], str],
 ) -> list[dict[str, object]]:
     """Where each transcript's sessions worked. A session with no place is not stored."""
-    config = harvest.settings.projects
+    config, home = harvest.settings.projects, _own_home(harvest)
+    joins = load_joins(home)
     places: dict[tuple[int, str], dict[str, object]] = {}
     for one in group:
         row = rows[one.unread.transcript.transcript_id]
         for part in reversed(one.parts):
             for session_id, directory in part.piece.directories.items():
-                identity = identify(directory)
-                if not is_excluded(directory, identity, config):
+                remote, now = part.piece.remotes.get(session_id), identify(directory)
+                identity = remote or sightings.seen_identity(home, session_id, directory) or now
+                if not any(is_excluded(directory, one, config) for one in (identity, now)):
                     places[row.transcript_id, session_id] = {
                         "transcript_id": row.transcript_id,
                         "session_id": session_id,
@@ -210,9 +217,15 @@ def _session_places(
                         "event_count": row.event_count,
                         "directory": directory,
                         "identity": identity,
-                        "project": aliased(directory, identity, config),
+                        "is_recorded": bool(remote),
+                        "project": aliased(directory, identity, config, joins),
                     }
     return list(places.values())
+
+
+def _own_home(harvest: Harvest) -> Home:
+    """The person's home, also when a dry run works on a copy of the register."""
+    return Home(harvest.options.home) if harvest.options.dry_run else harvest.register.home
 
 
 def skipped_lines(read: ReadTranscript) -> list[SkippedLine]:
@@ -223,10 +236,18 @@ def skipped_lines(read: ReadTranscript) -> list[SkippedLine]:
 
 @task
 def follow_aliases(harvest: Harvest, after: Sequence[Done]) -> Done:
-    """Move history to the projects that the configuration now names."""
+    """Move history to the projects where it now belongs, and say what is only a guess."""
     with harvest.register.read() as db:
         moves = due_moves(db, harvest.settings.projects)
     if moves:
         with saving_findings(harvest.register, "harvest") as findings:
             move(findings, moves)
-    return Done()
+    sightings.prune(harvest.register.home)
+    paths = {item.transcript.path for item in harvest.discovery.unread}
+    with harvest.register.read() as db:
+        projects, groups = by_session(db, "project"), guess_groups(load_places(db))
+        read = (one for one in transcripts.load_transcript_places(db) if one.path in paths)
+    # A guess comes up only when there is news of it. `rowen doctor` lists them all.
+    news = {*(projects[one.session_id] for one in read), *(new.project for new in moves.values())}
+    home = _own_home(harvest)
+    return Done(warnings=tuple(advice(group, home) for group in groups if news & set(group)))

@@ -58,16 +58,15 @@ def test_an_overdue_harvest_shows_here_and_in_list(doctor, rowen, home, tmp_path
     assert "overdue" in rowen("list").err
 
 
-def test_the_suggested_alias_joins_look_alike_projects(doctor, rowen, configure, query, tmp_path):
+def test_the_suggested_command_joins_look_alike_projects(doctor, rowen, query, tmp_path):
     for number, folder in enumerate(("/srv/git-sync", "/opt/gitsync", "/srv/blog")):
         Transcript(tmp_path, f"s{number}", folder).prompt("Hello.")
     rowen("harvest", tmp_path)
-    alias = doctor("warning").partition("[projects.aliases]: ")[2].splitlines()[0]
-    configure(f"[projects.aliases]\n{alias}")
-    rowen("harvest", tmp_path)
+    command = doctor("warning").partition("rowen join ")[2].splitlines()[0]
+    rowen("join", *command.split())
     assert query("SELECT DISTINCT project FROM sessions ORDER BY 1") == [
+        ("/opt/gitsync",),
         ("/srv/blog",),
-        ("gitsync",),
     ]
 
 
