@@ -10,7 +10,7 @@ from pathlib import Path
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing, RowenError
 from rowen.privacy.secrets import redact
-from rowen.projects import REMOTE
+from rowen.projects.remotes import REMOTE
 from rowen.schemas.lessons import Proposal
 from rowen.tasks.lessons.proposal import proposal_path
 from rowen.tasks.lessons.repository import HARVEST_PREFIX, Repository
