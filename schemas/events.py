@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 Kind = Literal[
-    "prompt",
+    "prompt",  # words that a person typed
+    "notice",  # text in a person's place that nobody typed
     "reply",
     "thinking",
     "tool_call",
@@ -24,8 +25,13 @@ Form = Literal[
     "queued",  # typed while the agent was working
     "feedback",  # typed while rejecting a call
     "answer",  # typed in answer to the agent's question
-    "command",  # the arguments of a slash command
+    "command",  # a slash command, with its arguments
+    "imported",  # a copy of a turn in another agent's transcript
+    # What a notice is:
+    "script",  # the prompt of a run that a program started
+    "message",  # from another agent, a monitor, a timer or a hook
     "handover",  # an approved plan, written by the agent, that opens a session
+    "rewind",  # earlier turns are taken back, or sent again
     # Why a tool result's text was kept:
     "diagnostic",  # a shell complained, though the command exited 0
     "report",  # a subagent's final report
@@ -36,13 +42,15 @@ Form = Literal[
 
 
 class Detail(Struct, omit_defaults=True):
-    """What only compactions and subagent reports have."""
+    """What only compactions, subagent reports and rewinds have."""
 
     preserved: list[str] = []
     """Entries that survive the compaction, whatever its summary says."""
     subagent_id: str | None = None
     tool_calls: int | None = None
     tokens: int | None = None
+    taken_back: list[str] = []
+    """The entries whose prompts teach nothing more."""
 
 
 class Event(Struct, gc=False):

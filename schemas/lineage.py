@@ -38,6 +38,26 @@ class Lineage:
         return self.threads.get(None, [])
 
     @cached_property
+    def typed_turns(self) -> list[StoredEvent]:
+        """The prompts that may teach, by the rule of the SQL view of this name."""
+        rewinds = (event for event in self.events if event.form == "rewind")
+        taken_back = {entry_id for event in rewinds for entry_id in event.details.taken_back}
+        return [
+            event
+            for event in self.main
+            if event.kind == "prompt"
+            and event.form != "imported"
+            and event.entry_id not in taken_back
+        ]
+
+    def is_typed_turn(self, event: Event) -> bool:
+        return event.event_id in self._typed_turn_ids
+
+    @cached_property
+    def _typed_turn_ids(self) -> set[str]:
+        return {event.event_id for event in self.typed_turns}
+
+    @cached_property
     def by_id(self) -> dict[str, StoredEvent]:
         return {event.event_id: event for event in self.events}
 

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,7 +12,7 @@ from msgspec import Struct
 from rowen.agents import questions
 from rowen.agents.source import Cursor, SkippedLine, Source
 from rowen.agents.streams import opened
-from rowen.files.versions import source_version
+from rowen.files.versions import PACKAGE, source_version
 from rowen.privacy.secrets import redact_all
 from rowen.schemas.events import Event
 from rowen.text import clip_middle
@@ -27,7 +28,9 @@ KEPT_CHARACTERS = {
 }
 # Text is redacted before it is cut to length, or half a secret would go unrecognised.
 REDACTION_MARGIN_CHARACTERS = 8000
-SHARED_SOURCES = ("agents/*.py", "privacy/*.py", "text/__init__.py")
+KEPT_MESSAGE_CHARACTERS = 600
+SHARED_SOURCES = ("privacy/*.py", "text/__init__.py")
+AGENT_IMPORT = re.compile(r"^from rowen\.(agents[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 class Stamp(NamedTuple):
@@ -51,6 +54,8 @@ class Piece(Struct):
     has_more: bool = False
     is_replaced: bool = False
     """What the cursor pointed into is gone, so reading started again."""
+    may_be_empty: bool = False
+    """It is rightly without events, like a warm-up. Any other that has none is reported."""
     remotes: dict[str, str] = {}
     """The `remote_name` of each session for which the transcript records a git remote."""
 
@@ -111,10 +116,7 @@ class FileAdapter:
 
     def version(self) -> str:
         own = Path(inspect.getfile(self._reader.read))
-        is_packaged = own.parent.parent == Path(__file__).parent
-        return source_version(
-            *SHARED_SOURCES, f"agents/{own.parent.name}/*.py" if is_packaged else own
-        )
+        return source_version(*SHARED_SOURCES, *reading_sources(own))
 
     def stamp(self, path: str) -> Stamp:
         status = os.stat(path)
@@ -135,6 +137,7 @@ class FileAdapter:
                 source.skipped,
                 source.has_more,
                 source.is_replaced,
+                source.may_be_empty,
                 dict.fromkeys(directories, source.remote) if source.remote else {},
             )
 
@@ -157,6 +160,18 @@ class FileAdapter:
         return questions.read(source) if is_log else self._reader.read(source)
 
 
+def reading_sources(reader: Path) -> list[Path]:
+    """A reader's file, this one, and all that they import from `agents`: so no hook's file."""
+    found = [reader, PACKAGE / "agents" / "adapter.py"]
+    for path in found:
+        for module, names in AGENT_IMPORT.findall(path.read_text(encoding="utf-8")):
+            base = PACKAGE.joinpath(*module.split("."))
+            for one in (base, *(base / name for name in re.findall(r"\w+", names))):
+                if (file := one.with_suffix(".py")) not in found and file.is_file():
+                    found.append(file)
+    return found
+
+
 def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
     """The next piece, fit to store. Raises `OSError` if the transcript cannot be read."""
     piece = adapter.read_piece(path, cursor)
@@ -168,6 +183,7 @@ def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
 
 
 def _clipped(event: Event, margin_characters: int = 0) -> Event:
-    if kept := KEPT_CHARACTERS.get(event.kind):
+    is_aside = event.form in ("script", "message")
+    if kept := KEPT_MESSAGE_CHARACTERS if is_aside else KEPT_CHARACTERS.get(event.kind):
         event.text = clip_middle(event.text, kept + margin_characters)
     return event

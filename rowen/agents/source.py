@@ -44,6 +44,8 @@ class Memory(Struct, omit_defaults=True):
     """The latest time seen, for records that have none."""
     was_stopped: bool = False
     """A rejection and the interruption marker after it are one event."""
+    may_be_empty: bool = False
+    """The records were understood, so it is no fault if they gave no event."""
 
 
 State = TypeVar("State", bound=Memory)
@@ -74,6 +76,10 @@ class Source:
     @property
     def remote(self) -> str:
         return self._state.remote
+
+    @property
+    def may_be_empty(self) -> bool:
+        return self._state.may_be_empty
 
     def state(self, state_type: type[State]) -> State:
         """The reader's memory of earlier lines. What it changes in it is saved with the offset."""

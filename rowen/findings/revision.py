@@ -18,6 +18,7 @@ from rowen.register.candidates import (
     delete_candidates,
     identity,
     save_candidates,
+    untaught_by_model,
 )
 from rowen.register.sessions import by_session
 from rowen.register.store import Connection
@@ -83,6 +84,16 @@ def revise_candidates(
     stored.requote_occurrences(db, [one for one in reworded if occurrence_key(one) not in by_model])
     stored.mark_outdated(db, {one.finding_id for one in (*removed, *reworded) if one.finding_id})
     return replacements
+
+
+def drop_untaught(db: Connection) -> None:
+    """Remove what a model made of turns that no longer teach. Detectors are simply run again."""
+    if untaught := untaught_by_model(db):
+        decided = stored.decided_ids(db)
+        removed = [one for one in untaught if one.finding_id not in decided]
+        delete_candidates(db, removed)
+        stored.delete_occurrences(db, [occurrence_key(one) for one in removed if one.finding_id])
+        stored.mark_outdated(db, {one.finding_id for one in removed if one.finding_id})
 
 
 def revise_findings(findings: Findings) -> int:

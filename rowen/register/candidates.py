@@ -85,6 +85,16 @@ def candidates_citing(db: Connection, event_ids: Sequence[str]) -> list[Candidat
     return [candidate for _, candidate in load_candidates(db, condition, [event_ids])]
 
 
+def untaught_by_model(db: Connection) -> list[Candidate]:
+    """A model's candidates that cite a turn which has since been taken back, or was not typed."""
+    condition = """origin = 'model' AND (finding_id IS NOT NULL OR outcome IS NULL
+                                         OR outcome = 'waiting')
+        AND event_id IN (SELECT entry_id || ':' || block FROM stored_events
+                         WHERE kind IN ('prompt', 'notice') AND form IS DISTINCT FROM 'handover'
+                         EXCEPT SELECT event_id FROM typed_turns)"""
+    return [candidate for _, candidate in load_candidates(db, condition)]
+
+
 def candidates_filed_under(db: Connection, finding_ids: Sequence[str]) -> list[Candidate]:
     condition = "finding_id IN (SELECT unnest(?::VARCHAR[]))"
     return [candidate for _, candidate in load_candidates(db, condition, [finding_ids])]

@@ -122,7 +122,8 @@ def load_compactions(db: Connection) -> list[Compaction]:
                   modified_ns
            FROM stored_events JOIN transcripts USING (transcript_id)
            LEFT JOIN (SELECT transcript_id, max(position) AS last_turn FROM stored_events
-                      WHERE kind IN ('prompt', 'reply') GROUP BY ALL) USING (transcript_id)
+                      WHERE kind IN ('prompt', 'notice', 'reply') GROUP BY ALL)
+                USING (transcript_id)
            WHERE kind = 'compaction' ORDER BY ALL"""
     )
     return [Compaction(*row) for row in rows.fetchall()]

@@ -20,7 +20,7 @@ def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candida
     quote = find_quote(candidate.quote, event.text)
     if names_private_token(candidate.wording, leaks) or leaks.finds(quote, candidate.cause):
         return dropped(candidate, "leak")
-    if not quote or not _can_be_evidence(event, candidate):
+    if not quote or not _can_be_evidence(event, candidate, lineage):
         return dropped(candidate, "unsupported")
     candidate.quote = quote
     if event.form == "instruction":
@@ -36,10 +36,10 @@ def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candida
     return candidate
 
 
-def _can_be_evidence(event: Event, candidate: Candidate) -> bool:
-    if candidate.origin == "model" and candidate.class_ in ("correction", "compact-delta"):
-        return event.kind == "prompt" and event.form != "handover"
-    return event.kind != "thinking"
+def _can_be_evidence(event: Event, candidate: Candidate, lineage: Lineage) -> bool:
+    if event.kind == "prompt" or candidate.class_ in ("correction", "compact-delta"):
+        return lineage.is_typed_turn(event)
+    return event.form == "handover" or event.kind not in ("thinking", "notice")
 
 
 def names_private_token(wording: Wording, leaks: LeakCheck) -> bool:

@@ -133,7 +133,7 @@ def compaction_chunks(
 
 
 def is_typed(line: Line) -> bool:
-    return line.event.kind == "prompt" and line.event.form != "handover"
+    return line.event.kind == "prompt" and bool(line.label)
 
 
 def _total_bytes(lines: Iterable[Line]) -> int:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from rowen.engine.dag import task
-from rowen.findings.revision import revise_candidates
+from rowen.findings.revision import drop_untaught, revise_candidates
 from rowen.register.candidates import add_candidates
 from rowen.register.goals import inherited_counts
 from rowen.register.lineages import group_lineages, stretch_contents, stretch_events
@@ -75,6 +75,7 @@ def store_candidates(harvest: Harvest, plan: Loads, detected: Sequence[Detected]
         return Done()
     sightings = [sighting for one in detected for sighting in one.sightings]
     with harvest.register.commit() as db:
+        drop_untaught(db)
         cited = stretch_events(db, [one for load in plan.loads for one in load.stretches])
         replacements = revise_candidates(db, cited, [one.candidate for one in sightings])
         inherited = inherited_counts(db)

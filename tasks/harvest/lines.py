@@ -17,7 +17,6 @@ PERSON = {
     "feedback": "PERSON (rejecting the call)",
     "queued": "PERSON (mid-turn)",
     "answer": "PERSON (answering)",
-    "handover": "PLAN (written by the agent)",
 }
 RESULT = {"diagnostic": "SHELL WARNING", "instruction": "TOOL OUTPUT", "report": "SUBAGENT REPORT"}
 
@@ -65,8 +64,12 @@ def _call_text(call: StoredEvent, has_failed: bool) -> str:
 def _other_line(lineage: Lineage, event: StoredEvent) -> Line:
     brief = clip_middle(one_line(event.text), ERROR_CHARACTERS)
     match event.kind:
-        case "prompt":
+        case "prompt" if lineage.is_typed_turn(event):
             return Line(event, PERSON.get(event.form or "", "PERSON"), event.text)
+        case "notice" if event.form == "handover":
+            return Line(event, "PLAN (written by the agent)", event.text)
+        case "notice" if event.form == "script":
+            return Line(event, "TASK (written by a script)", brief)
         case "tool_error" if event.form != "collateral":
             return Line(event, "ERROR", brief)
         case "tool_result":

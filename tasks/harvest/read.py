@@ -33,6 +33,7 @@ from rowen.tasks.harvest.workers import (
 
 # Each commit copies the register, so there should be few; each holds its events in memory.
 BYTES_PER_COMMIT = 16 << 20
+EMPTY_FILES_NAMED = 10
 
 
 @task
@@ -75,7 +76,23 @@ def store_events(harvest: Harvest, reads: Sequence[Read]) -> Done:
         *(failure for read in reads for failure in read.failures),
         *(f"{path} is set aside until it changes: {why}." for path, why in problems.items()),
     )
-    return Done(events=added, skipped_lines=tuple(skipped), failures=failures)
+    empty = [one for read in reads for one in read.transcripts if is_unexpectedly_empty(one)]
+    warnings = tuple(
+        f"{one.unread.transcript.path} gave no event. Its format may be one that Rowen cannot read."
+        for one in empty[:EMPTY_FILES_NAMED]
+    )
+    if more := len(empty[EMPTY_FILES_NAMED:]):
+        warnings += (f"Nor did {more} more: see `transcripts` where `event_count` is 0.",)
+    return Done(events=added, skipped_lines=tuple(skipped), failures=failures, warnings=warnings)
+
+
+def is_unexpectedly_empty(read: ReadTranscript) -> bool:
+    """True only when a file is read from the top, so that it is not reported at every run."""
+    pieces = [part.piece for part in read.parts]
+    is_from_top = read.unread.is_outdated or not read.unread.transcript.read_bytes
+    if not (pieces and is_from_top and read.unread.stamp.size_bytes) or pieces[-1].may_be_empty:
+        return False
+    return not any(piece.directories or piece.skipped for piece in pieces)
 
 
 def _commit_groups(read: Iterable[ReadTranscript]) -> Iterator[list[ReadTranscript]]:

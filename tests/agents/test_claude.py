@@ -39,7 +39,7 @@ def saved(path, *entries):
         (
             "<command-name>/fix</command-name><command-args>the cart</command-args>",
             {},
-            ["the cart"],
+            ["/fix the cart"],
         ),
         ("<command-name>/clear</command-name><command-args></command-args>", {}, []),
         ("<ide_selection>x = 1</ide_selection>", {}, []),

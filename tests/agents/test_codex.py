@@ -80,7 +80,7 @@ def test_words_count_once_and_injected_context_never(tmp_path):
     rollout = Rollout().message("user", "<environment_context>…").message("developer", "Rules")
     rollout.prompt("# Context from my IDE setup:\ncart.py\n## My request for Codex:\nFix it.")
     events = events_of(rollout.reply("Done.").prompt("Again.").prompt("Again.").save(tmp_path))
-    assert [event.text for event in events] == ["Fix it.", "Done.", "Again.", "Again."]
+    assert [e.text for e in events if e.text] == ["Fix it.", "Done.", "Again.", "Again."]
 
 
 def test_a_rejection_and_the_abort_after_it_are_one_event(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.support.reading import directory_of, events_of, first_sightings, kinds, piece_of
 
+SAID = ("prompt", "notice")
 cached_piece = cache(piece_of)
 
 
@@ -26,9 +27,9 @@ def test_claude_agrees_with_the_counts(shared):
     differences = {}
     for path, counts, piece in counted_files(shared, "claude"):
         found = kinds(piece.events)
-        forms = Counter(event.form for event in piece.events if event.kind == "prompt")
+        forms = Counter(event.form for event in piece.events if event.kind in SAID)
         for name, difference in {
-            "prompts": forms[None] + forms["handover"] - counts["prompt"],
+            "prompts": forms[None] + forms["handover"] + forms["script"] - counts["prompt"],
             "errors": found["tool_error"] - (counts["tool_error"] - counts["user_rejection"]),
             "rejections": found["rejection"] - counts["user_rejection"],
             "compactions": found["compaction"] - counts["compact_summary"],
@@ -44,6 +45,8 @@ def test_claude_agrees_with_the_counts(shared):
     assert differences == {
         # A result flagged as an error holds only the interruption marker.
         ("d64b50bb", "errors"): -1,
+        # A script's slash command, which the counts leave out.
+        ("39e938fb", "prompts"): 1,
         # These turns hold an editor's tag and no typed words.
         ("general-", "prompts"): -3,
         ("images-i", "prompts"): -3,
@@ -64,7 +67,8 @@ def test_every_labelled_entry_has_its_event(shared):
     assert unread("errors.tsv", "entry_id", "tool_error") == []
     assert unread("compactions.tsv", "summary_id", "compaction") == []
     # Two hooks' refusals, and a rejection whose "feedback" is Claude Code's own template.
-    untyped = unread("pushback.tsv", "entry_id", "prompt")
+    plans = {event.entry_id for event in events if event.form == "handover"}
+    untyped = set(unread("pushback.tsv", "entry_id", "prompt")) - plans
     assert sorted((entry_id, "rejection") in read for entry_id in untyped) == [False, False, True]
 
 
@@ -93,7 +97,8 @@ def test_codex_agrees_with_the_counts(shared):
             assert found["compaction"] == counts["compacted"] - has_parents_compaction
         else:
             parents_calls |= calls
-            assert found["prompt"] == counts["user_message"]
+            turns = [e for e in events if e.kind in SAID and e.form != "rewind"]
+            assert len(turns) == counts["user_message"]
             assert found["compaction"] == counts["compacted"]
             assert len(calls) == counts["tool_calls"]
 

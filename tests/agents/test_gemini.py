@@ -55,7 +55,7 @@ def test_the_last_copy_of_a_message_wins_and_rewound_turns_stay(tmp_path):
     batch = [chat.records[0], {"id": "u2", "type": "user", "content": [{"text": "Keep it."}]}]
     chat.records += [{"$rewindTo": "m0"}, {"$set": {"summary": "x"}}, {"$set": {"messages": batch}}]
     found = [event.text for event in piece_of(chat.save_lines(tmp_path)).events]
-    assert found == ["Delete it.", "Deleted.", "*", "Keep it."]
+    assert found == ["Delete it.", "Deleted.", "*", "", "Keep it."]
 
 
 @pytest.mark.parametrize(

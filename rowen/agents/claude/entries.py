@@ -11,6 +11,7 @@ from rowen.agents.ids import digest
 
 # Subagents that Claude Code runs for itself: the compaction's summariser and input suggestions.
 HOUSEKEEPING_AGENTS = ("acompact", "aprompt_suggestion")
+SCRIPT_ENTRYPOINTS = ("sdk-cli", "mcp", "claude-code-github-action")
 
 
 class Part(Struct, gc=False):
@@ -79,6 +80,8 @@ class Entry(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     origin: Origin | str | None = None
+    entrypoint: str | None = None
+    prompt_source: str | None = None
     message: Message | str | None = None
     attachment: Attachment | None = None
     compact_metadata: CompactMetadata | None = None
@@ -87,6 +90,19 @@ class Entry(Struct, rename="camel", gc=False):
     content: Any = None
     tool_use_result: Raw = Raw(b"null")
     call_entry: str | None = field(default=None, name="sourceToolAssistantUUID")
+
+    @property
+    def is_scripted(self) -> bool:
+        """Programs built on the SDK are scripts too, unless they say that a person wrote this."""
+        if self.entrypoint in SCRIPT_ENTRYPOINTS:
+            return True
+        return (self.entrypoint or "").startswith("sdk-") and not (
+            self.origin and is_human(self.origin)
+        )
+
+    @property
+    def is_from_client(self) -> bool:
+        return bool(self.is_meta) or not is_human(self.origin) or self.prompt_source == "system"
 
     def outcome(self) -> "Outcome":
         try:

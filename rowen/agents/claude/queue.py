@@ -3,11 +3,15 @@
 A message is enqueued, then either dequeued as an ordinary prompt or removed to join the running
 turn. Of a removed one, old versions keep only the queue's rows, later ones add an attachment, and
 the latest may keep either or both, in either order.
+
+Most rows do not say which message they mean, and some notifications never leave the queue. So only
+a person's messages are followed, and a dequeued one is known by the prompt that it becomes.
 """
 
 from msgspec import Struct
 
 from rowen.agents.calls import forget_oldest
+from rowen.agents.claude.text import SLASH_COMMAND
 from rowen.agents.ids import digest
 from rowen.privacy.secrets import redact
 from rowen.schemas.events import Event
@@ -15,6 +19,7 @@ from rowen.schemas.events import Event
 
 class Queue(Struct, omit_defaults=True):
     waiting: list[str] = []
+    was_dequeued: bool = False
     held: list[Event] = []
     """Removed messages, held until the agent's next entry in case another record repeats them."""
     has_attachments: bool = False
@@ -24,19 +29,30 @@ class Queue(Struct, omit_defaults=True):
 
     def apply(self, operation: str | None, text: str | None) -> str:
         """Follow a queue row, and return the message that it sent into the running turn."""
-        if operation == "enqueue":
-            self.waiting.append(redact(text) if text else "")
+        if operation == "enqueue" and text and not SLASH_COMMAND.match(text):
+            self.waiting.append(redact(text))
             forget_oldest(self.waiting)
         elif operation == "popAll":
             self.waiting.clear()
         elif operation == "dequeue":
-            del self.waiting[:1]
+            self.was_dequeued = True
         elif operation == "remove":
             removed = next(iter(self.waiting), "") if text is None else redact(text)
             _take(self.waiting, removed)
-            if not removed.startswith("/") and not _take(self.given_by_attachment, digest(removed)):
+            is_message = removed and not SLASH_COMMAND.match(removed)
+            if is_message and not _take(self.given_by_attachment, digest(removed)):
                 return removed
         return ""
+
+    def delivered(self, typed: str) -> None:
+        """Follow a user entry, given the words that were typed in it, if any."""
+        if typed and self.waiting and self.was_dequeued and not SLASH_COMMAND.match(typed):
+            # Several may be joined into one prompt, and one may have been expanded.
+            redacted = redact(typed)
+            left = [message for message in self.waiting if message not in redacted]
+            self.waiting = left[1:] if left == self.waiting else left
+        self.was_dequeued = False
+        self.drop_held(typed)
 
     def removed(self, prompt: Event, is_absorbed: bool) -> list[Event]:
         if is_absorbed:

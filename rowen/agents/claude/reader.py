@@ -3,20 +3,23 @@
 import os
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import field
 
+from rowen.agents.authors import is_relayed
 from rowen.agents.calls import Call, describe_call, forget_oldest, text_of
 from rowen.agents.claude import text as words
-from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subagents, is_human
+from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subagents
 from rowen.agents.claude.queue import Queue
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
+from rowen.agents.turns import Turns
 from rowen.clock import believable
-from rowen.schemas.events import Detail, Event, Kind, as_detail
+from rowen.schemas.events import Detail, Event, Form, Kind, as_detail
 
 AGENT = "claude"
 DECODER = msgspec.json.Decoder(Entry)
@@ -25,6 +28,9 @@ USUAL_PATH = re.compile(
 )
 # Feedback and answers share an entry with tool results; this keeps their block numbers apart.
 TYPED_BLOCKS_FROM = 1000
+# A session that was opened and left has only these.
+BOOKKEEPING = ("summary", "system", "file-history-snapshot", "permission-mode", "queue-operation")
+START = "start"
 
 
 def folders() -> list[Path]:
@@ -63,6 +69,13 @@ class State(Memory):
     """A compaction that is waiting for its summary."""
     subagents: Subagents = field(default_factory=Subagents)
     queue: Queue = field(default_factory=Queue)
+    efforts: dict[str, Detail] = field(default_factory=dict)
+    """By subagent id: the work behind a report that is still to come."""
+    is_scripted: bool = False
+    turns: Turns = field(default_factory=Turns)
+    last_turn_at: datetime | None = None
+    is_linked: bool = False
+    """Whether entries name their parents, so that one which has none starts afresh."""
 
 
 class Parser:
@@ -103,7 +116,10 @@ class Parser:
         state.moment = believable(entry.timestamp) or state.moment
         opens_file = not state.has_messages
         state.has_messages = state.has_messages or entry.message is not None
+        is_known = entry.message is not None or entry.type in BOOKKEEPING
+        state.may_be_empty = state.may_be_empty or is_known
         if not entry.is_sidechain:
+            state.is_linked = state.is_linked or bool(entry.parent_uuid)
             return True
         self.subagent_id = state.subagents.identify(entry)
         return not state.subagents.is_housekeeping(self.subagent_id, entry, opens_file)
@@ -116,9 +132,16 @@ class Parser:
             self.subagent_id, **more,
         )  # fmt: skip
 
+    def prompt(self, text: str, form: Form | None, block: int = 0, **more: Any) -> Event:
+        if self.state.is_scripted:
+            return self.event("notice", text, block, form="script", **more)
+        return self.event("prompt", text, block, form=form, **more)
+
     def assistant(self, message: Message) -> Iterator[Event]:
         self.state.was_stopped = False
-        yield from self.state.queue.release()
+        for prompt in self.state.queue.release():
+            yield from self.aside(prompt)
+        self.state.turns.is_answered = True
         content = message.content or []
         blocks = [Block(text=content)] if isinstance(content, str) else content
         for number, block in enumerate(blocks):
@@ -148,20 +171,52 @@ class Parser:
         text = text_of(content).strip()
         if entry.is_compact_summary:
             yield self.summary(text)
-        elif text.startswith("<task-notification>"):
-            yield from self.notification(text)
-        elif entry.is_meta or not is_human(entry.origin):
-            return
+        elif reports := list(self.reports(text)):
+            self.state.queue.delivered("")
+            yield from reports
+        elif entry.is_from_client:
+            self.state.queue.was_dequeued &= bool(entry.is_meta)
         elif text.startswith(words.INTERRUPTED):
             if not self.state.was_stopped:
                 yield self.event("interruption", text)
             self.state.was_stopped = False
         elif not self.subagent_id:
-            typed, form = words.typed_words(text)
-            if typed:
-                self.state.was_stopped = False
-                self.state.queue.drop_held(typed)
-                yield self.event("prompt", typed, form=form)
+            yield from self.turn(text)
+
+    def turn(self, content: str) -> Iterator[Event]:
+        state = self.state
+        kind, text, form = words.authored(content)
+        state.queue.delivered(text if kind == "prompt" else words.tagged("bash-input", content))
+        if not text:
+            return
+        state.was_stopped = False
+        if kind == "notice":
+            yield self.event(kind, text, form=form)
+            return
+        state.is_scripted = self.entry.is_scripted
+        prompt = self.prompt(text, form)
+        # History that is written again has its old times, and takes nothing back.
+        if state.is_scripted or (state.last_turn_at and state.moment < state.last_turn_at):
+            yield prompt
+            return
+        state.last_turn_at = state.moment
+        anchor = self.entry.parent_uuid or START
+        yield from state.turns.take_back(self.count_replaced(anchor), prompt)
+        yield from state.turns.add(prompt, anchor)
+
+    def count_replaced(self, anchor: str) -> int:
+        """A turn that has the same parent as an earlier one replaces it, and all that followed."""
+        turns = self.state.turns
+        if any(turn.entry_id == self.entry.uuid for turn in turns.standing):
+            return 0
+        count = turns.count_from(anchor)
+        # Old versions also start afresh after `/clear`, which takes nothing back.
+        return 0 if anchor == START and (count > 1 or not self.state.is_linked) else count
+
+    def aside(self, prompt: Event) -> Iterator[Event]:
+        """Words typed in the middle of a turn, which a rewind takes back with it."""
+        self.state.turns.is_answered = True
+        return self.state.turns.add(prompt)
 
     def result(self, block: Block, number: int) -> Iterator[Event]:
         call = self.answered_call(block)
@@ -173,7 +228,7 @@ class Parser:
         elif call.action == "ask":
             if typed := self.entry.outcome().typed_answers():
                 number += TYPED_BLOCKS_FROM
-                yield self.event("prompt", typed, number, form="answer", **call.about())
+                yield from self.aside(self.prompt(typed, "answer", number, **call.about()))
         elif evidence := call.evidence(text, has_failed=False):
             kind, text, form = evidence
             yield self.event(kind, text, number, form=form, **call.about())
@@ -196,7 +251,7 @@ class Parser:
             yield self.event("rejection", text.partition(". ")[0], number, **call.about())
             if feedback := words.rejection_feedback(text):
                 number += TYPED_BLOCKS_FROM
-                yield self.event("prompt", feedback, number, form="feedback", **call.about())
+                yield from self.aside(self.prompt(feedback, "feedback", number, **call.about()))
         elif text.startswith(words.INTERRUPTED):
             self.state.was_stopped = True
             yield self.event("interruption", text, number, **call.about())
@@ -211,19 +266,33 @@ class Parser:
             forget_oldest(self.state.background_calls)
         else:
             work = Detail([], outcome.agent_id, outcome.total_tool_use_count, outcome.total_tokens)
-            yield self.report(words.without_injected(text), number, call, work)
+            yield from self.report(words.without_injected(text), number, call, work)
 
-    def notification(self, text: str) -> Iterator[Event]:
-        subagent_id = words.tagged("task-id", text)
-        if call := self.state.background_calls.pop(subagent_id, None):
+    def reports(self, text: str) -> Iterator[Event]:
+        """The report of a subagent that worked in the background, if this message is one."""
+        state = self.state
+        if text.startswith("<task-notification>"):
+            subagent_id = words.tagged("task-id", text)
             calls, tokens = (words.tagged_count(tag, text) for tag in ("tool_uses", "total_tokens"))
-            result = words.tagged("result", text) or words.tagged("summary", text)
-            yield self.report(result, 0, call, Detail([], subagent_id, calls, tokens))
+            work = Detail([], subagent_id, calls, tokens)
+            text = words.tagged("result", text) or words.tagged("summary", text)
+        elif is_relayed(text) and words.HAND_BACK in text and (sender := words.SENDER.search(text)):
+            subagent_id = sender[1]
+            work = state.efforts.pop(subagent_id, Detail([], subagent_id))
+        else:
+            return
+        if call := state.background_calls.pop(subagent_id, None):
+            yield from self.report(text, 0, call, work)
 
-    def report(self, text: str, number: int, call: Call, work: Detail) -> Event:
-        return self.event(
-            "tool_result", text, number, form="report", detail=as_detail(work), **call.about()
-        )
+    def report(self, text: str, number: int, call: Call, work: Detail) -> Iterator[Event]:
+        state = self.state
+        if work.subagent_id and words.HAND_BACK not in text and words.REPORT_SENT_APART.match(text):
+            state.background_calls[work.subagent_id], state.efforts[work.subagent_id] = call, work
+            forget_oldest(state.background_calls)
+            forget_oldest(state.efforts)
+            return
+        about = {"detail": as_detail(work), **call.about()}
+        yield self.event("tool_result", words.report_in(text), number, form="report", **about)
 
     def boundary(self) -> Iterator[Event]:
         if self.state.boundary:
@@ -247,17 +316,18 @@ class Parser:
 
     def queue_row(self) -> Iterator[Event]:
         entry, queue = self.entry, self.state.queue
-        typed = words.typed_words(text_of(entry.content))[0] if entry.content else None
+        typed = words.typed_words(text_of(entry.content)) if entry.content else None
         if sent := queue.apply(entry.operation, typed):
-            prompt = self.event("prompt", sent, form="queued")
-            yield from queue.removed(prompt, is_absorbed=entry.reason == "absorbed_mid_turn")
+            is_absorbed = entry.reason == "absorbed_mid_turn"
+            for prompt in queue.removed(self.prompt(sent, "queued"), is_absorbed):
+                yield from self.aside(prompt)
 
     def attachment(self, attachment: Attachment) -> Iterator[Event]:
         self.state.queue.has_attachments = True
         if attachment.type != "queued_command":
             return
         text = text_of(attachment.prompt).strip()
-        if text.startswith("<task-notification>"):
-            yield from self.notification(text)
-        elif attachment.is_typed and not self.subagent_id and (typed := words.typed_words(text)[0]):
-            yield from self.state.queue.attached(self.event("prompt", typed, form="queued"))
+        yield from self.reports(text)
+        if attachment.is_typed and not self.subagent_id and (typed := words.typed_words(text)):
+            for prompt in self.state.queue.attached(self.prompt(typed, "queued")):
+                yield from self.aside(prompt)

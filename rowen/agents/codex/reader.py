@@ -9,12 +9,15 @@ from typing import Any
 import msgspec
 from msgspec import field
 
+from rowen.agents.authors import own_words
 from rowen.agents.calls import Call, forget_oldest, nested, text_of
 from rowen.agents.codex import tools
 from rowen.agents.codex.records import Item, Payload, Record
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
+from rowen.agents.turns import Turns
 from rowen.clock import believable
+from rowen.privacy.secrets import redact
 from rowen.projects.remotes import remote_name
 from rowen.schemas.events import Action, Detail, Event, Kind, as_detail
 
@@ -26,12 +29,15 @@ TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 # Subagents that Codex runs for itself: the summariser, the memory writer, the approval reviewer.
 HOUSEKEEPING_AGENTS = ("compact", "memory_consolidation", "guardian")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
-# Editors put the open files before this heading, and the person's words after it.
-REQUEST_HEADING = "## My request for Codex:"
+SCRIPT_SOURCES = ("exec", "mcp")
+IMPORTED_TURN = "external-import-turn-"
+# Editors and the app put open files and attachments before this, and the person's words after it.
+REQUEST_HEADING = re.compile(r"^#{1,3} My request(?: for \w+)?:", re.MULTILINE)
 MACHINE_TEXT = re.compile(
-    r"<(?:environment_context|user_instructions|subagent_notification|turn_aborted|hook_prompt"
-    r"|user_shell_command|user_action|heartbeat)\b|# AGENTS\.md instructions"
+    r"<(?:environment_context|user_instructions|turn_aborted|hook_prompt|user_shell_command"
+    r"|user_action)\b|# (?:AGENTS\.md instructions|Context from my IDE|Files \w+ by the user)"
 )
+HANDOVER = re.compile(r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below")
 
 
 def folders() -> list[Path]:
@@ -60,19 +66,25 @@ class State(Memory):
     thread_id: str = ""
     is_subagent: bool = False
     is_housekeeping: bool = False
+    is_scripted: bool = False
+    is_imported: bool = False
+    """Whether this turn was copied from another agent's session."""
     is_replaying: bool = False
     """A subagent's file starts with a copy of its parent's history."""
     own_ordinals_from: int | None = None
     has_items: bool = False
-    """Whether each command that a script runs gets a record of its own."""
+    """Whether the commands that a script runs may get records of their own."""
+    script_has_items: bool = False
+    scripts: dict[str, Event] = field(default_factory=dict)
+    """By call id: calls that are held until it is known whether such records stand for them."""
     place: str = ""
     """Stands for the conversation so far. Records have no ids, and a fork's copies have new
     times, so ids are made from this, which is the same in every copy."""
     calls_here: int = 0
     last_words: tuple[str, str] = ("", "")
     """A digest of the latest message, and the type of the record that held it."""
-    prompts: dict[str, str] = field(default_factory=dict)
-    """The digest of each recent prompt's text, by its entry id."""
+    turns: Turns = field(default_factory=Turns)
+    has_turns: bool = False
     open_calls: dict[str, Call] = field(default_factory=dict)
     """By call id, or by the handle of work that is still running."""
 
@@ -92,8 +104,9 @@ class Parser:
             self.identify(payload)
         elif payload.type == "task_started" and payload.turn_id:
             self.start_turn(payload.turn_id)
-        if state.own_ordinals_from is not None and record.ordinal is not None:
-            state.is_replaying = record.ordinal < state.own_ordinals_from
+        self.follow_replay(record)
+        if payload.type in CALLS or payload.role == "assistant":
+            state.may_be_empty = state.is_housekeeping
         if state.is_replaying or state.is_housekeeping:
             return
         if record.type == "compacted":
@@ -106,10 +119,14 @@ class Parser:
     def identify(self, meta: Payload) -> None:
         """The first `session_meta` is the file's own. Others are its ancestors', or repeats."""
         state = self.state
-        if not state.prompts:
+        if not state.has_turns:
             state.place = meta.forked_from_id or meta.id or ""
         if state.thread_id:
+            if meta.id != state.thread_id and state.own_ordinals_from is not None:
+                state.is_replaying = True
             return
+        state.may_be_empty = True
+        state.is_scripted = meta.source in SCRIPT_SOURCES or meta.thread_source == "automation"
         state.session_id = state.thread_id = meta.id or state.session_id
         state.remote = remote_name(text_of(nested(meta.git, "repository_url")))
         state.has_items = meta.history_mode == "paginated"
@@ -121,13 +138,23 @@ class Parser:
             state.is_subagent = True
             state.is_housekeeping = (nested(role, "other") or role) in HOUSEKEEPING_AGENTS
             state.own_ordinals_from = meta.subagent_history_start_ordinal
+            state.is_replaying = bool(meta.forked_from_id and state.own_ordinals_from)
 
     def start_turn(self, turn_id: str) -> None:
         state = self.state
-        if is_unique(turn_id):
+        state.is_imported = turn_id.startswith(IMPORTED_TURN)
+        if is_unique(turn_id) and not state.is_imported:
             state.place, state.calls_here = turn_id, 0
+
+    def follow_replay(self, record: Record) -> None:
+        """A migration sets the first own ordinal past the end, so it can only end a replay."""
+        state, turn_id = self.state, record.payload.turn_id or ""
         if state.is_subagent and all(map(TIME_ORDERED_ID.match, (turn_id, state.thread_id))):
             state.is_replaying = turn_id[:13] < state.thread_id[:13]
+        elif turn_id:
+            state.is_replaying = False  # A migration made this id up, so the turn may be its own.
+        if state.own_ordinals_from is not None and (record.ordinal or 0) >= state.own_ordinals_from:
+            state.is_replaying = False
 
     def event(self, kind: Kind, text: str, entry_id: str = "", **more: Any) -> Event:
         state = self.state
@@ -150,6 +177,8 @@ class Parser:
         elif payload.type == "turn_aborted" and payload.reason in (None, "interrupted"):
             if not self.state.was_stopped:
                 yield self.event("interruption", "The user interrupted the turn.")
+        elif payload.type == "thread_rolled_back":
+            yield from self.state.turns.take_back(payload.num_turns or 0, self.event("notice", ""))
         elif item and item.type == "UserMessage":
             yield from self.message("prompt", text_of(item.content), "item")
         elif item and item.type == "CommandExecution" and item.source != "user_shell":
@@ -158,7 +187,7 @@ class Parser:
     def response_item(self, payload: Payload) -> Iterator[Event]:
         """What went to and from the model."""
         if payload.type in CALLS:
-            yield self.call(payload)
+            yield from self.call(payload)
         elif payload.type in ("function_call_output", "custom_tool_call_output"):
             call = self.state.open_calls.pop(payload.call_id or "", Call())
             yield from self.outcome(call, tools.unwrap_output(payload.output))
@@ -179,43 +208,51 @@ class Parser:
             return
         state.last_words, state.was_stopped = (said, record_type), False
         event = self.event(kind, text)
-        if kind == "prompt":
-            state.place, state.calls_here = event.entry_id, 0
-            state.prompts[event.entry_id] = said[:8]
-            forget_oldest(state.prompts)
-        if kind == "reply" or not state.is_subagent:
+        if kind == "reply":
+            state.turns.is_answered = True
             yield event
+            return
+        state.place, state.calls_here, state.has_turns = event.entry_id, 0, True
+        if state.is_subagent:
+            return
+        if state.is_scripted or HANDOVER.match(text):
+            event.kind, event.form = "notice", "script" if state.is_scripted else "handover"
+        elif state.is_imported:
+            event.form = "imported"
+        yield from [event] if state.is_scripted else state.turns.add(event)
 
     def compaction(self, payload: Payload) -> Event:
-        state = self.state
-        kept = {
-            digest("prompt", typed_words(text_of(message.content)))[:8]
-            for message in payload.replacement_history or []
-        }
-        preserved = [entry_id for entry_id, said in state.prompts.items() if said in kept]
+        state, kept = self.state, payload.replacement_history or []
+        preserved = state.turns.saying(typed_words(text_of(message.content)) for message in kept)
         event = self.event("compaction", text_of(payload.message).strip())
         event.compact_event_id = f"{state.session_id}:{self.offset}"
         event.detail = as_detail(Detail(preserved))
         state.place = event.entry_id
         return event
 
-    def call(self, payload: Payload) -> Event:
+    def call(self, payload: Payload) -> Iterator[Event]:
         state = self.state
         tool = text_of(payload.name) or (payload.type or "").removesuffix("_call")
         arguments = payload.input or payload.action or tools.decode_json(payload.arguments)
         action, text = tools.describe(tool, arguments)
-        if tool == tools.SCRIPT_TOOL and action == "shell" and state.has_items:
-            action = None
+        if tool == tools.SCRIPT_TOOL:
+            state.script_has_items = False
         own_id = payload.call_id or ""
         event = self.call_event(own_id, tool, action, text)
         if own_id:
             awaited = state.open_calls.pop(tools.awaited_handle(tool, arguments) or "", None)
             self.remember(own_id, awaited or Call.of(own_id, event))
-        return event
+        if own_id and tool == tools.SCRIPT_TOOL and action == "shell" and state.has_items:
+            event.text = redact(text)
+            state.scripts[own_id] = event
+            forget_oldest(state.scripts)
+        else:
+            yield event
 
     def call_event(self, own_id: str, tool: str, action: Action | None, text: str) -> Event:
         state = self.state
         state.calls_here, state.was_stopped = state.calls_here + 1, False
+        state.turns.is_answered = True
         entry_id = own_id if is_unique(own_id) else digest(state.place, state.calls_here, text)
         return self.event("tool_call", text, entry_id, tool=tool, action=action)
 
@@ -227,17 +264,29 @@ class Parser:
         own_id = item.id or ""
         if any(call.own_id == own_id for call in self.state.open_calls.values()):
             return  # The model called it directly, and its output is on the way.
+        self.state.script_has_items = True
         event = self.call_event(own_id, "exec_command", "shell", tools.bare_command(item.command))
         yield event
         output = tools.shell_output(item.exit_code, text_of(item.aggregated_output))
         yield from self.outcome(Call.of(own_id, event), output)
 
     def outcome(self, call: Call, output: tools.Output) -> Iterator[Event]:
-        entry_id = call.event_id.removesuffix(":0")
-        has_own_records = call.tool == tools.SCRIPT_TOOL and self.state.has_items
         if output.handle:
             self.remember(output.handle, call)
-        elif output.has_failed and (rejected := tools.REJECTED.search(output.text)):
+            return
+        has_own_records = call.tool == tools.SCRIPT_TOOL and self.state.script_has_items
+        script = self.state.scripts.pop(call.own_id, None)
+        if script and has_own_records:
+            script.action = call.action = None
+        results = list(self.results(call, output, has_own_records))
+        if script and (results or not has_own_records):
+            script.byte_offset = self.offset
+            yield script
+        yield from results
+
+    def results(self, call: Call, output: tools.Output, has_own_records: bool) -> Iterator[Event]:
+        entry_id = call.event_id.removesuffix(":0")
+        if output.has_failed and (rejected := tools.REJECTED.search(output.text)):
             self.state.was_stopped = True
             yield self.event("rejection", rejected[0], entry_id, **call.about())
         elif evidence := call.evidence(output.text, output.has_failed):
@@ -263,5 +312,5 @@ class Parser:
 
 
 def typed_words(message: str) -> str:
-    text = message.rpartition(REQUEST_HEADING)[2].strip()
-    return "" if MACHINE_TEXT.match(text) else text
+    text = REQUEST_HEADING.split(message)[-1].strip()
+    return "" if MACHINE_TEXT.match(text) else own_words(text)

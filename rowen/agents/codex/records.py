@@ -34,6 +34,7 @@ class Payload(Struct, gc=False):
     history_mode: Any = None
     git: Any = None
     source: Any = None
+    thread_source: Any = None
     cwd: Any = None
     # Words:
     role: Any = None
@@ -42,6 +43,7 @@ class Payload(Struct, gc=False):
     content: Any = None
     summary: Any = None
     reason: Any = None
+    num_turns: int | None = None
     replacement_history: list[KeptMessage] | None = None
     # Tools:
     call_id: str | None = None

@@ -3,19 +3,21 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
+from rowen.agents.authors import own_words
 from rowen.agents.calls import Call, describe_call, nested, shell_failure, text_of
 from rowen.agents.gemini.project import project_folder
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
+from rowen.agents.turns import Turns
 from rowen.clock import believable
-from rowen.schemas.events import Action, Event, Kind
+from rowen.schemas.events import Action, Detail, Event, Kind, as_detail
 
 AGENT = "gemini"
 USUAL_PATH = re.compile(r"[/\\]chats[/\\](?:session-[^/\\]+|[0-9a-f-]{36}[/\\][\w-]+)\.jsonl?\Z")
@@ -39,8 +41,16 @@ ACTIONS: dict[str, Action] = {
     "ask_user": "ask",
     "exit_plan_mode": "plan",
 }
-MACHINE_TEXT = ("<session_context>", "System: ", "This is the Gemini CLI. We are setting up")
-ADDED_TEXT = re.compile(r"--- Content from referenced files ---|<hook_context>")
+MACHINE_TEXT = (
+    "<session_context>",
+    "System: ",
+    "This is the Gemini CLI. We are setting up",
+    "I ran the following shell command:",
+)
+ADDED_TEXT = re.compile(r"--- Content from referenced files ---|Here is the user's editor context")
+HOOK_BLOCKED = "Agent execution blocked: "
+# A stop hook's reason is saved as an unmarked turn, sooner after the reply than anyone can type.
+HOOK_DELAY = timedelta(seconds=1)
 CANCELLED = ("Request cancelled", "User cancelled the request")
 SHELL_FOOTER = re.compile(
     r"(Error(?=: \(none\))|Stderr(?=: \(empty\))"
@@ -75,6 +85,7 @@ class Record(Struct, rename="camel"):
     kind: str | None = None
     messages: list["Record"] | None = None
     update: Update | None = field(default=None, name="$set")
+    rewind_to: str | None = field(default=None, name="$rewindTo")
     id: str | None = None
     type: str | None = None
     timestamp: datetime | None = None
@@ -129,11 +140,14 @@ def latest_copies(events: Iterator[Event]) -> Iterator[Event]:
 
 class State(Memory):
     subagent_id: str | None = None
+    turns: Turns = field(default_factory=Turns)
+    stopped_at: datetime | None = None
+    """When the agent ended its turn, if that is the latest message."""
+    hook_reason: str = ""
+    """A digest of what a hook last said."""
 
 
 class Parser:
-    """`$rewindTo` needs nothing: what was rewound still happened, and is often the mistake."""
-
     def __init__(self, source: Source) -> None:
         self.path = source.path
         self.state = source.state(State)
@@ -147,11 +161,30 @@ class Parser:
             return
         if record.session_id:
             self.identify(record)
-        for message in (record.update or record).messages or []:
+        if count := self.state.turns.count_from(record.rewind_to):
+            self.offset = offset
+            yield from self.state.turns.take_back(count, self.event("notice", ""))
+        for message in record.messages or []:
             yield from self.message(message, offset)
+        if record.update:
+            yield from self.history(record.update.messages or [], offset)
+
+    def history(self, messages: list[Record], offset: int) -> Iterator[Event]:
+        """The conversation, written again. What a compression keeps has new ids."""
+        texts = [spoken(message.display_content or message.content) for message in messages]
+        for at, (message, text) in enumerate(zip(messages, texts, strict=True)):
+            self.state.stopped_at = None
+            if message.type == "user" and "</state_snapshot>" in text:
+                self.enter(message, text, offset)
+                yield self.compaction(text, texts[at + 1 :])
+                break
+            if message.type != "user" or not self.state.turns.saying([typed_words(text)]):
+                yield from self.message(message, offset)
+        self.state.stopped_at = None
 
     def identify(self, header: Record) -> None:
         state = self.state
+        state.may_be_empty = True
         state.session_id = header.session_id or state.session_id
         state.directory = state.directory or project_folder(self.path, header.project_hash or "")
         if is_subagent(str(self.path)):
@@ -166,28 +199,54 @@ class Parser:
             state.subagent_id, **more,
         )  # fmt: skip
 
-    def message(self, message: Record, offset: int) -> Iterator[Event]:
+    def enter(self, message: Record, text: str, offset: int) -> None:
         state = self.state
         state.moment = believable(message.timestamp) or state.moment
-        text = spoken(message.display_content or message.content)
         own_id = message.id or ""
         scoped_id = digest(state.subagent_id or state.session_id, own_id or (state.moment, text))
         self.entry_id, self.offset = own_id if is_unique(own_id) else scoped_id, offset
+
+    def message(self, message: Record, offset: int) -> Iterator[Event]:
+        state = self.state
+        text = spoken(message.display_content or message.content)
+        self.enter(message, text, offset)
         if message.type == "gemini":
             yield from self.answer(message, text)
-        elif message.type == "info":
-            if text.startswith(CANCELLED) and not state.was_stopped:
-                yield self.event("interruption", text)
-        elif message.type == "user" and text.startswith("<state_snapshot>"):
-            yield self.event("compaction", text, compact_event_id=f"{state.session_id}:{offset}")
-        elif message.type == "user" and not text.startswith(MACHINE_TEXT):
-            typed = ADDED_TEXT.split(text, maxsplit=1)[0].strip()
-            if typed and not state.subagent_id:
-                state.was_stopped = False
-                yield self.event("prompt", typed)
+            state.stopped_at = state.moment if text and not message.tool_calls else None
+        elif message.type == "user":
+            yield from self.user(message, text)
+            state.stopped_at, state.hook_reason = None, ""
+        elif message.type not in ("info", "warning", "error"):
+            state.may_be_empty = False
+        elif text.startswith(HOOK_BLOCKED):
+            state.hook_reason = digest(text.removeprefix(HOOK_BLOCKED))
+        elif text.startswith(CANCELLED) and not state.was_stopped:
+            state.stopped_at = None
+            yield self.event("interruption", text)
+
+    def user(self, message: Record, text: str) -> Iterator[Event]:
+        state = self.state
+        if text.startswith(("<state_snapshot>", "<scratchpad>")):
+            yield self.compaction(text, [])
+        elif not state.subagent_id and (typed := typed_words(text)):
+            state.was_stopped = False
+            delay = state.moment - (state.stopped_at or state.moment)
+            if timedelta(0) < delay < HOOK_DELAY or digest(text) == state.hook_reason:
+                yield self.event("notice", typed, form="message")
+            else:
+                yield from state.turns.add(self.event("prompt", typed), message.id)
+
+    def compaction(self, text: str, kept: list[str]) -> Event:
+        preserved = self.state.turns.saying(map(typed_words, kept))
+        return self.event(
+            "compaction",
+            text[max(text.rfind("<state_snapshot>"), 0) :],
+            compact_event_id=f"{self.state.session_id}:{self.offset}",
+            detail=as_detail(Detail(preserved)) if preserved else None,
+        )
 
     def answer(self, message: Record, text: str) -> Iterator[Event]:
-        self.state.was_stopped = False
+        self.state.was_stopped, self.state.turns.is_answered = False, True
         thoughts = [thought.description for thought in message.thoughts or []]
         if thinking := text_of(thoughts).strip():
             yield self.event("thinking", thinking, THOUGHTS_BLOCK)
@@ -214,6 +273,18 @@ class Parser:
             yield self.event(kind, text, block + 1, form=form, **call.about())
 
 
+def typed_words(text: str) -> str:
+    words = own_words(ADDED_TEXT.split(text, maxsplit=1)[0])
+    return "" if text.startswith(MACHINE_TEXT) or words.startswith(MACHINE_TEXT) else words
+
+
+def without_hook_context(output: str) -> str:
+    """Hooks add theirs at the end, with any `<` in it escaped."""
+    while output.endswith("</hook_context>"):
+        output = output.rpartition("<hook_context>")[0].rstrip()
+    return output
+
+
 def spoken(content: object) -> str:
     parts = content if isinstance(content, list) else [content]
     return text_of([part for part in parts if not nested(part, "thought")]).strip()
@@ -225,8 +296,9 @@ def outcome_of(call: ToolCall, action: Action | None) -> tuple[str, bool]:
     responses = [nested(part, "functionResponse", "response") for part in parts]
     error = text_of([nested(response, "error") for response in responses])
     output = error or text_of([nested(response, "output") for response in responses])
-    output = (output or text_of(parts)).strip()
+    output = without_hook_context((output or text_of(parts)).strip())
     output = output.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+    output = without_hook_context(output)
     has_failed = bool(error) or call.status == "error"
     if action != "shell" or not (start := SHELL_OUTPUT.search(output)):
         return output, has_failed

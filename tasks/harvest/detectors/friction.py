@@ -143,7 +143,7 @@ def retry_loops(lineage: Lineage) -> Iterator[Candidate]:
 def _may_change(event: Event) -> bool:
     """Whether a retry after this event could go differently."""
     if event.kind != "tool_call":
-        return event.kind == "prompt"
+        return event.kind in ("prompt", "notice")
     if event.action == "shell":
         return ">" in event.text or not only_runs(event.text, PROBES | VIEWERS | {"sleep"})
     return event.action not in ("read", "search")

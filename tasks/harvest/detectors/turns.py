@@ -5,7 +5,7 @@ The phrases are in `data/detectors/cues.toml`.
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -55,7 +55,7 @@ class Turn:
 
     @cached_property
     def sentences(self) -> list[str]:
-        return _own_sentences(self.prompt.text)
+        return _own_sentences(_said(self.prompt))
 
     @cached_property
     def words(self) -> str:
@@ -75,7 +75,7 @@ class Turn:
 
     @property
     def pastes(self) -> bool:
-        return sum(map(len, self.sentences)) < TYPED_SHARE * len(self.prompt.text)
+        return sum(map(len, self.sentences)) < TYPED_SHARE * len(_said(self.prompt))
 
     @cached_property
     def shows_failure(self) -> bool:
@@ -108,23 +108,42 @@ class Turn:
 
 
 def split_turns(lineage: Lineage) -> list[Turn]:
-    main = lineage.main
-    starts = [at for at, event in enumerate(main) if event.kind == "prompt"]
-    first_act = next((at for at, event in enumerate(main) if event.kind != "prompt"), len(main))
+    main = list(_conversation(lineage))
+    opens = ("prompt", "notice")
+    starts = [at for at, event in enumerate(main) if event.kind in opens]
+    first_act = next((at for at, event in enumerate(main) if event.kind not in opens), len(main))
     first_change = next((at for at, event in enumerate(main) if is_change(event)), len(main))
     turns = []
     rules: tuple[Turn, ...] = ()
     before: Sequence[Event] = []
     for previous, at, following in zip([-1, *starts], starts, [*starts[1:], None], strict=False):
         before = main[previous + 1 : at] or before
-        # An approved plan is the agent's own writing.
-        if main[at].form != "handover":
+        if lineage.is_typed_turn(main[at]):
             after = main[at + 1 : following]
             turn = Turn(main[at], before, after, at < first_act, at > first_change, rules)
             turns.append(turn)
             if turn.cues & RULE_CUES:
                 rules = (*rules, turn)[-RULES_REMEMBERED:]
     return turns
+
+
+def _conversation(lineage: Lineage) -> Iterator[Event]:
+    """The main thread, less what was taken back, others' messages and bare commands."""
+    is_taken_back = False
+    for event in lineage.main:
+        if event.kind == "prompt":
+            is_taken_back = event.form != "imported" and not lineage.is_typed_turn(event)
+        elif event.form == "rewind":
+            is_taken_back = False
+        is_bare = event.form == "command" and not _said(event)
+        if not (is_taken_back or is_bare or event.form in ("rewind", "message")):
+            yield event
+
+
+def _said(prompt: Event) -> str:
+    """A prompt's text, without the name of its slash command."""
+    is_named = prompt.form == "command" and prompt.text.startswith("/")
+    return prompt.text.partition(" ")[2] if is_named else prompt.text
 
 
 def is_change(event: Event) -> bool:
