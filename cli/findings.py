@@ -141,13 +141,13 @@ def _run_active(arguments: Namespace) -> int:
 
 
 def _run_show(arguments: Namespace) -> int:
-    from rowen.register.effects import load_effects
+    from rowen.register.effects import load_effect
     from rowen.register.queries import describe_finding, full_id
     from rowen.register.store import Register
 
     with Register(Home(arguments.home)).read() as db:
         finding = describe_finding(db, full_id(db, arguments.id))
-        effect = load_effects(db)[finding.id]
+        effect = load_effect(db, finding.id)
     if arguments.json:
         say_json(fields(finding) | {"effect": effect})
     else:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 
 from rowen.text import clip, one_line, printable
 
@@ -57,10 +58,15 @@ def fields(record: "Struct") -> dict[str, object]:
     return {key: getattr(record, name) for key, name in names}
 
 
+@cache  # Most cells of a long table are repeats.
+def _as_cell(text: str) -> str:
+    return printable(one_line(text))
+
+
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Aligned columns. On a terminal the widest are clipped, so that a row stays on one line."""
     cells = [
-        ["" if value is None else printable(one_line(str(value))) for value in row]
+        ["" if value is None else _as_cell(str(value)) for value in row]
         for row in (headings, *rows)
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

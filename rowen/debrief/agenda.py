@@ -59,7 +59,8 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
 
 def _with_scenes(db: Connection, findings: list[AgendaFinding]) -> list[Topic]:
     latest = latest_occurrences(db, MAX_SCENES)
-    turns = turns_around(db, [o.event_id for one in findings for o in latest[one.id] if o.event_id])
+    cited = [o.event_id for one in findings for o in latest[one.id] if o.event_id]
+    turns = turns_around(db, cited, TURNS_BEFORE)
     return [Topic(one, [_scene(o, turns) for o in latest[one.id]]) for one in findings]
 
 
@@ -71,13 +72,13 @@ def _best_corrections(db: Connection, project: str | None) -> list[Correction]:
     for owner, one in waiting:
         causes.setdefault((owner, one.cause), (owner, one))
     best = list(causes.values())[:MAX_CORRECTIONS]
-    turns = turns_around(db, [one.event_id for _, one in best])
+    turns = turns_around(db, [one.event_id for _, one in best], TURNS_BEFORE)
     return [Correction(owner, one, _scene(one, turns)) for owner, one in best]
 
 
 def _scene(
     cited: Occurrence | Candidate, turns: dict[tuple[str | None, bool], list[Turn]]
 ) -> Scene:
-    before = turns[cited.event_id, True][-TURNS_BEFORE:]
+    before = turns[cited.event_id, True]
     after = turns[cited.event_id, False][:TURNS_AFTER]
     return Scene(cited.session_id, cited.occurred_at, cited.quote, before, after)

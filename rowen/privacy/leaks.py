@@ -27,6 +27,8 @@ class LeakCheck:
 
 def without_home_paths(text: str) -> str:
     """`text` with home folders, which hold a user's name, written as `~`."""
+    if "/" not in text and "\\" not in text:  # Most of a report's many values.
+        return text
     own_home = str(Path.home()).rstrip("/\\")
     if own_home:
         text = re.sub(rf"(?<![\w.~]){re.escape(own_home)}(?![\w.-])", "~", text)

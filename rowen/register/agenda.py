@@ -1,5 +1,6 @@
 """What a debrief reads: findings to review, waiting corrections, and the turns around them."""
 
+import json
 from collections import defaultdict
 
 from rowen.register.candidates import load_candidates
@@ -41,13 +42,17 @@ WAITING = """
 """
 # Most tool results are stored without text, so a wide window is needed to find a few turns.
 NEIGHBOURS = """
-    SELECT cited.event_id, near.position < cited.position AS is_before,
-           near.kind, near.tool, near.text
-    FROM events cited JOIN stored_events near ON near.transcript_id = cited.transcript_id
-         AND near.position BETWEEN cited.position - 20 AND cited.position + 20
-    WHERE cited.event_id IN (SELECT unnest(?::VARCHAR[]))
-      AND near.position != cited.position AND near.kind != 'thinking' AND near.text != ''
-    ORDER BY near.position
+    WITH nearest AS (
+        SELECT cited.event_id, cited.transcript_id, near.position < cited.position AS is_before,
+               arg_min(near.position, abs(near.position - cited.position), $2) AS positions
+        FROM events cited JOIN stored_events near ON near.transcript_id = cited.transcript_id
+             AND near.position BETWEEN cited.position - 20 AND cited.position + 20
+        WHERE cited.event_id IN (SELECT unnest($1::JSON::VARCHAR[]))
+          AND near.position != cited.position AND near.kind != 'thinking' AND near.text != ''
+        GROUP BY ALL)
+    SELECT event_id, is_before, kind, tool, text
+    FROM (SELECT *, unnest(positions) AS position FROM nearest)
+    JOIN stored_events USING (transcript_id, position) ORDER BY position
 """
 
 
@@ -70,9 +75,13 @@ def waiting_with_cause(db: Connection, project: str, like: Candidate) -> list[Ca
     return [one for _, one in load_candidates(db, condition, [project, like.class_, like.cause])]
 
 
-def turns_around(db: Connection, event_ids: list[str]) -> dict[tuple[str | None, bool], list[Turn]]:
-    """By event, and by whether they came before it."""
+def turns_around(
+    db: Connection, event_ids: list[str], most: int
+) -> dict[tuple[str | None, bool], list[Turn]]:
+    """The `most` nearest on each side: by event, and by whether they came before it."""
     turns: dict[tuple[str | None, bool], list[Turn]] = defaultdict(list)
-    for event_id, is_before, *turn in db.execute(NEIGHBOURS, [event_ids]).fetchall():
+    # A long list is slow to bind, and JSON is not.
+    rows = db.execute(NEIGHBOURS, [json.dumps(event_ids), most]).fetchall() if event_ids else []
+    for event_id, is_before, *turn in rows:
         turns[event_id, is_before].append(Turn(*turn))
     return turns

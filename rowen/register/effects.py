@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from rowen.clock import as_utc
 from rowen.register.rows import insert, records
-from rowen.register.store import Connection
+from rowen.register.store import Connection, literal
 from rowen.schemas.views import Comparison, Effect
 
 
@@ -61,6 +61,10 @@ def _read_log(log: Path) -> list[Delivery]:
 def load_effects(db: Connection) -> dict[str, Effect]:
     """Every finding's row of `effects`, by id."""
     return {row.finding_id: row for row in records(db, Effect, "SELECT * FROM effects")}
+
+
+def load_effect(db: Connection, finding_id: str) -> Effect:
+    return records(db, Effect, f"FROM effects WHERE finding_id = {literal(finding_id)}")[0]
 
 
 def is_anyone_told(db: Connection) -> bool:

@@ -25,7 +25,12 @@ def select(db: Connection, query: str, parameters: Sequence[object] | None = Non
 def records(
     db: Connection, kind: type[Record], query: str, parameters: Sequence[object] | None = None
 ) -> list[Record]:
-    return [as_record(kind, row) for row in select(db, query, parameters)]
+    """Columns that the record has no field for are left out."""
+    result = db.execute(query, parameters)
+    places = {column[0]: place for place, column in enumerate(result.description)}
+    fields = zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True)
+    wanted = [(field, places[name]) for field, name in fields if name in places]
+    return [kind(**{field: row[place] for field, place in wanted}) for row in result.fetchall()]
 
 
 def grouped(

@@ -34,16 +34,26 @@ WITH RECURSIVE heirs (id, heir) AS (
     SELECT id, id FROM stored_findings WHERE merged_into IS NULL
     UNION ALL
     SELECT f.id, h.heir FROM stored_findings f JOIN heirs h ON f.merged_into = h.id
+), merged AS (
+    FROM heirs WHERE id != heir
+), calls AS (
+    SELECT coalesce(m.heir, d.finding_id) AS finding_id, d.rowid AS delivery, d.session_id,
+           coalesce(s.lineage_id, d.session_id) AS lineage_id, d.told, d.holdout, d.delivered_at,
+           -- A new session is told before its first turn, whatever the two clocks say.
+           CASE WHEN d.source IN ('startup', 'clear') THEN least(s.started_at, d.delivered_at)
+                ELSE d.delivered_at END AS since
+    FROM deliveries d LEFT JOIN merged m ON m.id = d.finding_id
+    LEFT JOIN sessions s USING (session_id)
+), repeats AS (
+    -- A session has one delivery of a finding, so only those of forks and merges need sorting.
+    SELECT unnest(list_sort(list({delivered_at: delivered_at, session_id: session_id,
+                                  delivery: delivery}))[2:]).delivery AS delivery
+    FROM calls
+    WHERE lineage_id IN (SELECT lineage_id FROM sessions WHERE lineage_id != session_id)
+       OR finding_id IN (SELECT heir FROM merged)
+    GROUP BY finding_id, lineage_id
 )
-SELECT h.heir AS finding_id, coalesce(s.lineage_id, d.session_id) AS lineage_id,
-       d.told, d.holdout, d.delivered_at,
-       -- A new session is told before its first turn, whatever the two clocks say.
-       CASE WHEN d.source IN ('startup', 'clear') THEN least(s.started_at, d.delivered_at)
-            ELSE d.delivered_at END AS since
-FROM deliveries d JOIN heirs h ON h.id = d.finding_id LEFT JOIN sessions s USING (session_id)
-QUALIFY row_number() OVER (
-    PARTITION BY h.heir, coalesce(s.lineage_id, d.session_id)
-    ORDER BY d.delivered_at, d.session_id) = 1;
+SELECT * EXCLUDE (delivery, session_id) FROM calls ANTI JOIN repeats USING (delivery);
 
 -- The counts, interval and verdict of each finding; with no finding_id, of all of a project's
 -- findings together; with no project either, of all projects'.
@@ -69,12 +79,13 @@ WITH lineages AS MATERIALIZED (
          USING (finding_id)
 ), parts_before AS (
     -- "Before" is the lineages that began before the hook first met the finding: a running count.
-    SELECT finding_id, project, count(lineage_id) OVER (
-               PARTITION BY project, extractor ORDER BY moment, finding_id NULLS LAST
+    SELECT finding_id, project, count(is_lineage) OVER (
+               PARTITION BY project, extractor ORDER BY moment, is_lineage NULLS FIRST
                ROWS UNBOUNDED PRECEDING) AS before, 0 AS before_hits
     FROM (SELECT finding_id, project, extractor, first_met AS moment FROM cut_offs
           UNION ALL BY NAME
-          SELECT lineage_id, project, extractor, started_at AS moment FROM lineages)
+          SELECT true AS is_lineage, project, extractor, started_at AS moment
+          FROM lineages SEMI JOIN watched USING (project, extractor))
     QUALIFY finding_id IS NOT NULL
     UNION ALL
     SELECT finding_id, project, 0, 1
