@@ -32,14 +32,19 @@ class SkippedLine(Struct, frozen=True):
     reason: str
 
 
-class Memory(Struct, omit_defaults=True):
+class _ByKeyword(Struct, kw_only=True):
+    """Fields of `Memory` that leave the positions of a reader's own as they are."""
+
+    remote: str = ""
+    """The `remote_name` of the session's repository, if the transcript records one."""
+
+
+class Memory(_ByKeyword, omit_defaults=True):
     """What a reader remembers of earlier lines. It is stored: keep it small, and redacted."""
 
     session_id: str = ""
     directory: str = ""
     """The session's first working directory."""
-    remote: str = ""
-    """Its repository's address, if the transcript records one."""
     moment: datetime = datetime(1970, 1, 1)
     """The latest time seen, for records that have none."""
     was_stopped: bool = False
