@@ -52,6 +52,15 @@ def test_a_correction_opens_once_and_then_stacks(harvest, query, model, tmp_path
     assert len(model.requests) == 4
 
 
+def test_a_turn_that_is_rewound_later_takes_its_finding_with_it(harvest, query, tmp_path):
+    transcript = session(tmp_path)
+    harvest()
+    assert query("SELECT tier FROM open") == [("agent-reviewed",)]
+    transcript.entry("user", "Add tax.", parentUuid=transcript.entry_ids[1]).reply("Added.")
+    harvest()
+    assert query("SELECT tier FROM open") == []
+
+
 @pytest.mark.parametrize("arrivals", [[3], [1, 2, 3], [2, 3]])
 def test_one_request_spans_a_compaction(harvest, model, tmp_path, arrivals):
     transcript = Transcript(tmp_path)
