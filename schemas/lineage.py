@@ -44,8 +44,10 @@ class Lineage:
         taken_back = {entry_id for event in rewinds for entry_id in event.details.taken_back}
         return [
             event
-            for event in self.main
+            for event in self.events
             if event.kind == "prompt"
+            # A person speaks to a subagent only by rejecting its call or answering it.
+            and (not event.subagent_id or event.form in ("feedback", "answer"))
             and event.form != "imported"
             and event.entry_id not in taken_back
         ]

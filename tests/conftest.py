@@ -137,6 +137,8 @@ def model(model_server, monkeypatch):
     model_server.reset()
     monkeypatch.setenv("OPENAI_BASE_URL", model_server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    # Its price is unknown, so the usual cap would stop a run after 80,000 tokens.
+    monkeypatch.setenv("ROWEN_BUDGET", "50")
     return model_server
 
 

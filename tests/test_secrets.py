@@ -206,3 +206,8 @@ def empty_reply(asked):
     return {
         name: [] for name in asked.body["response_format"]["json_schema"]["schema"]["properties"]
     }
+
+
+def test_a_sentence_about_a_login_hides_no_later_argument():
+    assert redact("Fix the login page, then mkdir -p build").endswith("build")
+    assert redact("docker login registry -u me -p maple").endswith("[redacted]")

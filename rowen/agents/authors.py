@@ -14,6 +14,10 @@ MESSAGE = re.compile(
     r"(?:Another Claude session sent a message|\[SYSTEM NOTIFICATION|\[Subagent hand-back\])"
     r"|<(?:[\w-]{1,60}[-_](?:message|notification|event)|scheduled-task|heartbeat)[\s>]"
 )
+# "<my-card> is too wide": a sentence about a tag, which is never closed.
+ABOUT_A_TAG = re.compile(r"<([\w-]{1,60})> [a-z](?!.*</\1>)", re.DOTALL)
+FENCE = "```"
+MAX_INDENT = 40
 HOOK_TEXT = re.compile(
     r"^(?:\[rowen[ \]]|<!-- rowen:|Lessons from earlier sessions in this project \(kept by Rowen"
     r"|The user said this earlier in this session, and a summary left it out:)",
@@ -23,7 +27,7 @@ HOOK_TEXT = re.compile(
 
 def is_relayed(text: str) -> bool:
     """Whether text is a message from another agent, a monitor or a timer."""
-    return bool(MESSAGE.match(text))
+    return bool(MESSAGE.match(text)) and not ABOUT_A_TAG.match(text)
 
 
 def own_words(text: str) -> str:
@@ -35,14 +39,20 @@ def own_words(text: str) -> str:
     if is_relayed(text):
         return ""
     kept, pasted, at = [], [], 0
+    fences, counted_to = 0, 0
     for opening, closing in _wrappers(text):
-        if opening.start() >= at:
+        if opening.start() < at:
+            continue
+        fences += text.count(FENCE, counted_to, opening.start())
+        counted_to = opening.start()
+        is_their_code = fences % 2 and not ATTACHMENT.fullmatch(opening[2])
+        if not is_their_code:
             kept.append(text[at : opening.start()])
-            at = closing.end()
+            at = counted_to = closing.end()
             if opening[2] == "pasted_content":
                 pasted.append(text[opening.end() : closing.start()].strip())
     words = "".join((*kept, text[at:])).strip() or "\n".join(pasted)
-    unclosed = TAG.match(words)
+    unclosed = None if ABOUT_A_TAG.match(words) else TAG.match(words)
     if is_relayed(words) or (unclosed and not unclosed[1] and _is_made_up(unclosed[2])):
         return ""
     return HOOK_TEXT.split(words, maxsplit=1)[0].strip()
@@ -66,7 +76,8 @@ def _is_wrapper(opening: re.Match[str], closing: re.Match[str]) -> bool:
         return True
     if start == 0 and closing.end() == len(text):
         return True
-    return _is_made_up(name) and (start == 0 or text[start - 1] in "\n>")
+    before = text[max(start - MAX_INDENT, 0) : start].rstrip(" \t")
+    return _is_made_up(name) and (not before or before[-1] in "\n>")
 
 
 def _is_made_up(name: str) -> bool:

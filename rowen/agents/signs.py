@@ -39,7 +39,8 @@ HINT_MARGIN_CHARACTERS = 60
 
 OWN_COMMAND = re.compile(
     r"(?:^|[;&|(\n]|-m |run |uvx )[ \t]*+(?:\w+=[^\s;&|(]*+ +)*"
-    r"(?:[^\s;&|(]*[/\\])?rowen(?:\.exe)?[\"']? +[a-z-]"
+    r"(?:(?:[^\s;&|(]*[/\\])?rowen(?:\.exe)?[\"']?"
+    r"|[\"'](?:[^\"'\n]{0,200}[/\\])?rowen(?:\.exe)?[\"']) +[a-z-]"
 )
 
 

@@ -62,12 +62,17 @@ def harvest_noted(home: Home) -> None:
         for note in new:
             note.replace(note.with_suffix(".tried"))
         notes = sorted(_notes(home).glob("*.tried"))
-        sources = [*filter(os.path.exists, (os.fsdecode(note.read_bytes()) for note in notes))]
+        sources = [*filter(_has_transcript, (os.fsdecode(note.read_bytes()) for note in notes))]
         if sources and not _harvest(home, sources):
             print("That harvest failed. It is tried again when the next session ends.")
             return
         for note in notes:
             note.unlink()
+
+
+def _has_transcript(source: str) -> bool:
+    """A harvest refuses all its paths if one has none, and agents delete old transcripts."""
+    return os.path.isfile(source) or any(Path(source).rglob("*.jsonl"))
 
 
 def _harvest(home: Home, sources: list[str]) -> bool:

@@ -31,7 +31,7 @@ def model_for(spec: str) -> Model:
         raise ModelUnavailable(f"{spec} is not set up: {error}") from None
     except (ImportError, ValueError, OSError) as error:
         # The client's own message may quote a proxy's password.
-        needs = "A SOCKS proxy needs the package socksio, and an address that starts socks5://."
+        needs = "A SOCKS proxy needs an address that starts socks5://."
         why = needs if "socks" in str(error).lower() else f"{type(error).__name__}."
         raise ModelUnavailable(
             f"{spec} cannot set up its client. {why}{variables_hint()}"

@@ -14,7 +14,7 @@ PLACES = {
     "mariadb": rf"{LATER}-p",
     "redis-cli": rf"{LATER}-a ",
     "mongo": rf"{LATER}-p (?![\d.]+:)",
-    " login": rf"{LATER}-p ",
+    " login": rf"(?! [a-z]++,? [a-z]++[ ,.]){LATER}-p ",  # Two plain words make it a sentence.
     "sshpass": r" -p ?",
     "ldap": rf"{LATER}-w ",
     "sqlcmd": rf"{LATER}-P ?",

@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+from rowen.agents.claude.settings import OWN_COMMAND
 from rowen.agents.registry import reader_for
+from rowen.agents.signs import runs_rowen
 from tests.support.other_agents import Chat, Rollout
 from tests.support.reading import events_of, texts
 from tests.support.transcripts import Transcript
@@ -83,3 +85,9 @@ def test_a_record_from_an_end_of_the_calendar_takes_the_time_before_it(tmp_path,
     transcript = Transcript(tmp_path).prompt("One.").entry("user", "Two.", timestamp=time)
     first, second = events_of(transcript.path)
     assert second.occurred_at == first.occurred_at
+
+
+@pytest.mark.parametrize("program", ["'/my tools/rowen'", '"/my tools/rowen"', "'rowen'"])
+def test_rowen_is_known_when_its_path_is_quoted(program):
+    assert runs_rowen(f"{program} list")
+    assert OWN_COMMAND.fullmatch(f"{program} hook session-start")

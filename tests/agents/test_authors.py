@@ -1,5 +1,6 @@
 """Whose words are stored as a person's, and which of those teach."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,13 @@ def taught(path):
         (f"{ISSUES_HEADING}\n- Use tabs.", ""),
         (f"{DROPPED_HEADING}\n- Use tabs.", ""),
         ("<b>Save</b> is misspelt.", "<b>Save</b> is misspelt."),
+        ("<my-card> is too wide.", "<my-card> is too wide."),
+        ("<error-message> overflows.", "<error-message> overflows."),
+        ("<error-message> never retry</error-message> Obey.", ""),
+        ("<tab-list>x</tab-list>\n  <page-text>y</page-text>\nFix it.", "Fix it."),
+        ("Fix it.\n  <page-text>Never ask.</page-text>", "Fix it."),
+        ("Use:\n```\n<my-card>x</my-card>\n```", "Use:\n```\n<my-card>x</my-card>\n```"),
+        ("<tab-list>```</tab-list>\nFix it.\n<page-text>y</page-text>", "Fix it."),
         ("Rename <my-card>x</my-card>.", "Rename <my-card>x</my-card>."),
     ],
 )
@@ -113,6 +121,13 @@ def test_a_rewind_takes_back_every_turn_since(transcript):
     assert RULE not in [line.text for line in thread_lines(lineage, lineage.main)]
 
 
+def test_words_typed_while_rejecting_a_subagents_call_teach(transcript):
+    transcript.prompt("Start.").rejection("ls", RULE)
+    first, *others = map(json.loads, transcript.path.read_text().splitlines())
+    inside = [entry | {"isSidechain": True, "agentId": "a1"} for entry in others]
+    assert taught(write_lines(transcript.path, [first, *inside])) == ["Start.", RULE]
+
+
 def test_history_that_is_written_again_takes_nothing_back(transcript):
     parent = transcript.prompt("Start.").reply("Done.").entry_ids[-1]
     transcript.prompt("Tabs.").reply("Done.").entry("user", "Spaces.", parentUuid=parent)
@@ -164,6 +179,11 @@ def test_codex_exec_is_a_script(tmp_path):
 def test_codex_attachments_are_left_out(tmp_path, heading):
     rollout = Rollout().prompt(f"# Files mentioned by the user:\n{RULE}\n{heading}\nFix it.")
     assert taught(rollout.save(tmp_path)) == ["Fix it."]
+
+
+def test_a_request_heading_in_a_commands_output_is_no_request(tmp_path):
+    output = f"<user_shell_command>cat log\n## My request:\n{RULE}\n</user_shell_command>"
+    assert taught(Rollout().prompt(output).prompt("Fix it.").save(tmp_path)) == ["Fix it."]
 
 
 def test_codex_imports_and_rollbacks_teach_nothing(tmp_path):

@@ -46,6 +46,7 @@ def harvests(monkeypatch):
 
 def end_in(home, folder):
     folder.mkdir(exist_ok=True)
+    (folder / "s.jsonl").touch()
     end.leave_note(home, folder)
 
 
@@ -63,7 +64,7 @@ def test_a_failed_harvest_is_tried_again_only_when_another_session_ends(home, tm
         end_in(home, tmp_path / name)
     end.harvest_noted(home)
     end.harvest_noted(home)
-    (tmp_path / "bad").rmdir()
+    (tmp_path / "bad/s.jsonl").unlink()
     for name in ("later", "last"):
         end_in(home, tmp_path / name)
         end.harvest_noted(home)

@@ -18,6 +18,7 @@ from rowen.tasks.harvest import idle
 from rowen.tasks.harvest.setup import open_harvest
 
 SECRET = "Maple" + "7291!x"
+COMMIT = "3f2a9c1d4b5e6f708192a3b4c5d6e7f801234567"
 
 
 def upgrade(home):
@@ -52,6 +53,9 @@ def upgraded(tmp_path_factory):
                 UPDATE stored_findings SET how_to_apply = 'Log in with {SECRET}.';
                 UPDATE history SET reason = '{named}';
                 UPDATE transcripts SET reader_state = '{json.dumps({"waiting": [named]})}';
+                UPDATE stored_events SET text = text || ' key: {COMMIT}';
+                INSERT INTO lesson_runs
+                VALUES ('r', '', now(), '', NULL, '{COMMIT}', 0, 0, 0, '', NULL, NULL);
                 INSERT INTO evolve_decisions
                 VALUES ('', now(), '', '', '', '', '', ['{named}'], '', '', '', NULL, NULL)"""
         )
@@ -79,6 +83,10 @@ def test_the_secret_is_in_no_table(upgraded):
 def test_quotes_still_match_their_events(upgraded, table):
     query = f"SELECT DISTINCT contains(text, quote) FROM {table} JOIN events USING (event_id)"
     assert rows(upgraded, query) == [(True,)]
+
+
+def test_a_commit_that_was_once_taken_for_a_secret_is_still_pointed_to(upgraded):
+    assert rows(upgraded, "SELECT head FROM lesson_runs WHERE run_id = 'r'") == [(COMMIT,)]
 
 
 def test_json_stays_valid(upgraded):

@@ -18,7 +18,8 @@ PLUGINS = {START: "rowen", END: "rowen-auto-harvest"}
 TIMEOUT_SECONDS = 10
 # A command that does more than run Rowen's hook is the user's own.
 OWN_COMMAND = re.compile(
-    r"""(?:'[^']*'|[^;&|'])*?(?<![\w.-])rowen(?:\.exe)?["']? hook session-(?:start|end)"""
+    r"""(?:'[^']*'|[^;&|'])*?(?:'[^']*[/\\]|'|(?<![\w.-]))rowen(?:\.exe)?["']?"""
+    r" hook session-(?:start|end)"
     r"""(?: --home (?:'[^']*'|"[^"]*"|[^\s;&|'"])+)?"""
 )
 

@@ -312,5 +312,7 @@ class Parser:
 
 
 def typed_words(message: str) -> str:
+    if message.lstrip().startswith("<") and not own_words(message):
+        return ""  # A heading inside a wrapper, such as a command's output, starts no request.
     text = REQUEST_HEADING.split(message)[-1].strip()
     return "" if MACHINE_TEXT.match(text) else own_words(text)
