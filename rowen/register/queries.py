@@ -104,9 +104,12 @@ def history_by_finding(db: Connection, only: str | None = None) -> dict[str, lis
     return grouped(db, HistoryEntry, query, [only])
 
 
-def occurrences_by_finding(db: Connection) -> dict[str, list[Occurrence]]:
+def occurrences_by_finding(
+    db: Connection, only: list[str] | None = None
+) -> dict[str, list[Occurrence]]:
     """Newest first."""
-    return grouped(db, Occurrence, "FROM occurrences ORDER BY occurred_at DESC, event_id")
+    where = f"WHERE finding_id IN ({', '.join(map(literal, only))})" if only else ""
+    return grouped(db, Occurrence, f"FROM occurrences {where} ORDER BY occurred_at DESC, event_id")
 
 
 def draft_preventions(db: Connection) -> dict[str, str]:

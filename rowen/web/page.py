@@ -7,6 +7,7 @@ import base64
 import hashlib
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -33,12 +34,21 @@ from rowen.register.reports import (
     session_summaries,
 )
 from rowen.register.store import Connection, Register
-from rowen.schemas.views import FindingWithEffect, HistoryEntry, Mark, Occurrence, SessionSummary
+from rowen.schemas.views import (
+    Effect,
+    FindingWithEffect,
+    HistoryEntry,
+    ListedFinding,
+    Mark,
+    Occurrence,
+    SessionSummary,
+)
 from rowen.text import counted, printable
 
 FOLDER = DATA / "report"
 CODE_SPAN = re.compile(r"`([^`]+)`")
 WITHHELD = "(withheld: it names a private token)"
+MAX_CARDS = 500
 MAX_QUOTES = 5
 MAX_TIMELINES = 40
 MAX_BARS = 60
@@ -105,12 +115,14 @@ def render_report(home: Home, project: str | None = None) -> str:
         raise RowenError("The register is empty. Run `rowen harvest`, or try `rowen demo`.")
     with Register(home).read() as db:
         sessions = session_summaries(db, project)
-        findings = finding_cards(db, project, sessions)
-        projects = sorted({one.project for one in sessions} | {one.project for one in findings})
+        listed, effect_by_id = queries.list_findings(db, None, project), load_effects(db)
+        projects = sorted({one.project for one in sessions} | {one.project for one in listed})
         content = {
             "projects": projects,
             "sessions": sessions,
-            "findings": findings,
+            "listed": listed,
+            "all_effects": [effect_by_id[one.id] for one in listed],
+            "findings": finding_cards(db, foremost(listed), effect_by_id, sessions),
             "friction": friction_charts(sessions),
             "timelines": timelines(db, sessions),
             "holdouts": [one for one in load_overall_effects(db) if one.project == project],
@@ -162,13 +174,22 @@ def _inlined(name: str) -> dict[str, Markup]:
     return {"text": Markup(text), "digest": Markup(digest)}
 
 
+def foremost(findings: list[ListedFinding]) -> list[ListedFinding]:
+    """Those that get a card, in the order given: the told, then the open, by sessions."""
+    ranked = sorted(findings, key=lambda one: (not one.rank, one.status != "open", -one.sessions))
+    ids = {one.id for one in ranked[:MAX_CARDS]}
+    return [one for one in findings if one.id in ids]
+
+
 def finding_cards(
-    db: Connection, project: str | None, sessions: list[SessionSummary]
+    db: Connection,
+    findings: list[ListedFinding],
+    effect_by_id: Mapping[str, Effect],
+    sessions: list[SessionSummary],
 ) -> list[FindingCard]:
     """A project's trends share one time axis, so that they can be compared."""
-    findings = queries.list_findings(db, None, project)
-    effect_by_id, drafts = load_effects(db), queries.draft_preventions(db)
-    occurrences, history = queries.occurrences_by_finding(db), queries.history_by_finding(db)
+    drafts, history = queries.draft_preventions(db), queries.history_by_finding(db)
+    occurrences = queries.occurrences_by_finding(db, [one.id for one in findings])
     times = {f.id: [o.occurred_at for o in occurrences[f.id] if o.occurred_at] for f in findings}
     moments = defaultdict(list)
     for session in sessions:

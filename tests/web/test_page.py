@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from rowen.web.page import render_report
 from tests.support.demo import copy_demo
 from tests.support.feeding import add_finding
 from tests.support.publishing import publishing
@@ -123,3 +124,14 @@ def test_nothing_to_report_is_a_clear_error(rowen, register):
     assert "nothing of a project called blog" in rowen("report", "--project", "blog").err
     assert rowen("report").code == 0
     assert "Title of it" in register.home.report.read_text()
+
+
+def test_past_the_cap_the_page_says_what_it_leaves_out(register, home, monkeypatch):
+    monkeypatch.setattr("rowen.web.page.MAX_CARDS", 2)
+    home.create()
+    with publishing(register) as db:
+        for cause in "abc":
+            add_finding(db, id=cause, cause=cause)
+    html = render_report(home)
+    assert "shows 2 of 3 findings" in html
+    assert "<dt>open findings</dt><dd>3</dd>" in html
