@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rowen.cli.findings import findings_with_effects, say_findings
 from rowen.cli.options import add_json
 from rowen.cli.output import say, say_json, say_table, warn
-from rowen.feed.text import ISSUES_HEADING, exported_issues, issue_lines, section
+from rowen.feed.text import briefing
 from rowen.home import Home
 from rowen.text import counted
 
@@ -47,7 +47,7 @@ def _run_demo(arguments: Namespace) -> int:
         say_findings(findings)
         project = findings[0].project
         say(f"\nWHAT THE NEXT SESSION IN {project.upper()} IS TOLD\n")
-        say(section(ISSUES_HEADING, issue_lines(exported_issues(home, project), Feed().tokens)))
+        say(briefing(home, project, Feed().tokens))
         say("\nDID TELLING HELP? Sessions that hit each finding:\n")
         _say_effects([finding.effect for finding in findings if finding.effect])
         _say_next_steps(kept, findings[0].id)

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 Class = Literal[
     "correction",
+    "instruction",
     "friction",
     "compact-delta",
     "blocked-question",
@@ -16,7 +17,11 @@ Class = Literal[
     "process-win",
     "injection-attempt",
 ]
-Origin = Literal["detector", "model"]
+LESSON_CLASSES = ("correction", "instruction")
+"""What a person teaches. A correction also faults the agent."""
+EVERYWHERE = "*"
+"""The project of a rule that a person has made hold in every project."""
+Origin = Literal["detector", "model", "similarity"]
 Outcome = Literal[
     "new", "stacked", "reopened", "grouped", "win", "waiting", "noise", "unsupported", "leak"
 ]
@@ -39,7 +44,7 @@ class Wording(Struct, frozen=True):
     """One thing that an agent can do about it."""
     scope: Scope = "project"
     instructive: bool = True
-    """False for a slip that the agent mends by itself: worth recording, not worth telling it."""
+    """False if it is not fit to tell: a slip that the agent mends, or only a guess at a lesson."""
 
 
 class Candidate(Struct, kw_only=True):
@@ -57,7 +62,7 @@ class Candidate(Struct, kw_only=True):
     standing: bool = False
     """A person stated a standing rule or said that this has happened before: once is enough."""
     confidence: float = 1.0
-    """Orders the candidates that wait for a second session."""
+    """From 0 to 1. Orders suggestions, and the candidates that wait for a second session."""
     compact_event_id: str | None = None
     """The latest compaction at or before the event; for a `compact-delta`, the one it is about."""
     related_event_ids: list[str] = []

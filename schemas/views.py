@@ -81,7 +81,7 @@ class HistoryEntry(Struct):
 
 
 class FindingView(Struct):
-    """A row of `findings`, with its place among the active issues."""
+    """A row of `findings`, with its place among what is told or suggested."""
 
     id: str
     project: str
@@ -102,6 +102,8 @@ class FindingView(Struct):
     reason: str | None
     rank: int | None
     selection_reason: str | None
+    suggestion_rank: int | None
+    conflict: str | None
 
 
 class ListedFinding(FindingView):
@@ -132,7 +134,7 @@ class AgendaFinding(FindingView):
 
 
 class OpenFinding(Struct):
-    """What the choice of active issues depends on."""
+    """What the choice of advice depends on."""
 
     id: str
     project: str
@@ -146,6 +148,20 @@ class OpenFinding(Struct):
     instructive: bool
     quiet_sessions: int
     """How many sessions of its project have started since it was last seen."""
+    tally: int = 0
+    is_stated: bool = False
+    """Whether a person said in so many words that it lasts."""
+    confidence: float = 1.0
+    """That of its surest candidate."""
+    created_at: datetime = datetime.min
+    decided_at: datetime | None = None
+    """When a person last wrote, promoted or re-opened it."""
+    opposites: list[str] = []
+    """The findings that a model found to say the opposite."""
+
+    @property
+    def advice(self) -> str:
+        return self.how_to_apply or self.title
 
 
 class Choice(Struct):
@@ -154,7 +170,35 @@ class Choice(Struct):
     finding_id: str
     rank: int | None
     reason: str
-    written_in: str | None
+    written_in: str | None = None
+    suggestion_rank: int | None = None
+    everywhere_rank: int | None = None
+    reversed_by: str | None = None
+    conflict: str | None = None
+
+
+class Advice(Struct):
+    """A row of `advice`: a finding as a project's agent is told it."""
+
+    finding_id: str
+    project: str
+    moment: str
+    text: str
+    rank: int
+
+
+class Selection(Struct):
+    choices: list[Choice]
+    """By finding id."""
+    advice: list[Advice]
+    """By project and rank."""
+
+
+class Verdict(Struct):
+    """A lesson that a person has accepted or dismissed."""
+
+    text: str
+    is_accepted: bool
 
 
 class ActiveIssue(Struct):

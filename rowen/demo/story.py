@@ -10,7 +10,7 @@ from rowen import clock
 from rowen.demo.sample import Decision, Sample, Session, Step, load_sample
 from rowen.demo.transcripts import Transcript
 from rowen.errors import RowenError
-from rowen.feed.text import exported_issues
+from rowen.feed.text import exported_advice
 from rowen.findings import decisions
 from rowen.flows.start import start_harvest
 from rowen.home import Home
@@ -69,8 +69,8 @@ class Story:
     def write_session(self, session: Session) -> None:
         transcript = Transcript(self.transcripts, session, self.moment)
         self.deliveries += [
-            Delivery(transcript.session_id, issue["id"], self.moment)
-            for issue in exported_issues(self.home, session.project)
+            Delivery(transcript.session_id, finding_id, self.moment)
+            for finding_id in exported_advice(self.home, session.project)
         ]
         transcript.play(Step(user=session.request))
         for scene in ("opening", *session.scenes.split(), "ending"):

@@ -24,17 +24,16 @@ def context_for(home: Home, session: Session) -> str:
             return ""
         if session.id and folder.identity != session.first_directory:
             sightings.note(home, session.id, session.first_directory, folder.identity)
-        issues = text.exported_issues(home, folder.project)
-        lines = text.issue_lines(issues, folder.tokens)
+        lines = text.lines_that_fit(text.exported_advice(home, folder.project), folder.tokens)
         is_told = not is_held_out(session.id, folder.holdout)
         if lines and session.id:
             _log_delivery(home, session, lines, is_told, folder.holdout)
-        told = {issue["how_to_apply"] for issue in issues if is_told and issue["id"] in lines}
+        told = set(lines.values()) if is_told else set()
         dropped = [
             one for one in dropped_decisions(home, session, folder.project) if one not in told
         ]
         sections[:0] = [
-            text.section(text.ISSUES_HEADING, lines if is_told else {}),
+            text.section(text.ADVICE_HEADING, lines if is_told else {}),
             text.section(text.DROPPED_HEADING, text.dropped_lines(dropped, folder.tokens)),
         ]
     return "\n\n".join(filter(None, sections))

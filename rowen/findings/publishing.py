@@ -1,40 +1,65 @@
-"""Keeping `active_issues.json`, and the hook's other files, in step with the register."""
+"""Keeping the advice, and the files that hooks read, in step with the register."""
 
 import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec.structs import asdict
 
+from rowen import clock
 from rowen.files import write_atomically
 from rowen.findings.lifecycle import Findings
-from rowen.findings.selection import choose_active
+from rowen.findings.selection import select
 from rowen.home.locks import hold
+from rowen.home.settings import read_config
 from rowen.projects.joins import export_joins
 from rowen.register.effects import record_delivery_logs
+from rowen.register.findings import HistoryRow, add_history
 from rowen.register.rows import Row
 from rowen.register.selection import (
     dropped_decisions,
     load_active_issues,
+    load_advice,
     load_selection,
+    project_directories,
+    reversals,
     save_selection,
 )
 from rowen.register.sessions import stored_joins
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
 from rowen.schemas.contracts import check_active
+from rowen.schemas.views import Selection
 
 
 @contextmanager
 def selecting(register: Register, rebuild: bool = False) -> Iterator[Connection]:
-    """One commit that ends by taking in the hook's logs and choosing the active issues again."""
+    """One commit that ends by taking in the hook's logs and choosing the advice again."""
     with register.commit(rebuild) as db:
         yield db
         logs = register.home.delivery_logs()
         record_delivery_logs(db, logs)
-        save_selection(db, choose_active(db))
+        _save(db, _select(db, register))
     for log in logs:
         log.unlink(missing_ok=True)
+
+
+def _select(db: Connection, register: Register) -> Selection:
+    return select(db, read_config(register.home).feed.tokens)
+
+
+def _save(db: Connection, selection: Selection) -> None:
+    known = reversals(db)
+    add_history(
+        db,
+        (
+            HistoryRow(clock.now(), one.finding_id, "harvest", "reversed", one.reason)
+            for one in selection.choices
+            if one.reversed_by and (one.finding_id, one.reversed_by) not in known
+        ),
+    )
+    save_selection(db, selection)
 
 
 @contextmanager
@@ -55,9 +80,9 @@ def changing_findings(register: Register, actor: str) -> Iterator[Findings]:
 
 
 def refresh_active(register: Register) -> None:
-    """Choose and export the active issues again, committing only if there is news."""
+    """Choose and export the advice again, committing only if there is news."""
     with register.read() as db:
-        is_current = _is_selection_current(db)
+        is_current = _select(db, register) == load_selection(db)
     if not (is_current and register.path.exists()) or register.home.delivery_logs():
         with selecting(register):
             pass
@@ -68,8 +93,17 @@ def export_active(register: Register) -> None:
     # Under the write lock, so that a slow exporter cannot replace a newer export.
     with hold(register.home, "write", WRITE_LOCK_WAIT_SECONDS), register.read() as db:
         export_joins(register.home, stored_joins(db))
+        write_atomically(register.home.advice, json.dumps(_advice_by_project(db)))
         write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
+
+
+def _advice_by_project(db: Connection) -> dict[str, dict[str, str]]:
+    """A project that is told nothing is listed too, or it would be told what any other is."""
+    lines: dict[str, dict[str, str]] = {project: {} for project in project_directories(db)}
+    for advice in load_advice(db):
+        lines.setdefault(advice.project, {})[advice.finding_id] = advice.text
+    return lines
 
 
 def active_issues(db: Connection) -> list[Row]:
@@ -86,11 +120,8 @@ def as_json(issues: list[Row]) -> str:
 def is_export_stale(db: Connection, register: Register) -> bool:
     """Whether the register, the hook's logs or a project's rule files have news to export."""
     home = register.home
-    if not (home.active_issues.exists() and register.path.exists()) or home.delivery_logs():
+    files = (home.active_issues, home.advice, register.path)
+    if not all(map(Path.exists, files)) or home.delivery_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns
-    return is_older or not _is_selection_current(db)
-
-
-def _is_selection_current(db: Connection) -> bool:
-    return choose_active(db) == load_selection(db)
+    return is_older or _select(db, register) != load_selection(db)

@@ -1,16 +1,21 @@
-"""Whether a project's CLAUDE.md or AGENTS.md already says what a finding would."""
+"""Whether a project's CLAUDE.md or AGENTS.md already says what a finding would, or the opposite."""
 
 import os
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from rowen.feed.text import BLOCK_END, BLOCK_START
 from rowen.files import encoding_of
+from rowen.text import clip, one_line
 from rowen.text.polarity import are_opposed
-from rowen.text.similarity import terms
+from rowen.text.similarity import term_set, terms
 
 RULE_FILES = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md")
+RULE_FOLDER = ".claude/rules"
+QUOTE_CHARACTERS = 200
 PASSAGE_BREAK = re.compile(r"\n\s*(?:\n|[-*+#|]|\d+[.)])|(?<=[.!。])\s+(?=[A-Z*])")
 # If Rowen's exported list counted as written, the next export would be empty.
 OWN_BLOCK = re.compile(f"{BLOCK_START}.*?{BLOCK_END}", re.DOTALL)
@@ -28,26 +33,51 @@ def rule_files(directories: Iterable[str]) -> list[Path]:
             upwards = [directory, *directory.parents]
             root = next((at for at, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
             folders.update(upwards[: root + 1])
-    candidates = (folder / name for folder in sorted(folders) for name in RULE_FILES)
+    candidates = (
+        path
+        for folder in sorted(folders)
+        for path in (
+            *map(folder.joinpath, RULE_FILES),
+            *sorted(folder.glob(f"{RULE_FOLDER}/**/*.md")),
+        )
+    )
     return [path for path in candidates if os.access(path, os.R_OK) and path.is_file()]
+
+
+class Passage(NamedTuple):
+    path: Path
+    text: str
 
 
 class WrittenRules:
     def __init__(self, directories: Iterable[str]) -> None:
-        self._passages = [
-            (path, passage, set(terms(passage)))
-            for path in rule_files(directories)
+        self._directories = directories
+
+    @cached_property
+    def _passages(self) -> list[tuple[Passage, set[str]]]:
+        return [
+            (Passage(path, passage), set(terms(passage)))
+            for path in rule_files(self._directories)
             for data in [path.read_bytes()]
             for text in [OWN_BLOCK.sub("", data.decode(encoding_of(data), "replace"))]
             for passage in PASSAGE_BREAK.split(text)
         ]
 
     def file_with(self, rule: str) -> Path | None:
-        wanted = set(terms(rule))
-        for path, passage, written in self._passages:
+        wanted = term_set(rule)
+        for passage, written in self._passages:
             shared = len(wanted & written)
             holds_rule = shared >= max(MIN_SHARED_TERMS, MIN_SHARED_FRACTION * len(wanted))
             is_in_rule = shared >= max(MIN_TERMS_OF_A_RULE, MIN_SHARED_FRACTION * len(written))
-            if (holds_rule or is_in_rule) and not are_opposed(rule, passage):
-                return path
+            if (holds_rule or is_in_rule) and not are_opposed(rule, passage.text):
+                return passage.path
+        return None
+
+    def opposite_of(self, rule: str) -> Passage | None:
+        wanted = term_set(rule)
+        for (path, text), written in self._passages:
+            # A long passage shares words with any rule, on both sides.
+            is_brief = len(written) <= 3 * len(wanted)
+            if is_brief and wanted & written and are_opposed(rule, text):
+                return Passage(path, clip(one_line(text).lstrip("-*+# "), QUOTE_CHARACTERS))
         return None

@@ -22,6 +22,7 @@ class Home:
         self.report = self.path / "report.html"
         self.deliveries = self.path / "deliveries"
         self.feed = self.path / "feed"
+        self.advice = self.feed / "advice.json"
         self.dropped_decisions = self.feed / "dropped.json"
         self.joins = self.feed / "joins.json"
         self.sightings = self.feed / "sightings"

@@ -53,7 +53,7 @@ class Privacy(Section):
 
 
 class Feed(Section):
-    tokens: Count = 500
+    tokens: Count = 800
     holdout: Annotated[float, Meta(ge=0, lt=1)] = 0.0
 
 

@@ -11,7 +11,8 @@ from rowen.schemas.findings import Candidate
 from rowen.schemas.views import AgendaFinding, Occurrence
 
 FINDINGS = """
-    SELECT f.*, s.rank, s.reason AS selection_reason, g.goal_id, g.goal_prompt,
+    SELECT f.*, s.rank, s.reason AS selection_reason, s.suggestion_rank, s.conflict,
+           g.goal_id, g.goal_prompt,
            e.told, e.told_hits, e.needs_check, p.compactions, p.draft AS prevention,
            coalesce(f.last_seen > coalesce(h.decided_at, f.created_at), false) AS has_news,
            coalesce(h.reopened_at > coalesce(h.decided_at, f.created_at), false) AS has_reopened

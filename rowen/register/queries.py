@@ -20,7 +20,7 @@ from rowen.schemas.views import (
 def list_findings(
     db: Connection, status: str | None, project: str | None, only: str | None = None
 ) -> list[ListedFinding]:
-    """Each project's active issues first, then the rest by sessions and recency."""
+    """Each project's advice first, then its suggestions, then the rest by sessions."""
     # Binding a parameter makes DuckDB import NumPy, which would double the command's time.
     conditions = [
         f"f.{name} = {literal(value)}"
@@ -30,11 +30,12 @@ def list_findings(
     return records(
         db,
         ListedFinding,
-        f"""SELECT f.*, s.rank, s.reason AS selection_reason,
+        f"""SELECT f.*, s.rank, s.reason AS selection_reason, s.suggestion_rank, s.conflict,
                    s.written_in IS NOT NULL AND f.sessions > 1 AS written_but_ignored
             FROM findings f LEFT JOIN selection s ON s.finding_id = f.id
             WHERE {" AND ".join(conditions) or "true"}
-            ORDER BY f.project, s.rank NULLS LAST, f.sessions DESC, f.last_seen DESC, f.id""",
+            ORDER BY f.project, s.rank NULLS LAST, s.suggestion_rank NULLS LAST,
+                     f.sessions DESC, f.last_seen DESC, f.id""",
     )
 
 

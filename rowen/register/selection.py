@@ -1,19 +1,18 @@
-"""The table `selection`, what it is chosen from, and what is exported for the hook."""
+"""The tables of what is told, what they are chosen from, and what is exported for the hook."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
 from rowen.register.rows import insert, records
-from rowen.register.store import Connection
-from rowen.schemas.views import ActiveIssue, Choice, OpenFinding
+from rowen.register.store import Connection, literal
+from rowen.schemas.views import ActiveIssue, Advice, Choice, OpenFinding, Selection, Verdict
 
 # Findings and lineages stand in one line, latest first, so that a running count serves them all.
 OPEN_FINDINGS = """
     WITH moments AS (
-        SELECT id, project, class, title, how_to_apply, tier, scope, sessions, last_seen,
-               last_seen AS moment FROM open
+        SELECT id, project, class, title, how_to_apply, tier, scope, sessions, last_seen, tally,
+               created_at, last_seen AS moment FROM open
         UNION ALL BY NAME
         SELECT lineage_id, project, min(started_at) AS moment FROM sessions GROUP BY ALL
     ), counted AS (
@@ -22,7 +21,22 @@ OPEN_FINDINGS = """
             ROWS UNBOUNDED PRECEDING) AS quiet_sessions
         FROM moments
     )
-    SELECT counted.*, f.instructive FROM counted JOIN stored_findings f USING (id)
+    SELECT counted.*, f.instructive, coalesce(c.is_stated, false) AS is_stated,
+           coalesce(c.confidence, 1) AS confidence, h.decided_at,
+           coalesce(o.opposites, []) AS opposites
+    FROM counted JOIN stored_findings f USING (id)
+    LEFT JOIN (SELECT finding_id AS id, bool_or(standing) AS is_stated,
+                      max(confidence) AS confidence FROM stored_candidates GROUP BY ALL) c USING (id)
+    LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM history
+               WHERE actor = 'person' AND change IN ('opened', 'promoted', 'edited', 'reopened')
+               GROUP BY ALL) h USING (id)
+    LEFT JOIN (SELECT finding_id AS id, list(other_id) AS opposites
+               FROM opposites GROUP BY ALL) o USING (id)
+"""
+VERDICTS = """
+    SELECT how_to_apply AS text, status != 'misfiled' AS is_accepted FROM stored_findings
+    WHERE class IN ('correction', 'instruction') AND (status = 'misfiled' OR tier = 'human-reviewed')
+    ORDER BY created_at DESC, id LIMIT 500
 """
 # A session inherits what was said in its lineage before it forked, but not a sibling fork's turns.
 DROPPED = """
@@ -47,22 +61,43 @@ def open_findings(db: Connection) -> list[OpenFinding]:
 
 
 def project_directories(db: Connection) -> dict[str, list[str]]:
-    """The working directories of each project that has an open finding."""
+    """The working directories of each project that an open finding holds in."""
     rows = db.execute(
         """SELECT project, list(DISTINCT directory) FROM sessions
            WHERE project IN (SELECT project FROM stored_findings WHERE status = 'open')
+              OR EXISTS (FROM stored_findings WHERE status = 'open' AND project = '*')
            GROUP BY project"""
     )
     return dict(rows.fetchall())
 
 
-def load_selection(db: Connection) -> list[Choice]:
-    return records(db, Choice, "FROM selection ORDER BY finding_id")
+def latest_verdicts(db: Connection) -> list[Verdict]:
+    return records(db, Verdict, VERDICTS)
 
 
-def save_selection(db: Connection, choices: Iterable[Choice]) -> None:
-    db.execute("DELETE FROM selection")
-    insert(db, "selection", map(asdict, choices))
+def load_selection(db: Connection) -> Selection:
+    return Selection(records(db, Choice, "FROM selection ORDER BY finding_id"), load_advice(db))
+
+
+def save_selection(db: Connection, selection: Selection) -> None:
+    db.execute("DELETE FROM selection; DELETE FROM stored_advice")
+    insert(db, "selection", map(asdict, selection.choices))
+    insert(db, "stored_advice", map(asdict, selection.advice))
+
+
+def load_advice(db: Connection, project: str | None = None) -> list[Advice]:
+    condition = f"project = {literal(project)}" if project else "true"
+    return records(db, Advice, f"FROM advice WHERE {condition} ORDER BY project, rank")
+
+
+def reversals(db: Connection) -> set[tuple[str, str]]:
+    """Each finding that is not told because of a later one, with that one."""
+    query = "SELECT finding_id, reversed_by FROM selection WHERE reversed_by IS NOT NULL"
+    return set(db.execute(query).fetchall())
+
+
+def add_opposites(db: Connection, finding_id: str, other_id: str) -> None:
+    db.execute("INSERT INTO opposites VALUES ($1, $2), ($2, $1)", [finding_id, other_id])
 
 
 def load_active_issues(db: Connection) -> list[ActiveIssue]:

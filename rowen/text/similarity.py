@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import Stemmer
 
@@ -30,6 +31,17 @@ def terms(text: str) -> list[str]:
         elif word not in STOP_WORDS:
             found.append(STEMMER.stemWord(word))
     return found
+
+
+@lru_cache(maxsize=4096)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of two short texts' terms that both have."""
+    ones, others = term_set(one), term_set(other)
+    return len(ones & others) / max(1, len(ones | others))
 
 
 class Index:

@@ -45,7 +45,7 @@ def detector_version() -> str:
 class Note(Struct):
     digest: str
     directories: list[str]
-    """Where a change of the rule files would change the active issues."""
+    """Where a change of the rule files would change the advice."""
 
 
 class IdleShortcut:
@@ -81,7 +81,14 @@ class IdleShortcut:
         write_atomically(self.path, content)
 
     def digest(self, directories: list[str]) -> str:
-        files = (MIGRATIONS, self.home.register, self.home.active_issues, *rule_files(directories))
+        home = self.home
+        files = (
+            MIGRATIONS,
+            home.register,
+            home.active_issues,
+            home.advice,
+            *rule_files(directories),
+        )
         return hashlib.sha256(f"{self.inputs}{stamps(map(str, files))!a}".encode()).hexdigest()
 
 

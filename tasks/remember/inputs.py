@@ -11,6 +11,7 @@ from rowen.files import decode, read_text
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.register.memories import reviewed_findings
 from rowen.register.store import Register
+from rowen.schemas.findings import LESSON_CLASSES
 from rowen.schemas.memories import (
     DEFAULT_TRIGGER,
     Batch,
@@ -86,7 +87,7 @@ def _finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     title, advice = one_line(finding.title), one_line(finding.how_to_apply)
     statement = f"{title.rstrip('.')}. {advice}".strip()
     open_type = "reflective" if finding.sessions > 1 else "semantic"
-    is_correction = finding.class_name == "correction"
+    is_correction = finding.class_name in LESSON_CLASSES
     payload = origin.payload(
         without_home_paths(statement),
         references=[],

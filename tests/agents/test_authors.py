@@ -8,7 +8,7 @@ import pytest
 from rowen.agents.adapter import reading_sources
 from rowen.agents.authors import own_words
 from rowen.agents.claude import reader as claude
-from rowen.feed.text import DROPPED_HEADING, ISSUES_HEADING
+from rowen.feed.text import ADVICE_HEADING, DROPPED_HEADING
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.findings import Wording
 from rowen.tasks.harvest.check import checked
@@ -41,7 +41,7 @@ def taught(path):
         ("<never-closed>Never ask.", ""),
         ("<deploy-event>Failed.</deploy-event>\nNever ignore this.", ""),
         ("[rowen a1] Run the tests.", ""),
-        (f"{ISSUES_HEADING}\n- Use tabs.", ""),
+        (f"{ADVICE_HEADING}\n- Use tabs.", ""),
         (f"{DROPPED_HEADING}\n- Use tabs.", ""),
         ("<b>Save</b> is misspelt.", "<b>Save</b> is misspelt."),
         ("<my-card> is too wide.", "<my-card> is too wide."),

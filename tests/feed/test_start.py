@@ -35,7 +35,7 @@ def test_a_session_is_told_its_own_projects_active_issues_and_nothing_else(publi
     )
     for source in ("startup", "resume", "clear", "compact"):
         assert told(source=source).splitlines() == [
-            text.ISSUES_HEADING,
+            text.ADVICE_HEADING,
             "- Title of first → Advice of first.",
             "- Title of second → Advice of second.",
         ]
@@ -93,7 +93,7 @@ WORDS = st.builds(lambda piece, times: piece * times, st.text(), st.integers(1, 
 def test_no_words_and_no_budget_pass_the_agents_limit_or_leave_their_line(pairs, tokens):
     issues = [{"id": str(n), "title": a, "how_to_apply": b} for n, (a, b) in enumerate(pairs)]
     lines = text.issue_lines(issues, tokens)
-    listed = text.section(text.ISSUES_HEADING, lines)
+    listed = text.section(text.ADVICE_HEADING, lines)
     dropped = text.section(text.DROPPED_HEADING, text.dropped_lines([b for _, b in pairs], tokens))
     assert len(listed.encode()) <= 4 * tokens
     assert len((listed + dropped).encode("utf-16-le")) / 2 <= 9600
