@@ -10,7 +10,8 @@ from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
-from rowen.tasks.harvest.detectors.lessons import (
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
+from rowen.tasks.harvest.detectors.wording import (
     TITLE_CHARACTERS,
     Lesson,
     as_advice,
@@ -18,7 +19,6 @@ from rowen.tasks.harvest.detectors.lessons import (
     stated_lesson,
     without_preamble,
 )
-from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
 from rowen.text import clip
 from rowen.text.similarity import terms
 

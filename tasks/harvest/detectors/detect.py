@@ -7,10 +7,10 @@ from rowen.privacy.leaks import without_home_paths
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.compactions import compaction_losses
-from rowen.tasks.harvest.detectors.corrections import corrections
 from rowen.tasks.harvest.detectors.friction import friction, retry_loops
 from rowen.tasks.harvest.detectors.quoting import line_at
 from rowen.tasks.harvest.detectors.subagents import subagent_grinds
+from rowen.tasks.harvest.detectors.taught import corrections
 from rowen.tasks.harvest.detectors.turns import split_turns
 from rowen.text import clip
 from rowen.text.similarity import terms
