@@ -11,36 +11,50 @@ from importlib import import_module
 from rowen.errors import RowenError
 from rowen.text import printable
 
-# Name: its module in this package, and what it does. The module's `add_<name>(parser)` adds the
-# arguments and sets `run`, a function from the parsed arguments to the exit code.
-COMMANDS = {
-    "demo": ("demo", "harvest an invented sample in a temporary home, and show the register"),
-    "init": ("init", "choose a model and install the agent's hooks"),
-    "harvest": ("harvest", "read transcripts into the register"),
-    "list": ("findings", "list findings"),
-    "active": ("findings", "show what this folder's agent would be told, and why"),
-    "show": ("findings", "show one finding with its evidence"),
-    "sql": ("sql", "query the register, read-only"),
-    "report": ("exchange", "write the register as one HTML page"),
-    "debrief": ("decisions", "review open findings, one key each"),
-    "promote": ("decisions", "mark a finding as human-reviewed"),
-    "close": ("decisions", "close a finding; it re-opens if it happens again"),
-    "misfile": ("decisions", "mark a finding as noise, for good"),
-    "reopen": ("decisions", "re-open a closed or misfiled finding"),
-    "merge": ("decisions", "merge findings that have one cause"),
-    "join": ("join", "join projects that are one repository"),
-    "import": ("exchange", "read findings from a Markdown register"),
-    "export": ("exchange", "write findings as Markdown, JSON, CSV or Parquet"),
-    "eval": ("evaluate", "score the detectors or a model against labels"),
-    "serve": ("serve", "run the harvest on a schedule"),
-    "doctor": ("doctor", "check folders, models, the register and the schedule"),
-    "forget": ("forget", "remove a session, a project or old history for good"),
-    "hook": ("hook", "answer one of the agent's hooks"),
-    "lessons": ("lessons", "draft lessons from git history as a pull request"),
-    "remember": ("remember", "write typed memories to mem0"),
-    "learnings": ("learnings", "verify captured observations and keep them as conventions"),
-    "evolve": ("evolve", "propose skill rules from captured traces"),
+# Under each heading of the help, a command's name: its module in this package, and what it does.
+# The module's `add_<name>(parser)` adds the arguments and sets `run`, a function from the parsed
+# arguments to the exit code.
+GROUPS = {
+    "start here": {
+        "init": ("init", "learn from your sessions so far, and set Rowen up to go on"),
+        "demo": ("demo", "watch Rowen learn from an invented sample"),
+    },
+    "every day": {
+        "harvest": ("harvest", "learn from the sessions that are new"),
+        "debrief": ("decisions", "review suggestions and findings, one key each"),
+        "active": ("findings", "show what this folder's agent is told, and why"),
+        "report": ("exchange", "write what was found, and what helped, as one HTML page"),
+    },
+    "look closer": {
+        "list": ("findings", "list findings"),
+        "show": ("findings", "show one finding with its evidence"),
+        "sql": ("sql", "query the register, read-only"),
+    },
+    "decide on a finding": {
+        "promote": ("decisions", "mark a finding as human-reviewed"),
+        "close": ("decisions", "close a finding; it re-opens if it happens again"),
+        "misfile": ("decisions", "mark a finding as noise, for good"),
+        "reopen": ("decisions", "re-open a closed or misfiled finding"),
+        "merge": ("decisions", "merge findings that have one cause"),
+    },
+    "upkeep": {
+        "doctor": ("doctor", "check folders, models, the register and the schedule"),
+        "serve": ("serve", "run the harvest on a schedule"),
+        "join": ("join", "join projects that are one repository"),
+        "forget": ("forget", "remove a session, a project or old history for good"),
+        "import": ("exchange", "read findings from a Markdown register"),
+        "export": ("exchange", "write findings as Markdown, JSON, CSV or Parquet"),
+        "eval": ("evaluate", "score the detectors or a model against labels"),
+        "hook": ("hook", "answer one of the agent's hooks"),
+    },
+    "other flows": {
+        "lessons": ("lessons", "draft lessons from git history as a pull request"),
+        "remember": ("remember", "write typed memories to mem0"),
+        "learnings": ("learnings", "verify captured observations and keep them as conventions"),
+        "evolve": ("evolve", "propose skill rules from captured traces"),
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 HOME_HELP = "Rowen's home (default: ROWEN_HOME, else the user data folder)"
 INTERRUPTED = 130
 
@@ -84,12 +98,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def top_parser() -> argparse.ArgumentParser:
-    listing = "\n".join(f"  {name:<10} {summary}" for name, (_, summary) in COMMANDS.items())
+    listing = "\n\n".join(
+        "\n".join([f"{heading}:", *(f"  {name:<10} {does}" for name, (_, does) in group.items())])
+        for heading, group in GROUPS.items()
+    )
     parser = argparse.ArgumentParser(
         prog="rowen",
         usage="rowen [--home DIR] COMMAND ...",
-        description="Find the mistakes a coding agent repeats, tell it, and see if they stop.",
-        epilog=f"commands:\n{listing}\n\n`rowen COMMAND --help` says more.",
+        description="Rowen learns what you keep telling your coding agent, and tells it for you.",
+        epilog=f"{listing}\n\n`rowen COMMAND --help` says more.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
