@@ -8,7 +8,7 @@ from rowen.cli.options import add_json, add_model
 from rowen.cli.output import say, say_json, say_table, warn
 from rowen.cli.progress import progress_bars
 from rowen.errors import UsageError
-from rowen.schemas.evaluation import Estimate, Evaluation
+from rowen.schemas.evaluation import Estimate, Evaluation, Repeats
 from rowen.text import counted
 
 
@@ -74,6 +74,8 @@ def _run_export(arguments: Namespace) -> int:
 
 
 def _say_scores(result: Evaluation) -> None:
+    if result.repeats:
+        _say_repeats(result.repeats)
     parts = {
         "corrections": result.corrections,
         "friction": result.friction,
@@ -102,6 +104,24 @@ def _say_scores(result: Evaluation) -> None:
         f"{price(usage.cost_usd)}. Of these, {counted(result.harvest.model_calls, 'call')} did "
         "not come from the cache."
     )
+
+
+def _say_repeats(repeats: Repeats) -> None:
+    parts = [*repeats.projects.items(), ("all projects", repeats)]
+    for title, scores in (
+        ("told", [(name, part.told) for name, part in parts]),
+        ("reviewed", [(name, part.reviewed) for name, part in parts]),
+    ):
+        rows = [
+            (name, _share(one.forestalled, one.repeats), _share(one.right, one.lines))
+            for name, one in scores
+        ]
+        say_table((title, "repeats forestalled", "lines right"), rows)
+        say()
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part} of {whole} ({part / whole:.0%})" if whole else "-"
 
 
 def shown(estimate: Estimate) -> str:

@@ -1,8 +1,17 @@
 """Labels, and how well candidates agree with them."""
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from rowen.schemas.harvest import Summary
+
+
+class Turn(Struct, frozen=True):
+    entry_id: str
+    session_id: str
+    project: str
+    key: str | None
+    """Turns share a key when one note would have made both unnecessary."""
 
 
 class Labels(Struct):
@@ -13,6 +22,8 @@ class Labels(Struct):
     causes: dict[str, str] = {}
     losses: dict[tuple[str, str], bool] = {}
     """By summary and turn: whether the summary lost any instruction that the turn gave."""
+    turns: list[Turn] = []
+    """In the file's order, `unsure` ones too. Empty unless the labels have lesson keys."""
 
 
 class Estimate(Struct):
@@ -36,6 +47,59 @@ class Losses(Struct):
     recall: Estimate
 
 
+class Offer(Struct):
+    """A finding that is told or suggested, with its occurrences."""
+
+    project: str
+    text: str
+    is_told: bool
+    entry_ids: list[str]
+    quotes: list[str]
+
+
+class Line(Struct):
+    """An offer that has labelled turns among its occurrences."""
+
+    project: str
+    text: str
+    is_told: bool
+    key: str | None
+    """What it stands for. It is right if there is one."""
+    tied_key: str | None
+    """It stands for two keys if each has exactly half of its turns."""
+    quotes: list[str]
+
+
+class Score(Struct, frozen=True):
+    repeats: int = 0
+    forestalled: int = 0
+    lines: int = 0
+    right: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+class Reach(Struct):
+    told: Score
+    reviewed: Score
+    """What is told, and the suggestions that one short review would show."""
+
+
+class Round(Struct):
+    quarters: int
+    """How many had been harvested."""
+    projects: dict[str, Reach]
+    lines: list[Line]
+
+
+class Repeats(Reach):
+    """Summed over projects and rounds."""
+
+    projects: dict[str, Reach]
+    rounds: list[Round]
+
+
 class Usage(Struct):
     """Every call that the scores rest on, whether it was made now or came from the cache."""
 
@@ -57,3 +121,4 @@ class Evaluation(Struct, kw_only=True):
     """Labels for entries that are not in the transcripts. They are not scored."""
     usage: Usage
     harvest: Summary
+    repeats: Repeats | None = None

@@ -5,7 +5,7 @@ import msgspec
 from rowen.register.rows import column, select
 from rowen.register.store import Connection
 from rowen.schemas.calls import ModelCall
-from rowen.schemas.evaluation import Usage
+from rowen.schemas.evaluation import Offer, Usage
 
 # A candidate that was dropped, by a check or by the strong model, is not scored.
 KEPT = """
@@ -59,6 +59,24 @@ def reported_losses(db: Connection) -> set[tuple[str, str]]:
                 FROM kept JOIN events summary USING (compact_event_id)
                 WHERE class = 'compact-delta' AND summary.kind = 'compaction'"""
     return set(db.execute(query).fetchall())
+
+
+def offers(db: Connection, suggestions: int) -> list[Offer]:
+    """What each project is told, and then so many of its first suggestions."""
+    query = """
+        WITH offered AS (
+            SELECT finding_id, project, text, true AS is_told, rank FROM advice
+            UNION ALL
+            SELECT s.finding_id, s.project, coalesce(nullif(f.how_to_apply, ''), f.title), false,
+                   s.rank
+            FROM suggestions s JOIN findings f ON f.id = s.finding_id WHERE s.rank <= ?),
+        evidence AS (
+            SELECT finding_id, list(lower(entry_id) ORDER BY o.occurred_at, event_id) AS entry_ids,
+                   list(coalesce(quote, '') ORDER BY o.occurred_at, event_id) AS quotes
+            FROM occurrences o JOIN events USING (event_id) GROUP BY finding_id)
+        SELECT project, text, is_told, entry_ids, quotes
+        FROM offered JOIN evidence USING (finding_id) ORDER BY project, is_told DESC, rank"""
+    return [Offer(*row) for row in db.execute(query, [suggestions]).fetchall()]
 
 
 def model_usage(db: Connection) -> Usage:

@@ -10,7 +10,7 @@ from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.register.evaluation import LABEL_QUERIES, decided_labels
 from rowen.register.store import Register
-from rowen.schemas.evaluation import Labels
+from rowen.schemas.evaluation import Labels, Turn
 from rowen.text import one_line, printable
 from rowen.text.spreadsheet import inert
 
@@ -20,6 +20,7 @@ FILES = {
     "errors": (("entry_id", "label"), "friction", "work"),
     "compactions": (("summary_id", "entry_id", "label"), "lost", "kept"),
 }
+LESSON_COLUMNS = ("lesson_key", "project", "session_id")
 DELIMITERS = "\t,;"
 
 
@@ -36,7 +37,26 @@ def read_labels(folder: Path) -> Labels:
     for _, row, verdict in _labelled_rows(paths.get("compactions"), "compactions"):
         key = row["summary_id"], row["entry_id"]
         labels.losses[key] = verdict or labels.losses.get(key, False)
+    if "pushback" in paths:
+        labels.turns = _read_turns(paths["pushback"])
     return labels
+
+
+def _read_turns(path: Path) -> list[Turn]:
+    columns = FILES["pushback"][0]
+    _, _, header = _find_header(_lines(path), columns, path)
+    if not set(LESSON_COLUMNS) <= set(header):
+        return []
+    turns: dict[str, Turn] = {}
+    for where, row in _read_rows(path, columns):
+        if not (row.get("label") or row.get("lesson_key")):
+            continue
+        _require_cells(where, row, ("entry_id", "project", "session_id"))
+        key = row.get("lesson_key") or None
+        turn = Turn(row["entry_id"], row["session_id"], row["project"], key)
+        if turns.setdefault(turn.entry_id, turn).key != key:
+            raise RowenError(f"{where}: {turn.entry_id} was given another lesson_key further up.")
+    return list(turns.values())
 
 
 def _label_files(folder: Path) -> dict[str, Path]:
@@ -66,14 +86,22 @@ def _labelled_rows(path: Path | None, name: str) -> Iterator[tuple[str, dict[str
             raise RowenError(
                 f"{where}: the label {row['label']!r} is not {positive}, {negative} or unsure."
             )
-        if missing := [column for column in columns if not row.get(column)]:
-            raise RowenError(f"{where}: {missing[0]} is empty.")
+        _require_cells(where, row, columns)
         yield where, row, row["label"] == positive
+
+
+def _require_cells(where: str, row: dict[str, str], columns: tuple[str, ...]) -> None:
+    if missing := [column for column in columns if not row.get(column)]:
+        raise RowenError(f"{where}: {missing[0]} is empty.")
+
+
+def _lines(path: Path) -> list[str]:
+    return io.StringIO(read_text(path), newline=None).readlines()
 
 
 def _read_rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
     """The rows under the first line that names the columns, in lower case."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+    lines = _lines(path)
     start, delimiter, header = _find_header(lines, columns, path)
     reader = csv.reader(lines[start:], delimiter=delimiter)
     try:

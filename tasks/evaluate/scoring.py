@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rowen.errors import RowenError
@@ -10,9 +10,10 @@ from rowen.home import Home
 from rowen.register import evaluation as queries
 from rowen.register.runs import record_calls
 from rowen.register.store import Connection, Register
-from rowen.schemas.evaluation import Agreement, Evaluation, Labels, Losses
+from rowen.schemas.evaluation import Agreement, Evaluation, Labels, Losses, Round
 from rowen.schemas.harvest import Summary
 from rowen.tasks.evaluate.measures import agreement, b_cubed_credits, binary_credit
+from rowen.tasks.evaluate.repeats import sum_rounds
 
 
 @contextmanager
@@ -40,7 +41,7 @@ class Scorer:
         self.session = {entry_id: lineage_id for entry_id, lineage_id, _ in entries}
         self.project = {entry_id: project for entry_id, _, project in entries}
 
-    def evaluation(self, harvest: Summary) -> Evaluation:
+    def evaluation(self, harvest: Summary, rounds: Sequence[Round] = ()) -> Evaluation:
         labels = self.labels
         named = [(entry_id,) for entry_id in (*labels.corrections, *labels.friction)]
         is_known = [all(e in self.session for e in ids) for ids in (*named, *labels.losses)]
@@ -58,6 +59,7 @@ class Scorer:
             unmatched_labels=is_known.count(False),
             usage=queries.model_usage(self.db),
             harvest=harvest,
+            repeats=sum_rounds(rounds),
         )
 
     def detection(self, class_: str, labelled: dict[str, bool]) -> Agreement | None:

@@ -173,7 +173,7 @@ def _admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[
     place_of, private = {}, set()
     for item in unread:
         path = item.transcript.path
-        if first := _first_place(agents[item.transcript.agent], path):
+        if first := first_place(agents[item.transcript.agent], path):
             session_id, own, remote = first
             identity = remote or seen_identity(register.home, session_id, own) or identify(own)
             place_of[path] = places.setdefault(session_id or path, (own, identity))
@@ -190,7 +190,7 @@ def _admitted(unread: list[Unread], wanted: Filter, register: Register) -> list[
     return list(filter(is_admitted, unread))
 
 
-def _first_place(adapter: Adapter, path: str) -> tuple[str, str, str] | None:
+def first_place(adapter: Adapter, path: str) -> tuple[str, str, str] | None:
     """A transcript's session, folder and remote. None leaves it to be judged when it is stored."""
     try:
         if isinstance(adapter, FileAdapter):

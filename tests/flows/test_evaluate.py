@@ -57,6 +57,20 @@ def test_detectors_and_a_model_are_scored_and_the_findings_left_alone(
     assert (query("FROM findings"), len(query("FROM model_calls"))) == ([], 2)
 
 
+def test_a_history_in_two_folders_is_scored_a_quarter_at_a_time(scored, tmp_path):
+    rows = ["entry_id\tlabel\tlesson_key\tproject\tsession_id"]
+    for number in range(8):
+        session = Transcript(tmp_path / "logs", f"s{number}", f"/code/copy{number % 2}")
+        session.prompt("Add a cart.").reply("Done.").prompt("Never touch the lock file.")
+        rows.append(f"{session.entry_ids[-1]}\tcorrection\tlock\tshop\t{session.session_id}")
+        session.reply("Done.")
+    write(tmp_path / "labels/pushback.tsv", "\n".join(rows))
+    result = scored()
+    assert result["repeats"]["told"] == {"repeats": 6, "forestalled": 6, "lines": 3, "right": 3}
+    assert [len(one["lines"][0]["quotes"]) for one in result["repeats"]["rounds"]] == [2, 4, 6]
+    assert (result["corrections"]["labelled"], result["harvest"]["sessions"]) == (8, 8)
+
+
 def from_a_spreadsheet(text):
     return text.upper().replace("\t", ";").replace("ENTRY_ID", '"Entry id"').encode()
 
