@@ -27,6 +27,8 @@ from rowen.tasks.harvest.extract import (
 )
 from rowen.tasks.harvest.read import follow_aliases, group_for_commits, read, store_events
 from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
+from rowen.tasks.harvest.teach import file_stated_rules, plan_turns, store_lessons
+from rowen.tasks.harvest.teach_request import TurnBatch
 from rowen.tasks.harvest.workers import Workers
 
 if TYPE_CHECKING:
@@ -110,10 +112,11 @@ def _chunk_all(harvest: Harvest, plan: ChunkLoads) -> Iterator[Chunks]:
 
 
 def _ask_models(harvest: Harvest, cluster: "ClusterRunner | None", after: Done) -> list[Done]:
-    """Alternate the two models until the work or the cap runs out."""
-    done = [after]
+    """People's turns first. Then alternate the two models until the work or the cap runs out."""
     with Asker(harvest.register, harvest.settings.models, harvest.run.id, cluster) as asker:
-        queue = ChunkQueue(_chunk_all(harvest, plan_chunks(harvest, after)), asker)
+        taught = _teach_all(harvest, asker, after)
+        done = [after]
+        queue = ChunkQueue(_chunk_all(harvest, plan_chunks(harvest, taught[-1])), asker)
         while True:
             while not asker.stopped and (asked := shortlist(harvest, done)).cases:
                 decided = [*asker.ask_about(parts(asked, asked.cases), Case.request, "consolidate")]
@@ -122,7 +125,15 @@ def _ask_models(harvest: Harvest, cluster: "ClusterRunner | None", after: Done) 
                 break
             for answers, round in queue.extract():
                 done.append(store_observations(harvest, answers, round, after))
-    return [*done[1:], spending(harvest, asker)]
+    return [*taught, *done[1:], spending(harvest, asker)]
+
+
+def _teach_all(harvest: Harvest, asker: Asker, after: Done) -> list[Done]:
+    taught = [file_stated_rules(harvest, after)]
+    while not asker.stopped and (asked := plan_turns(harvest, taught[-1])).batches:
+        answers = [*asker.ask_about(parts(asked, asked.batches), TurnBatch.request, "teach")]
+        taught.append(store_lessons(harvest, asked, answers, asker.take_calls()))
+    return [*taught]
 
 
 @contextmanager

@@ -35,7 +35,7 @@ class SkippedLine(Struct):
 
 
 class Estimate(Struct):
-    """What the fast model's reading would take. Consolidation depends on what it finds."""
+    """What the teaching pass and the chunks would take. Consolidation depends on what it finds."""
 
     input_tokens: int
     cost_usd: float | None
@@ -62,6 +62,7 @@ class Spending(Struct, frozen=True):
     stopped: str | None
     events_left: int
     candidates_left: int
+    turns_left: int = 0
 
 
 class Done(Value, frozen=True, kw_only=True):
@@ -69,6 +70,7 @@ class Done(Value, frozen=True, kw_only=True):
 
     sessions: frozenset[str] = frozenset()
     events: int = 0
+    turns: int = 0
     chunks: int = 0
     upserted: frozenset[tuple[str, str]] = frozenset()
     """The id and class of each finding."""
@@ -87,6 +89,8 @@ class Summary(Struct, kw_only=True):
     sessions: int = 0
     """Sessions that had something new, or were in the backfill."""
     events: int = 0
+    turns: int = 0
+    """Typed turns that a model read for lessons."""
     chunks: int = 0
     findings_upserted: int = 0
     findings_withdrawn: int = 0
@@ -104,6 +108,7 @@ class Summary(Struct, kw_only=True):
     stopped: str | None = None
     """The cap or limit at which the model's work stopped."""
     events_left: int = 0
+    turns_left: int = 0
     candidates_left: int = 0
     failures: list[str] = []
     """Anything here makes the run a partly failed one."""

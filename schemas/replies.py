@@ -50,3 +50,22 @@ class Decision(BaseModel):
 
 class Decisions(BaseModel):
     decisions: list[Decision]
+
+
+class Citation(BaseModel):
+    turn: int
+    quote: str
+
+
+class Teaching(BaseModel):
+    action: Literal["new", "repeat", "sharpen", "reverse", "withdraw"]
+    known: str | None = None
+    turns: list[Citation] = []
+    rule: str | None = None
+    strength: Literal["stated", "clear", "maybe"] = "maybe"
+    absorbs: list[str] = []
+
+
+class Teachings(BaseModel):
+    lessons: list[Teaching]
+    corrections: list[int] = []

@@ -1,7 +1,7 @@
 """The findings that no model makes: the detectors' candidates, grouped by equal cause."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rowen.findings.lifecycle import Findings
 from rowen.register import candidates as stored
@@ -14,12 +14,13 @@ Cause = tuple[str, str, str]
 SESSIONS_TO_OPEN = 2
 
 
-def group_by_cause(findings: Findings) -> int:
-    """File the detectors' new candidates, and return how many are left waiting."""
+def group_by_cause(findings: Findings, only: Collection[str] = ()) -> int:
+    """File the detectors' new candidates, or `only` some classes; return how many are waiting."""
     db = findings.db
     groups: dict[Cause, list[Candidate]] = defaultdict(list)
     for project, candidate in stored.ungrouped_by_detectors(db):
-        groups[project, candidate.class_, candidate.cause].append(candidate)
+        if not only or candidate.class_ in only:
+            groups[project, candidate.class_, candidate.cause].append(candidate)
     if not groups:
         return 0
     known, lineages = findings_by_cause(findings), by_session(db, "lineage_id")

@@ -100,6 +100,12 @@ class Findings:
         if finding.id not in self.touched:
             self.changed(finding, "stacked", reason)
 
+    def release(self, candidate: Candidate) -> None:
+        """Take a candidate's event from the finding that has it, so that another can have it."""
+        self.save()
+        del self._holders[occurrence_key(candidate)]
+        self.drop_occurrence(occurrence_key(candidate))
+
     def drop_occurrence(self, key: str) -> None:
         self._dropped_keys.append(key)
 

@@ -54,7 +54,7 @@ def _save(db: Connection, selection: Selection) -> None:
     add_history(
         db,
         (
-            HistoryRow(clock.now(), one.finding_id, "harvest", "reversed", one.reason)
+            HistoryRow(clock.now(), "harvest", "reversed", one.reason, one.finding_id)
             for one in selection.choices
             if one.reversed_by and (one.finding_id, one.reversed_by) not in known
         ),

@@ -26,7 +26,8 @@ OPEN_FINDINGS = """
            coalesce(o.opposites, []) AS opposites
     FROM counted JOIN stored_findings f USING (id)
     LEFT JOIN (SELECT finding_id AS id, bool_or(standing) AS is_stated,
-                      max(confidence) AS confidence FROM stored_candidates GROUP BY ALL) c USING (id)
+                      max(confidence) AS confidence
+               FROM stored_candidates GROUP BY ALL) c USING (id)
     LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM history
                WHERE actor = 'person' AND change IN ('opened', 'promoted', 'edited', 'reopened')
                GROUP BY ALL) h USING (id)
@@ -35,7 +36,8 @@ OPEN_FINDINGS = """
 """
 VERDICTS = """
     SELECT how_to_apply AS text, status != 'misfiled' AS is_accepted FROM stored_findings
-    WHERE class IN ('correction', 'instruction') AND (status = 'misfiled' OR tier = 'human-reviewed')
+    WHERE class IN ('correction', 'instruction')
+      AND (status = 'misfiled' OR tier = 'human-reviewed')
     ORDER BY created_at DESC, id LIMIT 500
 """
 # A session inherits what was said in its lineage before it forked, but not a sibling fork's turns.

@@ -34,12 +34,15 @@ from rowen.tasks.harvest.pending import (
     event_counts,
     pending_compactions,
     pending_events,
+    turns_to_read,
 )
 from rowen.tasks.harvest.setup import Harvest
+from rowen.tasks.harvest.teach import teaching_sizes
 
 # Answers are cached, so a crash between commits costs no call.
 SECONDS_PER_COMMIT = 60
 USUAL_REPLY_TOKENS = 500
+TEACHING_TOKENS_PER_REPLY_TOKEN = 8
 CAUSE_CHARACTERS = 80
 CHUNK_SOURCES = ("tasks/harvest/chunks.py", "tasks/harvest/lines.py", "schemas/*.py", "text/*.py")
 
@@ -260,12 +263,18 @@ def request_sizes(result: Chunks) -> Sizes:
 def estimate_cost(harvest: Harvest, plan: ChunkLoads, loads: Sequence[Sizes]) -> Done:
     config = harvest.settings.models
     sizes = [size for load in loads for size in load.input_tokens]
+    requests = [(config.fast, size, USUAL_REPLY_TOKENS) for size in sizes]
+    with harvest.register.read() as db:
+        requests += (
+            (config.strong, size, size // TEACHING_TOKENS_PER_REPLY_TOKEN)
+            for size in teaching_sizes(db, harvest)
+        )
     spend = Spend()
-    for size in sizes:
-        cost = call_price(config.fast, size, USUAL_REPLY_TOKENS, config)
-        spend += Spend.of_call(size + USUAL_REPLY_TOKENS, cost, config.fast)
+    for model, size, reply_tokens in requests:
+        cost = call_price(model, size, reply_tokens, config)
+        spend += Spend.of_call(size + reply_tokens, cost, model)
     estimate = Estimate(
-        sum(sizes),
+        sum(size for _, size, _ in requests),
         None if spend.unpriced_tokens else spend.priced_usd,
         spend.passed_cap(config) if harvest.model else None,
         meant_by_alias(config.fast, config),
@@ -278,6 +287,7 @@ def spending(harvest: Harvest, asker: Asker) -> Done:
     with harvest.register.read() as db:
         left = progress.unfinished(db, "model", event_counts(db, harvest.filter))
         candidates_left = count_undecided_by_model(db)
+        turns_left = len(turns_to_read(db, harvest.filter, asker.config.strong))
     is_at_limit = isinstance(stopped, LimitReached)
     spent = Spending(
         calls=spend.calls,
@@ -286,5 +296,6 @@ def spending(harvest: Harvest, asker: Asker) -> Done:
         stopped=str(stopped) if is_at_limit else None,
         events_left=sum(end - start for ranges in left.values() for start, end in ranges),
         candidates_left=candidates_left,
+        turns_left=turns_left,
     )
     return Done(spending=spent, failures=(str(stopped),) if stopped and not is_at_limit else ())

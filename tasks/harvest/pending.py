@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+from rowen.files.versions import source_version
 from rowen.findings.moving import due_moves
 from rowen.register import progress
 from rowen.register.candidates import undecided_transcripts
@@ -9,21 +10,24 @@ from rowen.register.findings import outdated_ids
 from rowen.register.sessions import stored_joins
 from rowen.register.store import Connection
 from rowen.register.transcripts import load_transcript_places
+from rowen.register.turns import pending_turns
 from rowen.schemas.findings import Origin
 from rowen.schemas.ranges import Extractor, Ranges, holds
+from rowen.schemas.turns import PendingTurn
 from rowen.tasks.harvest.discover import Filter, is_within
 from rowen.tasks.harvest.idle import detector_version, ended_before_ns
 
 RUNS_BEFORE_SETTING_ASIDE = 3
 
 
-def has_stored_work(db: Connection, wanted: Filter, has_model: bool) -> bool:
+def has_stored_work(db: Connection, wanted: Filter, strong_model: str | None) -> bool:
     if due_moves(db, wanted.config) or outdated_ids(db):
         return True
     if pending_events(db, wanted, "detector") or undecided_sessions(db, wanted, "detector"):
         return True
-    return has_model and bool(
-        pending_events(db, wanted, "model")
+    return strong_model is not None and bool(
+        turns_to_read(db, wanted, strong_model)
+        or pending_events(db, wanted, "model")
         or pending_compactions(db, wanted)
         or undecided_sessions(db, wanted, "model")
     )
@@ -54,6 +58,17 @@ def pending_events(db: Connection, wanted: Filter, extractor: Extractor) -> Rang
         outdated = progress.outdated_transcripts(db, detector_version())
         pending |= {id_: [(0, counts[id_])] for id_ in outdated if counts.get(id_)}
     return pending
+
+
+def teaching_version(model: str) -> str:
+    return f"{model} {source_version('data/prompts/harvest-teach.md')}"
+
+
+def turns_to_read(db: Connection, wanted: Filter, model: str) -> list[PendingTurn]:
+    """The wanted turns that the teaching pass has yet to read, oldest first."""
+    turns = pending_turns(db, wanted.since, teaching_version(model))
+    counts = event_counts(db, wanted) if turns else {}
+    return [turn for turn in turns if turn.transcript_id in counts]
 
 
 def pending_compactions(db: Connection, wanted: Filter) -> list[tuple[int, int, Extractor]]:

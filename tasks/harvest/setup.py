@@ -56,7 +56,7 @@ class Harvest(Struct, frozen=True, kw_only=True):
 
     def has_stored_work(self) -> bool:
         with self.register.read() as db:
-            return has_stored_work(db, self.filter, bool(self.model))
+            return has_stored_work(db, self.filter, self.model and self.settings.models.strong)
 
 
 Graph = Callable[[Harvest], Summary]
@@ -159,6 +159,7 @@ def summarise(harvest: Harvest, steps: Sequence[Done]) -> Summary:
     summary = Summary(
         sessions=len({session for step in steps for session in step.sessions}),
         events=sum(step.events for step in steps),
+        turns=sum(step.turns for step in steps),
         chunks=sum(step.chunks for step in steps),
         findings_upserted=len(upserted),
         findings_withdrawn=sum(step.withdrawn for step in steps),
@@ -177,5 +178,6 @@ def summarise(harvest: Harvest, steps: Sequence[Done]) -> Summary:
     for spent in filter(None, (step.spending for step in steps)):
         summary.model_calls, summary.tokens = spent.calls, spent.tokens
         summary.cost_usd, summary.stopped = spent.cost_usd, spent.stopped
+        summary.turns_left = spent.turns_left
         summary.events_left, summary.candidates_left = spent.events_left, spent.candidates_left
     return summary

@@ -36,8 +36,8 @@ def test_a_session_is_told_its_own_projects_active_issues_and_nothing_else(publi
     for source in ("startup", "resume", "clear", "compact"):
         assert told(source=source).splitlines() == [
             text.ADVICE_HEADING,
-            "- Title of first → Advice of first.",
-            "- Title of second → Advice of second.",
+            "- Advice of first.",
+            "- Advice of second.",
         ]
     assert told(cwd="/srv/shop/.claude/worktrees/fix") == told()
     assert told(cwd="/srv/shop-two") == told(cwd="/srv") == ""
@@ -72,13 +72,16 @@ def test_new_settings_hold_from_the_next_session(publish, told, configure):
     assert told() == ""
 
 
-def test_the_budget_takes_titles_first_then_the_last_issues_and_logs_only_the_told(
+def test_a_smaller_budget_takes_the_last_lines_and_only_the_told_are_logged(
     publish, told, configure, register, query
 ):
-    words = {"title": "A title. " * 10, "how_to_apply": "Some advice. " * 15}
-    publish(*({"id": f"f{n}", "sessions": 20 - n, **words} for n in range(8)))
-    assert len(told().encode()) <= 2000
-    assert (told().count("\n- "), "A title" in told()) == (8, False)
+    publish(
+        *(
+            {"id": f"f{n}", "sessions": 20 - n, "how_to_apply": f"Some advice{n}. " * 14}
+            for n in range(12)
+        )
+    )
+    assert told().count("\n- ") == 12
     configure("[feed]\ntokens = 120")
     assert told(session_id="short").count("\n- ") == 2
     refresh_active(register)
@@ -91,13 +94,18 @@ WORDS = st.builds(lambda piece, times: piece * times, st.text(), st.integers(1, 
 
 @given(st.lists(st.tuples(WORDS, WORDS), max_size=30), st.integers(1, 10**5))
 def test_no_words_and_no_budget_pass_the_agents_limit_or_leave_their_line(pairs, tokens):
-    issues = [{"id": str(n), "title": a, "how_to_apply": b} for n, (a, b) in enumerate(pairs)]
-    lines = text.issue_lines(issues, tokens)
+    lines = {str(n): text.advice_line(a) for n, (a, _) in enumerate(pairs)}
+    lines = text.lines_that_fit(lines, tokens)
     listed = text.section(text.ADVICE_HEADING, lines)
     dropped = text.section(text.DROPPED_HEADING, text.dropped_lines([b for _, b in pairs], tokens))
     assert len(listed.encode()) <= 4 * tokens
     assert len((listed + dropped).encode("utf-16-le")) / 2 <= 9600
-    assert listed.splitlines()[1:] == list(lines.values())
+    assert listed.splitlines()[1:] == [f"- {line}" for line in lines.values()]
+
+
+def test_a_rule_for_everywhere_is_told_in_a_project_that_the_register_has_never_seen(publish, told):
+    publish({"id": "all", "project": "*", "tier": "human-reviewed"})
+    assert told(cwd="/srv/new").endswith("- Advice of all.")
 
 
 def test_markup_in_a_finding_stays_text(publish, told):
@@ -128,7 +136,7 @@ def test_a_message_that_cannot_be_read_fails_no_session(hook, event, message):
 @pytest.mark.parametrize(
     ("name", "is_still_told"),
     [
-        ("active_issues.json", False),
+        ("feed/advice.json", False),
         ("config.toml", False),
         ("register.duckdb", True),
         ("feed/folders.json", True),
@@ -263,7 +271,7 @@ def test_agents_md_has_the_hooks_list_without_what_is_private(publish, configure
     configure('[privacy]\nprivate_tokens = ["zanzibar"]')
     lines = text.agents_md(home, "/srv/shop").splitlines()
     assert [line for line in lines if line.startswith("- ")] == [
-        "- Title of it → Run ~/bin/check first."
+        "- Run ~/bin/check first."
     ]
 
 

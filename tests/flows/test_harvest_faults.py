@@ -106,7 +106,7 @@ def test_two_at_once_leave_one_correct_register(command, assert_recovers, model)
         process.join(120)
     assert 0 in [process.exitcode for process in processes]
     assert_recovers("crowded", processes[0])
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
 
 
 def test_a_second_harvest_says_who_holds_the_lock(rowen, home, tmp_path, monkeypatch):

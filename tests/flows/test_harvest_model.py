@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import datetime
 
 import pytest
@@ -47,9 +48,31 @@ def test_a_correction_opens_once_and_then_stacks(harvest, query, model, tmp_path
     session(tmp_path, "s2", 3)
     harvest()
     assert query("SELECT tally FROM findings") == [(2,)]
-    assert query("SELECT count(*) FROM model_calls") == [(len(model.requests),)] == [(4,)]
+    assert query("SELECT count(*) FROM model_calls") == [(len(model.requests),)] == [(6,)]
     harvest()
-    assert len(model.requests) == 4
+    assert len(model.requests) == 6
+
+
+def test_a_calm_ask_is_learnt_first_and_later_runs_send_only_new_turns(
+    harvest, query, model, tmp_path
+):
+    def teach(asked):
+        number = re.search(r"^(\d+): yes, in a branch", asked.text, re.MULTILINE)[1]
+        known = {"action": "repeat", "known": "L1"} if "L1 (told" in asked.text else {}
+        lesson = {"action": "new", "rule": "Work in a branch.", "strength": "clear"}
+        return [lesson | known | {"turns": [{"turn": number, "quote": "in a branch"}]}]
+
+    model.script = script(teach=teach)
+    Transcript(tmp_path).prompt("Mend login.").reply("Shall I start?").prompt("yes, in a branch")
+    harvest()
+    assert model.requests[0].reply_type == "Teachings"
+    assert "agent: Shall I start?" in model.requests[0].text
+    session(tmp_path, "s2", 3, "yes, in a branch please")
+    harvest()
+    assert "Mend login." not in texts(model, "Teachings")[1]
+    assert query("SELECT class, tally, text FROM findings JOIN advice ON id = finding_id") == [
+        ("instruction", 2, "Work in a branch.")
+    ]
 
 
 def test_a_turn_that_is_rewound_later_takes_its_finding_with_it(harvest, query, tmp_path):
@@ -234,7 +257,9 @@ def test_a_run_that_failed_halfway_repeats_no_call_that_succeeded(harvest, query
     for day in (1, 2, 3):
         session(tmp_path, f"s{day}", day)
     working = model.script
-    model.script = lambda asked: Refusal() if "s2" in asked.text else working(asked)
+    model.script = lambda asked: (
+        Refusal() if "s2" in asked.text and asked.reply_type == "Observations" else working(asked)
+    )
     result = harvest()
     assert (result.code, "session s2 stays pending" in result.err) == (1, True)
     assert len(query("FROM watermarks WHERE extractor = 'model'")) == 2
@@ -261,7 +286,7 @@ def test_a_chunk_that_fails_three_runs_is_set_aside_until_a_backfill(
     assert query("FROM progress WHERE state = 'set-aside'") == []
 
 
-@pytest.mark.parametrize("step", ["Observations", "Decisions"])
+@pytest.mark.parametrize("step", ["Teachings", "Observations", "Decisions"])
 def test_an_outage_counts_against_nothing(harvest, query, model, tmp_path, monkeypatch, step):
     monkeypatch.setattr("rowen.engine.dispatch.ATTEMPTS", 1)
     session(tmp_path)

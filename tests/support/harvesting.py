@@ -61,10 +61,12 @@ def same_advice_stacks(candidate, findings):
     return {"action": "stack", "target": same[0]} if same else {"action": "new"}
 
 
-def script(observe=lambda asked: [], decide=same_advice_stacks):
-    """`observe` answers for the fast model, and `decide` for the strong one, a candidate each."""
+def script(observe=lambda asked: [], decide=same_advice_stacks, teach=lambda asked: []):
+    """`observe` answers for a chunk, `decide` for a candidate, and `teach` for some turns."""
 
     def answer(asked):
+        if asked.reply_type == "Teachings":
+            return {"lessons": teach(asked)}
         if asked.reply_type == "Observations":
             return {"observations": [one for one in observe(asked) if one]}
         findings, candidates = shown(asked, "findings"), shown(asked, "candidates")

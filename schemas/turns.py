@@ -1,0 +1,24 @@
+"""A person's turns, as the teaching pass reads them."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+
+class PendingTurn(Struct, frozen=True):
+    event_id: str
+    project: str
+    transcript_id: int
+    position: int
+    size_bytes: int
+
+
+class TypedTurn(Struct, frozen=True):
+    event_id: str
+    session_id: str
+    lineage_id: str
+    occurred_at: datetime
+    form: str | None
+    text: str
+    before: str | None = None
+    """The agent's last words or call."""
