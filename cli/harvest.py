@@ -2,9 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from rowen.cli.options import add_dry_run, add_json, add_model
+from rowen.cli import news
+from rowen.cli.options import add_dry_run, add_json, add_model, chosen_project
 from rowen.cli.output import say, say_json, warn
 from rowen.cli.progress import progress_bars
+from rowen.home import Home
 from rowen.schemas.harvest import HarnessSummary, Options, Summary
 from rowen.text import counted
 
@@ -49,17 +51,32 @@ def add_harvest(parser: ArgumentParser) -> None:
 
 
 def _run_harvest(arguments: Namespace) -> int:
-    from rowen.flows.start import start_harvest
-
-    options = Options(**{name: getattr(arguments, name) for name in Options.__struct_fields__})
-    with progress_bars() as progress:
-        summary = start_harvest(options, progress)
-    report_problems(summary)
+    flags = vars(arguments)
+    options = Options(**{name: flags[name] for name in Options.__struct_fields__ if name in flags})
+    home = Home(arguments.home)
+    # A dry run has no news, and a managed one has the harness's home.
+    has_news = not (arguments.json or options.dry_run or options.managed)
+    before = news.told_now(home) if has_news else {}
+    summary = harvest_showing_progress(options)
+    if has_news:
+        project = chosen_project(arguments) if options.project else None
+        now = news.told_now(home) if summary.active_issues_refreshed else before
+        say(news.found(home, news.within(before, project), news.within(now, project)))
+        say(f"{news.next_step(home, news.has_hook(home))}\n")
     if arguments.json:
         say_json(summary)
     else:
         say(summary_line(summary))
     return 1 if summary.failures else 0
+
+
+def harvest_showing_progress(options: Options) -> Summary:
+    from rowen.flows.start import start_harvest
+
+    with progress_bars() as progress:
+        summary = start_harvest(options, progress)
+    report_problems(summary)
+    return summary
 
 
 def report_problems(summary: Summary) -> None:
@@ -90,7 +107,7 @@ def summary_line(summary: Summary) -> str:
         figures.append(counted(len(summary.failures), "failure"))
     refreshed = "refreshed" if summary.active_issues_refreshed else "not refreshed"
     opening = "Dry run, nothing changed:" if summary.dry_run else "Harvested"
-    return f"{opening} {', '.join(figures)}; active issues {refreshed}. {_model_sentence(summary)}"
+    return f"{opening} {', '.join(figures)}; active issues {refreshed}. {model_sentence(summary)}"
 
 
 def _harness_figures(harness: HarnessSummary) -> list[str]:
@@ -105,7 +122,7 @@ def _harness_figures(harness: HarnessSummary) -> list[str]:
     return figures
 
 
-def _model_sentence(summary: Summary) -> str:
+def model_sentence(summary: Summary) -> str:
     if estimate := summary.estimate:
         reading = f"would read about {estimate.input_tokens:,} tokens"
         if not summary.model:

@@ -1,18 +1,30 @@
-"""`rowen init`."""
+"""`rowen init`: harvest, offer a model, review the best suggestions, and install the hooks."""
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rowen.agents.claude.settings import END, START, user_settings
+from rowen.cli import news
+from rowen.cli.harvest import harvest_showing_progress, model_sentence, price
 from rowen.cli.options import add_dry_run, add_json
 from rowen.cli.output import say, say_json, warn
 from rowen.dialogue import Terminal, approves
-from rowen.errors import UsageError
-from rowen.feed.setup import Change, hooks_change, models_change, suggested_models
+from rowen.errors import RowenError, UsageError
+from rowen.feed.setup import (
+    Change,
+    has_own_hook,
+    has_transcripts,
+    hooks_change,
+    models_change,
+    suggested_models,
+)
 from rowen.home import Home
-from rowen.home.settings import check_spec
+from rowen.home.settings import NO_MODEL, Models, check_spec, load_settings
+from rowen.schemas.harvest import Estimate, Options, Summary
 
 WITHOUT_A_TERMINAL = "Nothing was changed. Add --yes to go ahead without being asked."
 
@@ -22,14 +34,14 @@ def add_init(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--session-end",
         action=BooleanOptionalAction,
-        help="also harvest in the background whenever a session ends",
+        help="whether to harvest in the background whenever a session ends",
     )
     parser.add_argument("--no-hooks", action="store_true", help="only set the model")
     parser.add_argument(
         "--settings", metavar="FILE", help="Claude Code's settings (default: the user's)"
     )
     parser.add_argument("--undo", action="store_true", help="remove Rowen's hooks")
-    parser.add_argument("-y", "--yes", action="store_true", help="ask nothing")
+    parser.add_argument("-y", "--yes", action="store_true", help="ask nothing, and call no model")
     add_dry_run(parser, "show the changes")
     add_json(parser)
     parser.set_defaults(run=_run_init)
@@ -38,53 +50,170 @@ def add_init(parser: ArgumentParser) -> None:
 def _run_init(arguments: Namespace) -> int:
     if arguments.undo and (arguments.model or arguments.session_end or arguments.no_hooks):
         raise UsageError("--undo only removes the hooks: run it by itself.")
-    home = Home(arguments.home)
-    changes = _planned(home, arguments)
-    diffs = {str(change.path): diff for change in changes if (diff := change.diff())}
-    if diffs:
-        (warn if arguments.json else say)("\n\n".join(diffs.values()) + "\n")
-    is_applied = bool(diffs) and not arguments.dry_run
-    if is_applied and not arguments.yes:
-        is_applied = approves(Terminal(WITHOUT_A_TERMINAL), "Make these changes?")
+    setup = Setup(arguments)
+    # A file that cannot be read is reported before anything is harvested or paid for.
+    _diffs(setup.changes())
+    if not arguments.undo:
+        setup.learn()
+    changes = setup.changes()
+    diffs = _diffs(changes)
+    is_applied = bool(diffs) and setup.approves_of(diffs)
     if is_applied:
         if not arguments.undo:
-            home.create()
+            setup.home.create()
         for change in changes:
             change.apply()
     if arguments.json:
-        say_json({"applied": is_applied, "changes": diffs})
-    elif not is_applied:
-        say("Nothing was changed." if diffs else "There is nothing to change.")
-    elif arguments.undo:
-        say(f"Rowen's hooks are removed. Its settings and its register are still in {home.path}.")
+        say_json({"applied": is_applied, "changes": diffs, "harvest": setup.harvested})
     else:
-        say("Done. Run `rowen harvest`; `rowen active` then shows what the agent will be told.")
+        say(setup.last_words(bool(diffs), is_applied))
     return 0
 
 
-def _planned(home: Home, arguments: Namespace) -> list[Change]:
-    settings = Path(arguments.settings).expanduser() if arguments.settings else user_settings()
-    if arguments.undo:
-        return [hooks_change(home, settings, {END: False, START: False})]
-    changes = []
-    if specs := _chosen_models(home, arguments):
-        changes.append(models_change(home, specs))
-    if not arguments.no_hooks:
-        changes.append(hooks_change(home, settings, {START: True, END: arguments.session_end}))
-    return changes
+def _diffs(changes: list[Change]) -> dict[str, str]:
+    return {str(change.path): diff for change in changes if (diff := change.diff())}
 
 
-def _chosen_models(home: Home, arguments: Namespace) -> Mapping[str, str]:
-    """A model costs money, so a suggestion is taken only if a person says yes to it."""
-    if arguments.model:
-        return dict.fromkeys(("fast", "strong"), check_spec(arguments.model))
-    if not (suggested := suggested_models(home)):
-        return {}
-    offer = (
-        f"Claude Code is installed, so {suggested['fast']} could read your transcripts and "
-        f"{suggested['strong']} sort what it finds, on your account and within a cap for each run."
-    )
-    if arguments.yes or arguments.dry_run or not sys.stdin.isatty():
-        warn(f"No model is set. {offer} Name one with --model, or run `rowen init` at a terminal.")
-        return {}
-    return suggested if approves(Terminal(WITHOUT_A_TERMINAL), f"{offer}\nUse them?") else {}
+class Setup:
+    def __init__(self, arguments: Namespace) -> None:
+        self.arguments = arguments
+        self.home = Home(arguments.home)
+        self.settings = Path(arguments.settings or user_settings()).expanduser()
+        self.show: Callable[[str], None] = warn if arguments.json else say
+        self.is_asking = sys.stdin.isatty() and not arguments.yes
+        named = arguments.model and check_spec(arguments.model)
+        self.specs: Mapping[str, str] = dict.fromkeys(("fast", "strong"), named) if named else {}
+        """The models that are to be written to the config."""
+        self.harvested: Summary | None = None
+
+    def learn(self) -> None:
+        arguments = self.arguments
+        is_guided = self.is_asking and not arguments.dry_run
+        may_harvest = (is_guided or arguments.yes) and not (arguments.dry_run or arguments.no_hooks)
+        if may_harvest and has_transcripts():
+            self.show("Reading your sessions so far, with no model. Nothing leaves this machine.")
+            self.harvest(Options(model=NO_MODEL, budget=0))
+        elif may_harvest:
+            self.show("There are no sessions to learn from yet. `rowen demo` shows an example.")
+        suggested = {} if self.specs or self.has_model() else suggested_models(self.home)
+        if is_guided:
+            self.offer_model(suggested)
+            if may_harvest and self.home.register.exists():
+                self.review()
+        elif suggested:
+            warn(
+                f"No model is set. Claude Code is installed, so {_named(suggested)} could read "
+                "your sessions. Name one with --model, or run `rowen init` at a terminal."
+            )
+
+    def run(self, options: Options) -> Summary | None:
+        """None if the harvest could not run, which is no reason to go without the hooks."""
+        try:
+            return harvest_showing_progress(replace(options, home=self.home.path))
+        except RowenError as error:
+            warn(f"The harvest stopped: {error}")
+            return None
+
+    def harvest(self, options: Options) -> None:
+        # The first report lists all the advice, since a newcomer has seen none of it.
+        before = news.told_now(self.home) if self.harvested else {}
+        if summary := self.run(options):
+            self.harvested = summary
+            if summary.model:
+                self.show(model_sentence(summary))
+            self.show(news.found(self.home, before, news.told_now(self.home)))
+
+    def models(self) -> Models:
+        return load_settings(self.home, self.arguments.model).models
+
+    def has_model(self) -> bool:
+        return load_settings(self.home, self.specs.get("fast"), budget=0).models.fast != NO_MODEL
+
+    def offer_model(self, suggested: Mapping[str, str]) -> None:
+        """A model costs money, so it is called only after a person has seen the price."""
+        models = replace(self.models(), **suggested)
+        if models.fast == NO_MODEL:
+            if self.harvested and not self.specs:
+                self.show("\nA model learns far more. `rowen init --model SPEC` prices one first.")
+            return
+        options = Options(model=models.fast, strong_model=models.strong)
+        estimate = None
+        if self.harvested:
+            self.show("\nChecking what a model would have to read. None is called for that.")
+            dry = self.run(replace(options, dry_run=True))
+            estimate = dry.estimate if dry and dry.estimate and dry.estimate.input_tokens else None
+        if not (estimate or suggested):
+            return
+        self.show(offer(models, estimate, is_suggested=bool(suggested)))
+        if approves(Terminal(WITHOUT_A_TERMINAL), "Use them?" if suggested else "Read it now?"):
+            self.specs = suggested or self.specs
+            if estimate:
+                self.harvest(options)
+
+    def review(self) -> None:
+        pass
+
+    def changes(self) -> list[Change]:
+        if self.arguments.undo:
+            return [hooks_change(self.home, self.settings, {END: False, START: False})]
+        changes = [models_change(self.home, self.specs)] if self.specs else []
+        if not self.arguments.no_hooks:
+            wanted = {START: True, END: self.wants_automatic_harvest()}
+            changes.append(hooks_change(self.home, self.settings, wanted))
+        return changes
+
+    def wants_automatic_harvest(self) -> bool | None:
+        """None leaves it as it is: unasked, nothing may start to spend, or undo an earlier no."""
+        if self.arguments.session_end is not None:
+            return bool(self.arguments.session_end)
+        is_free_and_new = not (self.has_model() or has_own_hook(self.settings))
+        return True if self.is_asking or is_free_and_new else None
+
+    def approves_of(self, diffs: Mapping[str, str]) -> bool:
+        if str(self.settings) in diffs and not self.arguments.undo:
+            self.show(f"\n{self.about_hooks()}\n")
+        self.show("\n\n".join(diffs.values()) + "\n")
+        if self.arguments.dry_run:
+            return False
+        return self.arguments.yes or approves(Terminal(WITHOUT_A_TERMINAL), "Make these changes?")
+
+    def about_hooks(self) -> str:
+        start = "A hook gives each new Claude Code session its project's advice."
+        if not self.wants_automatic_harvest():
+            return f"{start} With --session-end, another harvests each session as it ends."
+        cap = price(self.models().budget_usd)
+        cost = f"with the model, for at most {cap} each time" if self.has_model() else "at no cost"
+        return f"{start}\nAnother harvests each session as it ends, {cost}."
+
+    def last_words(self, had_changes: bool, is_applied: bool) -> str:
+        if had_changes and not is_applied:
+            kept = "No settings were changed. What was learnt is kept."
+            return kept if self.harvested else "Nothing was changed."
+        if self.arguments.undo and is_applied:
+            where = self.home.path
+            return f"Rowen's hooks are removed. Its settings and its register are still in {where}."
+        result = "Done." if is_applied else "There is nothing to change."
+        if self.arguments.undo or self.arguments.no_hooks or self.arguments.dry_run:
+            return result
+        return f"{result}\n{news.next_step(self.home, is_set_up=True)}"
+
+
+def offer(models: Models, estimate: Estimate | None, is_suggested: bool) -> str:
+    names = _named({"fast": models.fast, "strong": models.strong})
+    lines = ["A model finds the lessons that you taught in passing, and words them better."]
+    if is_suggested:
+        lines.append("Claude Code is installed, so Rowen can use its models, on your account.")
+    lines.append(f"Parts of your sessions, with secrets redacted, would be sent to {names}.")
+    if estimate:
+        alias = f", priced as {estimate.priced_as}" if estimate.priced_as else ""
+        lines.append(
+            f"Your history is about {estimate.input_tokens:,} tokens to read "
+            f"({price(estimate.cost_usd)}{alias}), and sorting what is found comes on top."
+        )
+    cap = estimate.passes_cap if estimate and estimate.passes_cap else price(models.budget_usd)
+    lines.append(f"A run stops at its cap of {cap}, and the next one carries on.")
+    return "\n".join(lines)
+
+
+def _named(specs: Mapping[str, str]) -> str:
+    return " and ".join(dict.fromkeys(specs.values()))

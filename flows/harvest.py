@@ -49,6 +49,7 @@ def harvest(
     cadence_hours: float | None = None,
     dask: str | None = None,
     home: Location | None = None,
+    strong_model: str | None = None,
     opened: Harvest | None = None,
 ) -> Summary:
     """Takes the options of `rowen harvest`, or a harvest that `start_harvest` has `opened`."""
@@ -66,6 +67,7 @@ def harvest(
         cadence_hours=cadence_hours,
         dask=dask,
         home=home,
+        strong_model=strong_model,
     )
     return run_harvest(options, _graph)
 

@@ -26,6 +26,8 @@ class Options(Struct, kw_only=True):
     cadence_hours: float | None = None
     dask: str | None = None
     home: Location | None = None
+    strong_model: str | None = None
+    """Takes the strong tier from `model`. It has no flag: `rowen init` tries out a pair with it."""
 
 
 class SkippedLine(Struct):

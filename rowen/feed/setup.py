@@ -8,7 +8,8 @@ from pathlib import Path
 
 import tomlkit
 
-from rowen.agents.claude.settings import with_hooks
+from rowen.agents.claude.settings import START, parse, with_hooks
+from rowen.agents.registry import files_under, reader_for, usual_folders
 from rowen.feed.end import ROWEN
 from rowen.files import edits
 from rowen.home import Home
@@ -30,6 +31,15 @@ class Change:
     def apply(self) -> None:
         """Rewrites the file as it is now: it may have changed while a person read the plan."""
         edits.edit(self.path, lambda text: edits.changed_lines(text, self.rewrite(text)))
+
+
+def has_transcripts() -> bool:
+    return any(reader_for(path) for root in usual_folders() for path in files_under(root, []))
+
+
+def has_own_hook(settings: Path) -> bool:
+    """Whether `rowen init` has set up this file before."""
+    return bool(parse(edits.load(settings).text, settings).own_hooks(START))
 
 
 def suggested_models(home: Home) -> Mapping[str, str]:

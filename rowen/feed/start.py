@@ -89,7 +89,7 @@ class Folder:
 
 def _cached_folder(home: Home, directory: str) -> Folder:
     """A folder's project and settings, cached because finding them is slower than the hook."""
-    path, stamp = home.feed / "folders.json", _folder_stamp(home, Path(directory))
+    path, stamp = home.folders, _folder_stamp(home, Path(directory))
     cached = {}
     with suppress(OSError, ValueError):
         cached = json.loads(path.read_bytes())

@@ -19,6 +19,7 @@ from rowen.register.effects import record_delivery_logs
 from rowen.register.findings import HistoryRow, add_history
 from rowen.register.rows import Row
 from rowen.register.selection import (
+    count_waiting,
     dropped_decisions,
     load_active_issues,
     load_advice,
@@ -94,6 +95,7 @@ def export_active(register: Register) -> None:
     with hold(register.home, "write", WRITE_LOCK_WAIT_SECONDS), register.read() as db:
         export_joins(register.home, stored_joins(db))
         write_atomically(register.home.advice, json.dumps(_advice_by_project(db)))
+        write_atomically(register.home.waiting, json.dumps(count_waiting(db)))
         write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
 

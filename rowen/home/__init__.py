@@ -24,6 +24,8 @@ class Home:
         self.feed = self.path / "feed"
         self.advice = self.feed / "advice.json"
         self.dropped_decisions = self.feed / "dropped.json"
+        self.waiting = self.feed / "waiting.json"
+        self.folders = self.feed / "folders.json"
         self.joins = self.feed / "joins.json"
         self.sightings = self.feed / "sightings"
         self.model_cache = self.path / "cache"

@@ -69,14 +69,16 @@ class Settings(Section):
     lessons: Lessons = field(default_factory=Lessons)
 
 
-def load_settings(home: Home, model: str | None = None, budget: float | None = None) -> Settings:
+def load_settings(
+    home: Home, model: str | None = None, budget: float | None = None, strong: str | None = None
+) -> Settings:
     """The home's settings under the environment and the `--model` and `--budget` flags."""
     settings = read_config(home)
     models = settings.models
     both = os.environ.get("ROWEN_MODEL")
     models.fast = check_spec(model or os.environ.get("ROWEN_FAST_MODEL") or both or models.fast)
     models.strong = check_spec(
-        model or os.environ.get("ROWEN_STRONG_MODEL") or both or models.strong
+        strong or model or os.environ.get("ROWEN_STRONG_MODEL") or both or models.strong
     )
     # One named tier serves as both, so that naming a model always has an effect.
     if models.strong == NO_MODEL:

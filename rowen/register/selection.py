@@ -92,6 +92,12 @@ def load_advice(db: Connection, project: str | None = None) -> list[Advice]:
     return records(db, Advice, f"FROM advice WHERE {condition} ORDER BY project, rank")
 
 
+def count_waiting(db: Connection) -> dict[str, int]:
+    """How many of each kind of thing wait for a person."""
+    query = "SELECT (SELECT count(*) FROM suggestions), count(conflict) FROM selection"
+    return dict(zip(("suggestion", "conflict"), db.execute(query).fetchall()[0], strict=True))
+
+
 def reversals(db: Connection) -> set[tuple[str, str]]:
     """Each finding that is not told because of a later one, with that one."""
     query = "SELECT finding_id, reversed_by FROM selection WHERE reversed_by IS NOT NULL"

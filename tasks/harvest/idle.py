@@ -53,7 +53,7 @@ class IdleShortcut:
         """Looks at the transcripts now, so that what is appended during a run counts as new."""
         self.home = Home(options.home)
         self.path = self.home.feed / "idle.json"
-        settings = load_settings(self.home, options.model, options.budget)
+        settings = load_settings(self.home, options.model, options.budget, options.strong_model)
         self.model = None if settings.models.fast == NO_MODEL else settings.models.fast
         roots = named_roots(options.paths)
         failures: list[str] = []

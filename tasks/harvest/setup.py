@@ -68,7 +68,7 @@ def open_harvest(
 ) -> Iterator[Harvest]:
     """Hold the run lock. A dry run is a real one on a copy, short of calling a model."""
     home = home or Home(options.home)
-    settings = load_settings(home, options.model, options.budget)
+    settings = load_settings(home, options.model, options.budget, options.strong_model)
     wanted = make_filter(options, settings)
     with _scratch_copy(home) if options.dry_run else _locked(home) as register:
         redact_home(register)

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.agents.claude.settings import END, START, with_hook
 from rowen.home.settings import read_config
+from tests.support.harvesting import script
+from tests.support.transcripts import Transcript
 
 THEIRS = """{
 \t"model":   "opus",
@@ -38,6 +41,23 @@ def claude_installed(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
 
+@pytest.fixture
+def history(user_home, settings):
+    Transcript(user_home / ".claude").prompt("From now on, always use pnpm here.").reply("I will.")
+
+
+@pytest.fixture
+def press(monkeypatch):
+    """Put a person at the terminal, who will press these keys and no more."""
+
+    def keys(typed):
+        left = iter(typed)
+        monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+        monkeypatch.setattr(click, "getchar", lambda: next(left, ""))
+
+    return keys
+
+
 def commands(settings, event):
     groups = json.loads(settings.read_bytes()).get("hooks", {}).get(event, [])
     return [hook["command"] for group in groups for hook in group["hooks"]]
@@ -54,7 +74,6 @@ def test_the_installed_command_works_with_no_path_from_any_folder(
     message = b'{"cwd": "/srv/shop"}'
     output = subprocess.check_output(command, shell=True, input=message, cwd=tmp_path, env={})
     assert b"Advice of it" in output
-    assert commands(settings, END) == []
     assert rowen("init", "--undo", "--yes").code == 0
     assert settings.read_text() == "{}\n"
 
@@ -111,6 +130,54 @@ def test_the_session_end_hook_can_be_taken_out_alone(rowen, settings):
     rowen("init", "--yes", "--session-end")
     rowen("init", "--yes", "--no-session-end")
     assert (len(commands(settings, START)), commands(settings, END)) == (1, [])
+
+
+def test_a_first_set_up_harvests_automatically_and_a_later_no_is_kept(rowen, settings):
+    assert "no sessions to learn from yet" in rowen("init", "--yes").out
+    assert len(commands(settings, END)) == 1
+    rowen("init", "--yes", "--no-session-end")
+    rowen("init", "--yes")
+    assert commands(settings, END) == []
+
+
+def test_yes_harvests_but_neither_calls_a_model_nor_has_a_hook_call_it(
+    rowen, settings, history, model, query
+):
+    result = json.loads(rowen("init", "--yes", "--json", "--model", model.spec).out)
+    assert (result["applied"], result["harvest"]["sessions"]) == (True, 1)
+    assert query("SELECT count(*) FROM sessions") == [(1,)]
+    assert (model.requests, commands(settings, END)) == ([], [])
+
+
+@pytest.mark.parametrize("flags", ["--yes --dry-run", "--yes --undo", "--yes --no-hooks", ""])
+def test_these_harvest_nothing(rowen, history, home, flags):
+    rowen("init", *flags.split())
+    assert not home.register.exists()
+
+
+def test_a_person_sees_the_price_and_only_their_yes_calls_the_model(
+    rowen, settings, history, model, press, configure
+):
+    model.script = script()
+    configure(f'[models.prices]\n"{model.spec}" = {{ input = 10, output = 10 }}')
+
+    def keys():
+        assert model.requests == []
+        yield "y"
+        assert model.requests
+        yield "y"
+
+    press(keys())
+    shown = rowen("init", "--model", model.spec).out
+    assert "tokens to read ($0.0" in shown
+    assert "for at most $2.00 each time" in shown
+    assert len(commands(settings, END)) == 1
+
+
+def test_a_model_that_is_turned_down_is_not_set(rowen, home, settings, claude_installed, press):
+    press("ny")
+    assert rowen("init").code == 0
+    assert (read_config(home).models.fast, len(commands(settings, END))) == ("none", 1)
 
 
 def test_no_hook_is_put_beside_the_plugins(rowen, settings):
