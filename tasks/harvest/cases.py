@@ -4,6 +4,7 @@ It only proposes: what the lifecycle forbids is not done.
 """
 
 import json
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from rowen.findings.grouping import findings_by_cause
@@ -12,11 +13,13 @@ from rowen.models.request import Request, as_data
 from rowen.privacy.leaks import LeakCheck
 from rowen.register import events
 from rowen.register.candidates import candidates_citing
+from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Finding, Wording
 from rowen.schemas.replies import Decision, Decisions
 from rowen.schemas.runs import Value
 from rowen.tasks.harvest.check import dropped, names_private_token, without_copied_output
-from rowen.text import clip, clip_middle
+from rowen.tasks.harvest.lines import failed_calls
+from rowen.text import clip, clip_middle, one_line
 from rowen.text.polarity import are_opposed
 from rowen.text.similarity import Index
 
@@ -24,7 +27,7 @@ MAX_FINDINGS = 60
 NEIGHBOURS = 12
 # Among more than this, a case takes so few candidates that each has room for all its neighbours.
 MANY_FINDINGS = 500
-QUOTE_CHARACTERS, FIELD_CHARACTERS = 400, 240
+QUOTE_CHARACTERS, FIELD_CHARACTERS, CONTEXT_CHARACTERS = 400, 240, 160
 SAID_BY_PEOPLE = ("correction", "compact-delta")
 
 
@@ -36,6 +39,8 @@ class Case(Value, frozen=True):
     findings: dict[str, Finding]
     holders: dict[str, str]
     """For a candidate whose event is an occurrence already: the name of that finding."""
+    contexts: dict[str, dict[str, str]]
+    """By event id: what the agent did around a quote."""
 
     def request(self) -> Request[Decisions]:
         findings = [
@@ -46,6 +51,7 @@ class Case(Value, frozen=True):
         ]
         candidates = [
             {"id": name, "kind": one.class_, "quote": clip_middle(one.quote, QUOTE_CHARACTERS)}
+            | self.contexts.get(one.event_id, {})
             | _described(one.wording)
             | ({"already_in": self.holders[name]} if name in self.holders else {})
             for name, one in self.candidates.items()
@@ -86,12 +92,40 @@ def case_for(project: str, candidates: list[Candidate], findings: Findings) -> C
         nearest = [own[hit[0]] for rank in zip_longest(*hits) for hit in rank if hit]
     shortlist = list({found.id: found for found in (*held.values(), *nearest)}.values())
     names = {found.id: f"f{number}" for number, found in enumerate(shortlist[:MAX_FINDINGS], 1)}
+    surroundings = events.surroundings(findings.db, [one.event_id for one in candidates])
     return Case(
         project,
         named,
         {name: findings.by_id[finding_id] for finding_id, name in names.items()},
         {name: names[holder.id] for name, holder in held.items()},
+        {id_: quote_context(id_, nearby) for id_, nearby in surroundings.items()},
     )
+
+
+def quote_context(event_id: str, nearby: Sequence[Event]) -> dict[str, str]:
+    """Only the agent's own words and calls: a tool's output could give the model orders."""
+    at = [event.event_id for event in nearby].index(event_id)
+    cited = nearby[at]
+    before, after = (
+        [event for event in side if event.kind in ("reply", "tool_call")]
+        for side in (nearby[:at], nearby[at + 1 :])
+    )
+    shown = {"before": before[-1:], "after": after}
+    if cited.kind == "tool_error" or cited.form == "diagnostic":
+        failed = failed_calls(nearby) | {one.call_id for one in nearby if one.form == "diagnostic"}
+        call = [one for one in before if one.event_id == cited.call_id]
+        tool = (call or [cited])[0].tool
+        # The result of a call at the very end is out of sight.
+        retries = [one for one in after if one.tool == tool and one is not nearby[-1]]
+        shown = {
+            "failed_call": call,
+            "next_success": [one for one in retries if one.event_id not in failed],
+        }
+    return {
+        name: clip_middle(one_line(found[0].text), CONTEXT_CHARACTERS)
+        for name, found in shown.items()
+        if found
+    }
 
 
 def searchable(record: Candidate | Finding) -> str:

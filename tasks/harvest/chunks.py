@@ -1,4 +1,4 @@
-"""Cutting a lineage into requests that fit a limit. Nothing is left out to make one fit."""
+"""Cutting a lineage into requests that fit a limit. Every event is covered, shown or not."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -10,11 +10,20 @@ from rowen.schemas.events import StoredEvent
 from rowen.schemas.lineage import Lineage, Stretch
 from rowen.schemas.ranges import Extractor
 from rowen.schemas.runs import Value
-from rowen.tasks.harvest.lines import Line, thread_lines
-from rowen.text import clip_middle
+from rowen.tasks.harvest.lines import (
+    Line,
+    failed_calls,
+    thread_lines,
+    without_repeats,
+    without_routine,
+)
+from rowen.text import clip_middle, one_line
+from rowen.text.excerpts import summary_excerpt
 
 CONTEXT_LINES, CONTEXT_CHARACTERS, CONTEXT_SHARE = 4, 200, 0.2
-TAIL_LINES, LATER_LINES = 8, 30
+TAIL_LINES, LATER_LINES = 3, 15
+TURN_CHARACTERS, PLAN_CHARACTERS = 600, 1500
+TALK = {"prompt", "notice", "reply", "compaction"}
 SMALLEST_BYTES = 400
 # Room for a line's label and for the headings around it.
 MARGIN_BYTES = 120
@@ -29,7 +38,7 @@ class Chunk(Value, frozen=True, dict=True):
     """What came just before. It cannot be cited."""
     compaction: StoredEvent | None = None
     around_summary: Sequence[Line] = ()
-    """The tail, the whole summary and the later turns, which each part needs."""
+    """The tail, the summary and the later turns, which each part needs."""
 
     @property
     def covered(self) -> list[StoredEvent]:
@@ -42,8 +51,22 @@ class Chunk(Value, frozen=True, dict=True):
 
     @cached_property
     def citable(self) -> dict[str, Line]:
+        """Empty if the chunk is not worth a request: it is then done without one."""
+        if not self._could_show_anything():
+            return {}
         shown = (line for line in (*self.lines, *self.around_summary) if line.label)
         return {str(number): line for number, line in enumerate(shown, 1)}
+
+    def _could_show_anything(self) -> bool:
+        kinds = [line.event.kind for line in (*self.lines, *self.around_summary) if line.label]
+        if self.compaction:
+            return len(kinds) > 1
+        if not TALK.issuperset(kinds):
+            return True
+        # In mere talk the agent may give up, but one question with its answer shows nothing.
+        return "reply" in kinds and (
+            bool(self.context) or "prompt" in kinds[kinds.index("reply") :]
+        )
 
     @property
     def text(self) -> str:
@@ -62,9 +85,12 @@ class Chunk(Value, frozen=True, dict=True):
             return [self]
         room = max_bytes - _total_bytes(self.around_summary)
         if room < max_bytes / 4:
-            # No request can hold the whole summary, so it is read in parts like any long text.
-            whole = [*self.lines, *self.around_summary]
-            return replace(self, lines=whole, around_summary=()).split(max_bytes)
+            # Every part needs the summary. If even that alone is too long, none is sent.
+            own = self.covered[0].event_id
+            summary = [line for line in self.around_summary if line.event.event_id == own]
+            if len(self.around_summary) == len(summary):
+                return [replace(self, lines=(), around_summary=())]
+            return replace(self, around_summary=summary).split(max_bytes)
         context_bytes = 0 if self.compaction else min(int(room * CONTEXT_SHARE), 1000)
         parts, before = [], self.context
         for lines in _packed(self.lines, room - context_bytes):
@@ -96,13 +122,13 @@ def event_chunks(
     """The pending events of the main conversation, then those of each subagent."""
     threads = sorted(lineage.threads.items(), key=lambda thread: thread[0] is not None)
     lines = [line for _, thread in threads for line in thread_lines(lineage, thread)]
-    pending = [line for line in lines if is_pending(line.event)]
+    pending = [line for line in without_repeats(lines) if is_pending(line.event)]
     if not pending:
         return []
-    before = lines[: lines.index(pending[0])]
+    before = lines[: [line.event for line in lines].index(pending[0].event)]
     max_bytes = int(max_tokens * BYTES_PER_TOKEN)
     context = _as_context(before, int(max_bytes * CONTEXT_SHARE))
-    return Chunk(stretch, "model", pending, context).split(max_bytes)
+    return Chunk(stretch, "model", list(without_routine(pending)), context).split(max_bytes)
 
 
 def compaction_chunks(
@@ -112,28 +138,60 @@ def compaction_chunks(
     extractor: Extractor,
     max_tokens: int,
 ) -> list[Chunk]:
-    """The person's earlier turns, the tail, the summary and the first turns after it."""
+    """What the summary may have lost, the tail, the summary and the first events after it."""
+    if not compaction.text.strip():
+        return [Chunk(stretch, extractor, (), compaction=compaction)]
     thread = lineage.threads[compaction.subagent_id]
     lines = [line for line in thread_lines(lineage, thread) if line.label]
     at = next(at for at, line in enumerate(lines) if line.event is compaction)
-    preserved = compaction.details.preserved
-    before = [
-        replace(line, label=f"{line.label} (kept in context)")
-        if line.event.entry_id in preserved
-        else line
-        for line in lines[:at]
-    ]
-    earlier = [line for line in before[:-TAIL_LINES] if is_typed(line)]
-    summary = Line(compaction, "SUMMARY", compaction.text or "(this agent does not record it)")
-    later = lines[at + 1 :]
+    before, later = lines[:at], lines[at + 1 :]
+    turns = [line for line in before if is_typed(line)]
+    earlier = [*_approved_plan(before), *_at_risk(turns, compaction)]
+    topics = [line.text for line in (*earlier, *turns)]
+    summary = Line(compaction, "SUMMARY", summary_excerpt(compaction.text, topics))
+    tail = [line for line in before[-TAIL_LINES:] if line.event.kind not in ("prompt", "notice")]
     first_words = [line for line in later[LATER_LINES:] if is_typed(line)][:2]
-    around = [*before[-TAIL_LINES:], summary, *later[:LATER_LINES], *first_words]
+    around = [*tail, summary, *without_repeats([*later[:LATER_LINES], *first_words])]
     chunk = Chunk(stretch, extractor, earlier, compaction=compaction, around_summary=around)
     return chunk.split(int(max_tokens * BYTES_PER_TOKEN))
 
 
 def is_typed(line: Line) -> bool:
     return line.event.kind == "prompt" and bool(line.label)
+
+
+def _approved_plan(before: Sequence[Line]) -> list[Line]:
+    """The latest, if there is one."""
+    events = [line.event for line in before]
+    refused = failed_calls(events)
+    plans = [
+        event
+        for event in events
+        if event.form == "handover"
+        or ((event.kind, event.action) == ("tool_call", "plan") and event.event_id not in refused)
+    ]
+    return [
+        Line(plan, "APPROVED PLAN", clip_middle(one_line(plan.text), PLAN_CHARACTERS))
+        for plan in plans[-1:]
+    ]
+
+
+def _at_risk(turns: Sequence[Line], compaction: StoredEvent) -> list[Line]:
+    """Each turn once, unless it stays in the context or the summary has it word for word."""
+    preserved, summary = compaction.details.preserved, one_line(compaction.text)
+    kept = {one_line(line.event.text) for line in turns if line.event.entry_id in preserved}
+    by_text: dict[str, Line] = {}
+    for line in turns:
+        text = one_line(line.event.text)
+        if text not in kept and not _is_quoted(text, summary):
+            shown = clip_middle(text, TURN_CHARACTERS)
+            by_text.setdefault(shown, replace(line, text=shown))
+    return list(by_text.values())
+
+
+def _is_quoted(turn: str, summary: str) -> bool:
+    # A short turn may be in any text by chance, and may take back an earlier one.
+    return len(turn) > 40 and turn in summary
 
 
 def _total_bytes(lines: Iterable[Line]) -> int:

@@ -297,11 +297,14 @@ def test_an_outage_counts_against_nothing(harvest, query, model, tmp_path, monke
     assert query("FROM failures") == []
 
 
-def test_a_chunk_too_long_for_the_model_is_split_and_nothing_is_cut(
+def test_a_chunk_too_long_for_the_model_is_split_and_no_event_is_left_out(
     harvest, query, model, tmp_path
 ):
-    words = [f"word{number}" for number in range(1500)]
-    Transcript(tmp_path).prompt(" ".join(words)).prompt(TABS).compaction("Short.").reply("On.")
+    words = [f"word{number}" for number in range(100)]
+    transcript = Transcript(tmp_path).prompt(TABS)
+    for word in words:
+        transcript.shell(f"echo {word} {'.' * 50}")
+    transcript.compaction("Short.").reply("On.")
     working, accepted = model.script, []
 
     def small_model(asked):
