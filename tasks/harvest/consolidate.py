@@ -55,7 +55,9 @@ def shortlist(harvest: Harvest, after: Sequence[Done]) -> Cases:
             if identity(candidate) not in last.failed:
                 by_project[project].append(candidate)
         findings = Findings(db, "harvest")
-    cases = [case_for(name, own[: last.case_size], findings) for name, own in by_project.items()]
+        cases = [
+            case_for(name, own[: last.case_size], findings) for name, own in by_project.items()
+        ]
     return Cases(cases, last.failed, last.case_size)
 
 
