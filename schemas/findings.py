@@ -29,6 +29,8 @@ Scope = Literal["task", "machine", "project"]
 Status = Literal["open", "win", "closed", "misfiled"]
 Tier = Literal["automatic", "agent-reviewed", "human-reviewed"]
 TIERS: tuple[Tier, ...] = ("automatic", "agent-reviewed", "human-reviewed")
+REFUTED = 0.0
+"""The confidence of a tool error whose session shows that what it blames works as well."""
 QUOTE_LEAD = " and said: “"
 """In a detector's `why`, a person's words follow this."""
 

@@ -20,7 +20,7 @@ def test_demo_shows_the_story_and_leaves_nothing(rowen, home, tmp_path, monkeypa
     assert "re-opened" in result.out
     assert "needs a check" in result.out
     told = result.out.split("IS TOLD")[1].split("DID TELLING")[0]
-    assert "python3 -m pytest -q" in told
+    assert "Run `python3` instead of `python`" in told
     assert "pnpm" not in told
     assert not home.path.exists()
     assert not list(tmp_path.glob("rowen-demo-*"))

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from rowen.findings.lifecycle import Findings
 from rowen.register import candidates as stored
+from rowen.register.findings import mark_outdated
 from rowen.register.sessions import by_session
-from rowen.schemas.findings import Candidate, Finding
+from rowen.schemas.findings import REFUTED, Candidate, Finding
 
 Cause = tuple[str, str, str]
 """Project, class and cause key."""
@@ -43,7 +44,9 @@ def is_enough(evidence: Sequence[Candidate], lineages: Mapping[str, str]) -> boo
 
 
 def best_worded(evidence: Sequence[Candidate]) -> Candidate:
-    return max(evidence, key=lambda candidate: candidate.confidence)
+    """The surest, unless one shows that a tool error needs no fix."""
+    refuted = (one for one in evidence if (one.class_, one.confidence) == ("friction", REFUTED))
+    return next(refuted, None) or max(evidence, key=lambda candidate: candidate.confidence)
 
 
 def _file_cause(
@@ -67,6 +70,9 @@ def _file_cause(
         best = best_worded(free)
         finding = findings.open(project, best, best.wording, "automatic")
         findings.add_occurrence(finding, free.pop(0), "new")
+    elif finding and class_ == "friction" and free and best_worded(free).wording != finding.wording:
+        # A later session may be the first to show the fix, or show that none is needed.
+        mark_outdated(findings.db, [finding.id])
     if finding:
         for candidate in free:
             findings.add_occurrence(finding, candidate, "stacked")

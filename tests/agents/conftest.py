@@ -14,7 +14,7 @@ def busy_claude(folder):
     transcript = (
         Transcript(folder)
         .prompt("Ship the café menu MARK today.")
-        .missing_program("npm")
+        .missing_program("npm", is_fixed=False)
         .entry("queue-operation", **queue_row)
         .rejection("git push", "Not before the review.")
         .prompt("[Request interrupted by user for tool use]")

@@ -64,6 +64,6 @@ def test_a_transcript_too_long_to_hold_is_read_in_stretches(session, found, quer
     monkeypatch.setattr("rowen.register.lineages.EVENTS_PER_STRETCH", 6)
     programs = [f"tool{number}" for number in range(7)]
     for program in programs:
-        session.prompt("Go on.").missing_program(program)
+        session.prompt("Go on.").missing_program(program, is_fixed=False)
     assert found("friction") == [f"missing-program:{program}" for program in programs]
     assert query("SELECT events_done = event_count FROM watermarks") == [(True,)]

@@ -49,11 +49,11 @@ def change_reader(monkeypatch):
     return change
 
 
-def sessions(tmp_path, *programs):
+def sessions(tmp_path, *programs, is_fixed=True):
     for name in ("s1", "s2"):
         transcript = Transcript(tmp_path / "logs", name).prompt(f"Set up, {name}.")
         for program in programs:
-            transcript.missing_program(program)
+            transcript.missing_program(program, is_fixed)
     return transcript
 
 
@@ -147,7 +147,7 @@ def test_a_new_reader_gives_the_register_that_it_would_have_made_and_no_model_re
 def test_a_new_reader_keeps_a_decisions_evidence_and_what_the_file_has_lost(
     harvest, rowen, query, change_reader, tmp_path
 ):
-    sessions(tmp_path, "pnpm")
+    sessions(tmp_path, "pnpm", is_fixed=False)
     harvest()
     rowen("promote", ids_by_program(query)["pnpm"])
     replaced = Transcript(tmp_path / "logs", "s2")

@@ -56,9 +56,10 @@ class Transcript:
     def shell(self, command, output="ok", is_error=False):
         return self.call("Bash", {"command": command}, output, is_error)
 
-    def missing_program(self, program):
+    def missing_program(self, program, is_fixed=True):
         output = f"Exit code 127\nbash: {program}: command not found"
-        return self.shell(f"{program} --version", output, is_error=True)
+        self.shell(f"{program} --version", output, is_error=True)
+        return self.shell(f"npx {program} --version").reply("It runs.") if is_fixed else self
 
     def rejection(self, command, feedback):
         refusal = (

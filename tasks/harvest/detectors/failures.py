@@ -21,6 +21,7 @@ from rowen.tasks.harvest.detectors.commands import (
     main_step,
     only_runs,
     operation_name,
+    program_name,
 )
 from rowen.tasks.harvest.detectors.quoting import digest
 
@@ -54,6 +55,7 @@ NOT_FOUND = re.compile(
 PATH = re.compile(r"[\w~$./\\:@*-]*[./\\][\w./\\@*-]*[\w*/]")
 ABSOLUTE = re.compile(r"[/~$\\]|\w:")
 CHANGES_FOLDER = re.compile(r"(?:^|[;&\n] *)(?:cd|pushd|Set-Location) ")
+FOLDER_IS_GONE = re.compile(r"^(?:cd:|set-location|working directory|getcwd)")
 SUGGESTION = re.compile(r"Did you mean ([\w.-]{1,40})\?", re.ASCII)
 FILE_NAME = re.compile(r"[\w.-]{1,40}", re.ASCII)
 CALLS_REMEMBERED = 40
@@ -73,9 +75,9 @@ class Family(Struct, forbid_unknown_fields=True, kw_only=True):
     signs: list[str]
     command: str = ""
     in_: Literal["shell", "tool", None] = field(default=None, name="in")
-    workaround: str = field(default="", name="mend")
+    fixes: list[str] = []
     certain: bool = False
-    slip: bool = False
+    self_correcting: bool = False
     scope: Scope = "project"
     title: str
     why: str
@@ -91,8 +93,10 @@ class Failure(Struct):
     """Where the error says so."""
     culprit: str = ""
     """The program, option or module that the error names."""
-    workaround: str = ""
-    """What a later command must match to count as a workaround."""
+    fixes: Sequence[str] = ()
+    """The kinds of difference that can be its fix."""
+    is_known: bool = True
+    is_self_correcting: bool = False
 
 
 class Sign(Struct):
@@ -100,6 +104,10 @@ class Sign(Struct):
     pattern: str
     literal: str
     """Text that every match holds. Checking it first avoids compiling most patterns."""
+
+
+def is_failure(event: Event) -> bool:
+    return event.kind == "tool_error" or event.form == "diagnostic"
 
 
 def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | None:
@@ -117,7 +125,10 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         name = next((word.partition("=")[0] for word in step if is_culprit(word, name)), name)
         operation = operation_name(step) if step else ""
         tokens = {"name": name, "operation": operation or "a command", "tool": tool_name(call)}
-        return _family_failure(family, sign.start(), **tokens)
+        tokens["program"] = (step and program_name(step)) or "a command"
+        failure = _family_failure(family, sign.start(), **tokens)
+        # If `cd` itself failed, the steps after it show nothing.
+        return replace(failure, fixes=()) if FOLDER_IS_GONE.search(sign[0]) else failure
     if is_test_output:
         return None
     if failure := _missing_path(error.text, call, earlier):
@@ -129,9 +140,8 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         step = main_step(call.text)
         operation = operation_name(step) if step else ""
         at = max(0, text.find(complaint))
-        return replace(
-            _unknown_failure(complaint, f"`{operation}`" if operation else "a command"), at=at
-        )
+        failure = _unknown_failure(complaint, f"`{operation}`" if operation else "a command")
+        return replace(failure, at=at, fixes=("drop-wrapper", "add-option", "add-setup"))
     return None
 
 
@@ -156,7 +166,8 @@ def _unknown_failure(error: str, tool: str) -> Failure:
         f"When {tool} fails, read its error before you call it again.",
         instructive=False,
     )
-    return Failure(f"tool-error:{tool.strip('`')}:{digest(' '.join(signature))}", wording)
+    cause = f"tool-error:{tool.strip('`')}:{digest(' '.join(signature))}"
+    return Failure(cause, wording, is_known=False)
 
 
 def tool_name(call: Event) -> str:
@@ -199,8 +210,9 @@ def _family_failure(family: Family, at: int = 0, **tokens: str) -> Failure:
         return re.sub(r"\{(\w+)\}", lambda blank: tokens[blank[1]], template)
 
     title, why, how_to_apply = map(filled, (family.title, family.why, family.how_to_apply))
-    wording = Wording(title, why, how_to_apply, family.scope, instructive=not family.slip)
-    return Failure(filled(family.cause), wording, at, tokens.get("name", ""), family.workaround)
+    wording = Wording(title, why, how_to_apply, family.scope, instructive=False)
+    failure = Failure(filled(family.cause), wording, at, tokens.get("name", ""), family.fixes)
+    return replace(failure, is_self_correcting=family.self_correcting)
 
 
 def _family_named(cause: str) -> Family:
@@ -221,9 +233,10 @@ def _missing_path(error: str, call: Event, earlier: Sequence[Event]) -> Failure 
     else:
         path = call.text.rpartition(" ")[2]
     if path and not ABSOLUTE.match(path) and _has_changed_folder(earlier):
-        return _family_failure(_family_named("wrong-cwd"), found.start())
+        # Where one file lies says nothing of where the program should run.
+        return replace(_family_failure(_family_named("wrong-cwd"), found.start()), fixes=())
     return _wrong_extension(path, error, found.start()) or Failure(
-        "guessed-path", GUESSED, found.start()
+        "guessed-path", GUESSED, found.start(), is_self_correcting=True
     )
 
 
@@ -246,5 +259,6 @@ def _wrong_extension(path: str, error: str, at: int) -> Failure | None:
         f"`{asked.name}` is looked for, but the file is `{real.name}`",
         "The file's extension was guessed.",
         f"Open `{real.name}`; there is no `{asked.name}`.",
+        instructive=False,
     )
-    return Failure(f"misnamed-file:{asked.name.lower()}", wording, at)
+    return Failure(f"misnamed-file:{asked.name.lower()}", wording, at, asked.name, ("change-name",))

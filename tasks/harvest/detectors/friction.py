@@ -1,77 +1,56 @@
 """Friction: failures that a note or a change of set-up would prevent, and retry loops."""
 
-import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from rowen.schemas.events import Event
-from rowen.schemas.findings import Candidate, Wording
+from rowen.schemas.findings import REFUTED, Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.commands import (
     PROBES,
     VIEWERS,
-    is_culprit,
     main_step,
     only_runs,
     operation_name,
-    program_name,
-    split_steps,
 )
-from rowen.tasks.harvest.detectors.failures import Failure, diagnose, tool_name
+from rowen.tasks.harvest.detectors.failures import Failure, diagnose, is_failure, tool_name
+from rowen.tasks.harvest.detectors.fixes import History, Verdict
 from rowen.tasks.harvest.detectors.quoting import line_at
 
 NEARBY_EVENTS = 120
-
-WORKAROUND_CALLS = 5
-READ_CHARACTERS = 400
-LAUNCHERS = frozenset({"python", "python3", "-m", "npx", "run", "exec"})
-# Redirections and `| head`, which only shape a command's output.
-TRAILER = re.compile(r"(?: 2>&1| 2>/dev/null)?(?: ?\| ?(?:head|tail)\b[^|;&]*)?$")
-# A workaround is shown to agents, so it is one short line with no URL, pipe or substitution.
-SHOWABLE = re.compile(r"(?!.*://)(?:[\w ./:=@,+*'\"\\-]|&&){1,100}", re.ASCII)
-
 FAILURES_IN_A_LOOP = 3
+# A finding takes the wording of its surest candidate, so a fix from any session is told.
+SELF_CORRECTING, UNFIXED, FIXED = 0.7, 0.8, 1.0
 
 
 def friction(lineage: Lineage) -> Iterator[Candidate]:
+    """The cause rests on earlier events alone. Only the wording changes as a session grows."""
+    history = History(lineage)
     for thread in lineage.threads.values():
-        failed_calls = {
-            event.call_id or ""
-            for event in thread
-            if _is_failure(event) or event.kind == "rejection"
-        }
         for at, event in enumerate(thread):
-            if not _is_failure(event) or event.form == "collateral":
+            if not is_failure(event) or event.form == "collateral":
                 continue
             # Without its call the cause could change when the call arrives.
             call = lineage.call_of(event) or (None if event.call_id else replace(event, text=""))
             earlier = thread[max(0, at - NEARBY_EVENTS) : at]
             if call and (failure := diagnose(event, call, earlier)):
-                later = thread[at + 1 : at + NEARBY_EVENTS]
-                yield _failure_candidate(lineage, event, call, failure, later, failed_calls)
-
-
-def _is_failure(event: Event) -> bool:
-    return event.kind == "tool_error" or event.form == "diagnostic"
+                verdict = history.judge(event, call, failure, thread[at + 1 : at + NEARBY_EVENTS])
+                yield _failure_candidate(lineage, event, call, failure, verdict)
 
 
 def _failure_candidate(
-    lineage: Lineage,
-    error: Event,
-    call: Event,
-    failure: Failure,
-    later: Sequence[Event],
-    failed_calls: set[str],
+    lineage: Lineage, error: Event, call: Event, failure: Failure, verdict: Verdict
 ) -> Candidate:
-    wording, related, confidence = failure.wording, [call.event_id] if call.text else [], 0.8
-    may_have_workaround = wording.instructive and call.action == "shell"
-    if may_have_workaround and (workaround := _find_workaround(call, failure, later, failed_calls)):
-        working_call, command = workaround
-        advice = wording.how_to_apply.partition(";")[0].rstrip(".")
-        wording = replace(wording, how_to_apply=f"{advice}; `{command}` worked.")
-        related, confidence = [*related, working_call.event_id], 1.0
+    wording, related = failure.wording, [call.event_id] if call.text else []
+    confidence = SELF_CORRECTING if failure.is_self_correcting else UNFIXED
+    if verdict.fix:
+        wording = replace(wording, how_to_apply=verdict.fix.advice, instructive=True)
+        related, confidence = [*related, verdict.fix.call.event_id], FIXED
+    elif verdict.is_refuted:
+        wording = replace(wording, why=f"{wording.why} At another time, the same thing worked.")
+        confidence = REFUTED
     return lineage.candidate(
         error,
         "friction",
@@ -83,50 +62,8 @@ def _failure_candidate(
     )
 
 
-def _find_workaround(
-    failed: Event, failure: Failure, later: Sequence[Event], failed_calls: Container[str]
-) -> tuple[Event, str] | None:
-    """A call that soon ran the same operation another way, without error, and its command."""
-    culprit = failure.culprit
-    step = main_step(failed.text, culprit)
-    # The last event of a transcript may be a call that has yet to fail.
-    calls = [event for event in later[:-1] if event.kind == "tool_call" and event.action == "shell"]
-    for call in calls[:WORKAROUND_CALLS] if step else []:
-        command = _chain_up_to(step, culprit, call.text[:READ_CHARACTERS])
-        if call.event_id in failed_calls or not SHOWABLE.fullmatch(command):
-            continue
-        is_another_way = set(command.split()) - set(failed.text.split()) or (
-            culprit and not any(is_culprit(word, culprit) for word in command.split())
-        )
-        if is_another_way and re.search(failure.workaround, command):
-            return call, command
-    return None
-
-
-def _chain_up_to(failed: list[str], culprit: str, command: str) -> str:
-    """A chain of commands as far as the one that repeats the failed step, if any does."""
-    links = command.split(" && ")
-    for count, link in enumerate(links, 1):
-        if any(_is_same_step(failed, other, culprit) for other in split_steps(link)):
-            return TRAILER.sub("", " && ".join(links[:count]).strip())
-    return ""
-
-
-def _is_same_step(failed: list[str], other: list[str], culprit: str) -> bool:
-    """Whether a step has every word of the failed one, but for what was at fault."""
-    if program_name(other) in {"echo", *PROBES} - {program_name(failed)}:
-        return False
-    # `pip install pytest` has every word of a bare `pytest`, and does something else.
-    if {"install", "add"} & set(other) - set(failed):
-        return False
-    kept = {word for word in failed if not is_culprit(word, culprit)} - LAUNCHERS
-    if kept <= {"--version", "-v", "--help"}:
-        return bool(culprit) and any(culprit in word for word in other)
-    return {word.strip("'\"") for word in kept} <= {word.strip("'\"") for word in other}
-
-
 def retry_loops(lineage: Lineage) -> Iterator[Candidate]:
-    """Cites the call, since its error may be evidence of a cause of its own."""
+    """Cites the call. Its error is evidence of a cause of its own, which carries any fix."""
     for thread in lineage.threads.values():
         failures: Counter[tuple[str | None, str]] = Counter()
         for event in thread:
@@ -156,7 +93,7 @@ def _loop_candidate(lineage: Lineage, call: Event, error: Event) -> Candidate:
         f"A failing `{operation}` call is retried with nothing changed",
         f"It failed {FAILURES_IN_A_LOOP} times in a row, with no other change in between.",
         f"When `{operation}` fails twice, stop and find the cause before you try it again.",
-        instructive=call.action == "shell",
+        instructive=False,
     )
     return lineage.candidate(
         call,

@@ -1,4 +1,7 @@
-"""Subagents that work for long with little result, or carry on while their calls fail."""
+"""Subagents that work for long with little result, or carry on while their calls fail.
+
+No fix shows in either, so they are recorded and not told.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,6 +33,7 @@ STUCK = Wording(
     "Subagents keep going while most of their calls fail",
     f"{FAILED_CALLS} of a subagent's last {LATEST_CALLS} calls failed, and it carried on.",
     "Tell a subagent the commands and paths that work, and to report back when it is stuck.",
+    instructive=False,
 )
 
 
@@ -83,7 +87,7 @@ def _little_result(lineage: Lineage, report: Event) -> Candidate | None:
         "subagent-grind",
         "subagent-little-result",
         line_at(cited.text, admission.start() if admission else 0),
-        Wording(title, why, how_to_apply),
+        Wording(title, why, how_to_apply, instructive=False),
         confidence=0.8 if admission else 0.5,
         related_event_ids=[dispatch.event_id] if dispatch and dispatch is not cited else [],
     )

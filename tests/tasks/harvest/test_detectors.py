@@ -80,14 +80,6 @@ def test_a_diagnostic_under_exit_0_is_friction(session):
     assert causes(session, "friction") == ["missing-program:jq"]
 
 
-@pytest.mark.parametrize(("later", "is_advice"), [("python3 seed.py", True), ("git status", False)])
-def test_only_a_workaround_for_the_same_operation_becomes_advice(session, later, is_advice):
-    session.shell("python seed.py", "Exit code 127\nbash: python: command not found", True)
-    session.shell(later).reply("Done.")
-    [friction] = detected(session, "friction")
-    assert (later in friction.wording.how_to_apply) == is_advice
-
-
 @pytest.mark.parametrize("edits_between", [False, True])
 def test_a_retry_loop_is_one_with_no_change_in_between(session, edits_between):
     for _ in range(3):
