@@ -46,7 +46,7 @@ def choose(
             choices[finding.id] = Choice(finding.id, None, reason)
         else:
             fit[finding.project].append(finding)
-    advice = []
+    advice: list[Advice] = []
     shared = fit.get(EVERYWHERE, [])
     for project, own in sorted(fit.items()):
         offered = own if project == EVERYWHERE else sorted([*shared, *own], key=importance)

@@ -231,7 +231,7 @@ def _as_candidate(
 
 
 def _could_be_lost(chunk: Chunk, event: StoredEvent) -> bool:
-    """Only words from before a compaction can be, and only its whole summary can show it."""
+    """Only words from before a compaction can be, and only its summary can show it."""
     if not (chunk.compaction and chunk.compaction.text and chunk.around_summary):
         return False
     order = [line.event.event_id for line in chunk.citable.values()]
