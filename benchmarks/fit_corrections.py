@@ -1,4 +1,4 @@
-"""Fit the correction detector's weights, and score it with each repository held out in turn.
+"""Fit the correction detector's weights, and score it with each person held out in turn.
 
 Run from the project's folder: python -m benchmarks.fit_corrections ../shared [--write]
 """
@@ -9,6 +9,8 @@ import json
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy
 
 from rowen.files import write_atomically
 from rowen.flows.harvest import harvest
@@ -30,92 +32,116 @@ FOR = """opens_no opens_halt opens_but opens_wrong opens_ban repeated henceforth
     restates contradicts blames forbids undo persists regressed faulty excess anger failure
     then_concedes then_credits then_diagnoses then_faulted"""
 AGAINST = "opens_assent opens_task opens_inquiry own_fault"
+EITHER = """negates contrasts doubts observes clarifies prescribes moves_on redirects declines
+    one_off then_mends then_reports"""
 PRIOR = STRUCTURE | {
     signal: weight
     for signals, weight in (
         (FOR, 1),
         (AGAINST, -1),
+        (EITHER, 0),
     )
     for signal in signals.split()
 }
-PULL_TO_PRIOR = 2.0
+PULL_TO_PRIOR = 4.0
 ROUNDS = 40
+# Each folder of labels, and the transcripts that it is about.
+SETS = {"labels": "claude", "labels/people": "people/claude"}
 
 
 class Example(NamedTuple):
+    labels: str
     repository: str
     session: str
-    turn: Turn
+    turn: Turn | None
+    """None if the person took it back. The detector skips those, so a correction is a miss."""
     signals: set[str]
     is_correction: bool
 
+    @property
+    def person(self):
+        return self.repository.partition("/")[0]
 
-def examples_in(shared):
+
+def examples_in(shared, register):
     corpus = (shared / "corpus").resolve()
-    verdicts = read_labels(shared / "labels").corrections
     with (corpus / "sources.tsv").open(encoding="utf-8", newline="") as file:
         sources = {
-            corpus / row["path"]: row["repo"] for row in csv.DictReader(file, delimiter="\t")
+            str(corpus / row["path"]): row["repo"] for row in csv.DictReader(file, delimiter="\t")
         }
-    with tempfile.TemporaryDirectory() as home:
-        harvest([corpus / "claude"], home=home, model="none")
-        register = Register(Home(home))
-        with register.read() as db:
-            paths = dict(db.execute("SELECT DISTINCT transcript_id, path FROM events").fetchall())
-        return [
-            Example(
-                sources[Path(paths[turn.prompt.transcript_id])],
-                lineage.lineage_id,
-                turn,
-                corrections.turn_signals(turn),
-                verdicts[turn.prompt.entry_id],
-            )
-            for lineage in each_lineage(register, paths)
-            for turn in split_turns(lineage)
-            if turn.prompt.entry_id in verdicts
-        ]
+    with register.read() as db:
+        rows = db.execute("SELECT entry_id, path, lineage_id, transcript_id FROM events").fetchall()
+    places = {entry_id: (sources[path], lineage_id) for entry_id, path, lineage_id, _ in rows}
+    lineages = each_lineage(register, {row[-1] for row in rows})
+    turns = {turn.prompt.entry_id: turn for lineage in lineages for turn in split_turns(lineage)}
+    examples = []
+    for labels in SETS:
+        for entry_id, verdict in read_labels(shared / labels).corrections.items():
+            if entry_id in places:
+                turn = turns.get(entry_id)
+                signals = corrections.turn_signals(turn) if turn else set()
+                examples.append(Example(labels, *places[entry_id], turn, signals, verdict))
+    return examples
 
 
 def fit(examples, prior):
     """Logistic regression with a Gaussian prior, by Newton steps on one weight at a time."""
+    examples = [one for one in examples if one.turn]
+    truth = numpy.array([one.is_correction for one in examples])
+    having = {name: numpy.flatnonzero([name in one.signals for one in examples]) for name in prior}
+    odds = numpy.array([sum(prior.get(name, 0) for name in one.signals) for one in examples], float)
     weights = dict(prior)
-    having = {signal: [one for one in examples if signal in one.signals] for signal in prior}
     for _ in range(ROUNDS):
         for signal, rows in having.items():
-            chances = [corrections.likelihood(row.signals, weights) for row in rows]
-            slope = sum(row.is_correction for row in rows) - sum(chances)
+            chances = 1 / (1 + numpy.exp(-odds[rows]))
+            slope = (truth[rows] - chances).sum()
             slope -= PULL_TO_PRIOR * (weights[signal] - prior[signal])
-            curvature = PULL_TO_PRIOR + sum(chance * (1 - chance) for chance in chances)
-            weights[signal] += max(-1, min(1, slope / curvature))
+            curvature = PULL_TO_PRIOR + chances @ (1 - chances)
+            step = max(-1, min(1, slope / curvature))
             # What follows a turn may only add to its score, or a later harvest could undo it.
             if signal.startswith(corrections.AFTERWARDS):
-                weights[signal] = max(0, weights[signal])
-    return {signal: round(weight, 2) for signal, weight in weights.items()}
+                step = max(step, -weights[signal])
+            weights[signal] += step
+            odds[rows] += step
+    return {signal: round(float(weight), 2) for signal, weight in weights.items()}
 
 
 def held_out(examples, prior):
-    """For each repository, the weights that all the others give."""
+    """For each person, the weights that all the others give."""
     return {
-        repository: fit([one for one in examples if one.repository != repository], prior)
-        for repository in sorted({one.repository for one in examples})
+        person: fit([one for one in examples if one.person != person], prior)
+        for person in sorted({one.person for one in examples})
     }
 
 
-def scores(examples, predict):
-    return agreement(
-        [
-            (one.session, binary_credit(one.is_correction, predict(one) >= corrections.THRESHOLD))
-            for one in examples
-        ]
-    )
-
-
 def report(name, examples, predict):
-    result = scores(examples, predict)
+    def is_found(one):
+        return one.turn is not None and predict(one) >= corrections.THRESHOLD
+
+    result = agreement(
+        [(one.session, binary_credit(one.is_correction, is_found(one))) for one in examples]
+    )
     figures = (result.precision, result.recall, result.f1)
     shown = "  ".join(f"{figure.value or 0:.2f} {figure.interval or ''}" for figure in figures)
     positives = sum(one.is_correction for one in examples)
     print(f"{name:34} {len(examples):4} turns {positives:4} corrections  P, R, F1: {shown}")
+
+
+def report_held_out(examples):
+    folds, plain = held_out(examples, PRIOR), held_out(examples, STRUCTURE)
+
+    def unseen(one):
+        return corrections.confidence(one.turn, one.signals, folds[one.person])
+
+    def without_cues(one):
+        return corrections.likelihood(one.signals, plain[one.person])
+
+    for person in folds:
+        report(person, [one for one in examples if one.person == person], unseen)
+    for labels in SETS:
+        some = [one for one in examples if one.labels == labels]
+        report(labels, some, unseen)
+        report(f"{labels}, with no cue list", some, without_cues)
 
 
 def main():
@@ -123,20 +149,11 @@ def main():
     parser.add_argument("shared", type=Path, help="the folder that holds corpus/ and labels/")
     parser.add_argument("--write", action="store_true", help="replace the shipped weights")
     arguments = parser.parse_args()
-    examples = examples_in(arguments.shared)
-    folds, plain = held_out(examples, PRIOR), held_out(examples, STRUCTURE)
-
-    def unseen(one):
-        return corrections.confidence(one.turn, one.signals, folds[one.repository])
-
-    for repository in folds:
-        report(repository, [one for one in examples if one.repository == repository], unseen)
-    report("held out", examples, unseen)
-    report(
-        "held out, without any cue list",
-        examples,
-        lambda one: corrections.likelihood(one.signals, plain[one.repository]),
-    )
+    with tempfile.TemporaryDirectory() as home:
+        folders = [arguments.shared / "corpus" / name for name in SETS.values()]
+        harvest(folders, home=home, model="none")
+        examples = examples_in(arguments.shared, Register(Home(home)))
+    report_held_out(examples)
     if arguments.write:
         text = json.dumps(fit(examples, PRIOR), indent=2)
         write_atomically(Path(str(corrections.WEIGHTS)), f"{text}\n")

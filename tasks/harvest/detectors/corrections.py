@@ -11,11 +11,13 @@ from rowen.schemas.events import Event
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, find_cues, is_change
 
 WEIGHTS = DATA / "detectors" / "correction_weights.json"
-THRESHOLD = 0.35
+# F1 is highest where the threshold is half of it.
+THRESHOLD = 0.33
 AFTERWARDS = "then_"
 """Starts the name of a signal that comes after the turn. Its weight is never negative."""
 REPLY_CHARACTERS = 240
 RESPONSE_EVENTS = 8
+LEAD_CHARACTERS, TONE_CHARACTERS = 60, 300
 LONG_CHARACTERS, SHORT_CHARACTERS = 600, 16
 CLEAR_SIGNALS = frozenset({"contradicts", "opens_wrong", "opens_ban", "prefers", "blames"})
 UNDOES = re.compile(r"\bgit (?:revert|restore|reset|checkout (?:HEAD )?--)")
@@ -47,6 +49,8 @@ def turn_signals(turn: Turn) -> set[str]:
     return (
         {"always"}
         | turn.cues
+        | find_cues(turn.words[:LEAD_CHARACTERS], "lead")
+        | find_cues(turn.words[:TONE_CHARACTERS], "tone")
         | _context_signals(turn)
         | {AFTERWARDS + s for s in _response_signals(turn)}
     )
