@@ -45,6 +45,8 @@ PRIOR = STRUCTURE | {
 }
 PULL_TO_PRIOR = 4.0
 ROUNDS = 40
+# The cues were written without reading these.
+UNREAD = ("/cc-backend", "/code-insights", "/lock_code_manager", "/monodreams")
 # Each folder of labels, and the transcripts that it is about.
 SETS = {"labels": "claude", "labels/people": "people/claude"}
 
@@ -142,6 +144,7 @@ def report_held_out(examples):
         some = [one for one in examples if one.labels == labels]
         report(labels, some, unseen)
         report(f"{labels}, with no cue list", some, without_cues)
+    report("kept unread", [one for one in examples if one.repository.endswith(UNREAD)], unseen)
 
 
 def main():
