@@ -53,8 +53,8 @@ def test_detectors_and_a_model_are_scored_and_the_findings_left_alone(
     assert figures(scored()["corrections"]) == (3, 1, 0.5, 0.667)
     model.script = script(noticing(SUBTLE))
     result = scored("--model", model.spec)
-    assert (figures(result["corrections"]), result["usage"]["calls"]) == ((3, 1, 1, 1), 2)
-    assert (query("FROM findings"), len(query("FROM model_calls"))) == ([], 2)
+    assert (figures(result["corrections"]), result["usage"]["calls"]) == ((3, 1, 1, 1), 3)
+    assert (query("FROM findings"), len(query("FROM model_calls"))) == ([], 3)
 
 
 def test_a_history_in_two_folders_is_scored_a_quarter_at_a_time(scored, tmp_path):
