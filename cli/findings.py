@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 from operator import attrgetter
@@ -11,7 +12,7 @@ from rowen.cli.options import add_json, project_to_show
 from rowen.cli.output import fields, say, say_json, say_table, warn
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
-from rowen.text import clip_middle, counted, one_line
+from rowen.text import clip, clip_middle, counted, one_line
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -26,7 +27,10 @@ if TYPE_CHECKING:
 
 STATUSES = ("open", "win", "closed", "misfiled")
 MAX_OCCURRENCES_SHOWN = 10
+MAX_UNTOLD_SHOWN = 10
 RELATED_CHARACTERS = 200
+LINE_CHARACTERS = 60
+NOT_HERE = "it holds everywhere, but here it is written down, reversed or cut for room"
 
 
 def add_list(parser: ArgumentParser) -> None:
@@ -58,7 +62,7 @@ def add_show(parser: ArgumentParser) -> None:
 
 
 def findings_with_effects(
-    home: Home, status: str | None, project: str | None
+    home: Home, status: str | None, *projects: str | None
 ) -> list[FindingWithEffect]:
     """The effects are None until the hook has told a session."""
     from msgspec.structs import asdict
@@ -70,7 +74,7 @@ def findings_with_effects(
 
     with Register(home).read() as db:
         effects = load_effects(db) if is_anyone_told(db) else {}
-        findings = list_findings(db, status, project)
+        findings = [one for project in projects for one in list_findings(db, status, project)]
     return [FindingWithEffect(**asdict(one), effect=effects.get(one.id)) for one in findings]
 
 
@@ -92,11 +96,14 @@ def _run_list(arguments: Namespace) -> int:
 
 
 def say_findings(findings: list[FindingWithEffect]) -> None:
+    from rowen.findings.effects import project_name
+
     for number, (project, own) in enumerate(groupby(findings, attrgetter("project"))):
-        say(f"\n{project}" if number else project)
+        say(("\n" if number else "") + project_name(project))
         rows = [_table_row(finding) for finding in own]
         headings = [name for name in rows[0] if name != "effect" or any(row[name] for row in rows)]
         say_table(headings, [[row[name] for name in headings] for row in rows])
+    _say_conflicts(findings)
 
 
 def _table_row(finding: FindingWithEffect) -> dict[str, object]:
@@ -116,7 +123,18 @@ def _table_row(finding: FindingWithEffect) -> dict[str, object]:
 def state(finding: ListedFinding) -> str:
     if finding.written_but_ignored:
         return "written but ignored"
+    if finding.reversed_by:
+        return "reversed"
+    if finding.suggestion_rank:
+        return "suggested"
     return "active" if finding.rank else finding.status
+
+
+def _say_conflicts(findings: list[FindingWithEffect]) -> None:
+    if disputed := [finding for finding in findings if finding.conflict]:
+        say("\nConflicts, which `rowen debrief` asks about:")
+        for finding in disputed:
+            say(one_line(f"{finding.id} says “{finding.how_to_apply}”, but {finding.conflict}"))
 
 
 def day(moment: datetime | None) -> str:
@@ -124,20 +142,63 @@ def day(moment: datetime | None) -> str:
 
 
 def _run_active(arguments: Namespace) -> int:
-    project = project_to_show(arguments) or ""
-    findings = findings_with_effects(Home(arguments.home), "open", project)
-    active = [finding for finding in findings if finding.rank]
+    from rowen.feed.text import briefing, exported_advice, lines_that_fit
+    from rowen.findings.effects import project_name
+    from rowen.home.settings import read_config
+    from rowen.schemas.findings import EVERYWHERE
+
+    home, project = Home(arguments.home), project_to_show(arguments) or ""
+    tokens, is_excluded = read_config(home).feed.tokens, _is_excluded(home, arguments.project)
+    findings = findings_with_effects(home, "open", *dict.fromkeys((project, EVERYWHERE)))
+    by_id = {finding.id: finding for finding in findings}
+    lines = {} if is_excluded else lines_that_fit(exported_advice(home, project), tokens)
+    told = [by_id[finding_id] for finding_id in lines if finding_id in by_id]
     if arguments.json:
-        say_json(active)
+        ranked = enumerate(told, 1)
+        say_json([fields(one) | {"rank": rank, "text": lines[one.id]} for rank, one in ranked])
         return 0
-    say(f"The agent in {project} is told {'this:' if active else 'nothing.'}")
-    for finding in active:
-        say(f"\n{finding.rank}. {finding.title}\n   {finding.how_to_apply}")
-        say(f"   ({finding.id}: {finding.selection_reason})")
-    if others := [finding for finding in findings if not finding.rank]:
-        say("\nOpen, but not told:")
-        say_table(("id", "why not", "title"), [(f.id, f.selection_reason, f.title) for f in others])
+    if is_excluded:
+        say("This folder is excluded in config.toml, so its agent is told nothing.")
+        return 0
+    say(briefing(home, project, tokens) or f"The agent in {project_name(project)} is told nothing.")
+    if told:
+        say(f"\nWhy the agent in {project_name(project)} is told that:")
+        where = {EVERYWHERE: "holds everywhere; "}
+        rows = [
+            (
+                one.id,
+                clip(lines[one.id], LINE_CHARACTERS),
+                f"{where.get(one.project, '')}{one.selection_reason}",
+            )
+            for one in told
+        ]
+        say_table(("id", "line", "why"), rows)
+    _say_conflicts(findings)
+    _say_untold([finding for finding in findings if finding.id not in lines])
     return 0
+
+
+def _is_excluded(home: Home, name: str) -> bool:
+    from rowen.home.settings import read_config
+    from rowen.projects import identify_folder, is_excluded
+
+    config, folder = read_config(home).projects, os.path.realpath(os.path.expanduser(name))
+    if not (config.exclude and os.path.isdir(folder)):
+        return False
+    return is_excluded(folder, identify_folder(folder), config)
+
+
+def _say_untold(untold: list[FindingWithEffect]) -> None:
+    if waiting := sum(bool(finding.suggestion_rank) for finding in untold):
+        say(f"\nWaiting for you in `rowen debrief`: {counted(waiting, 'suggestion')}.")
+    if others := [finding for finding in untold if not finding.suggestion_rank]:
+        say("\nOpen, but not told:")
+        rows = [
+            (one.id, NOT_HERE if one.rank else one.selection_reason, one.title) for one in others
+        ]
+        say_table(("id", "why not", "title"), rows[:MAX_UNTOLD_SHOWN])
+        if len(rows) > MAX_UNTOLD_SHOWN:
+            say(f"… and {len(rows) - MAX_UNTOLD_SHOWN:,} more, which `rowen list` shows.")
 
 
 def _run_show(arguments: Namespace) -> int:
@@ -156,13 +217,20 @@ def _run_show(arguments: Namespace) -> int:
 
 
 def _say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | None) -> None:
-    from rowen.findings.effects import describe_choice, describe_effect
+    from rowen.findings.effects import (
+        describe_choice,
+        describe_conflict,
+        describe_effect,
+        project_name,
+    )
 
     say(f"{finding.id}  {finding.title}")
-    say(" · ".join((state(finding), finding.tier, finding.class_, finding.project)))
+    say(" · ".join((state(finding), finding.tier, finding.class_, project_name(finding.project))))
     say(f"\nWhy: {finding.why}\nHow to apply: {finding.how_to_apply}")
     if finding.selection_reason:
         say(describe_choice(finding))
+    if finding.conflict:
+        say(describe_conflict(finding))
     if finding.reason:
         say(f"Reason given: {finding.reason}")
     if finding.written_but_ignored:

@@ -23,6 +23,7 @@ GROUPS = {
         "harvest": ("harvest", "learn from the sessions that are new"),
         "debrief": ("decisions", "review suggestions and findings, one key each"),
         "active": ("findings", "show what this folder's agent is told, and why"),
+        "add": ("decisions", "give the agent a rule, in this project or everywhere"),
         "report": ("exchange", "write what was found, and what helped, as one HTML page"),
     },
     "look closer": {
@@ -32,10 +33,12 @@ GROUPS = {
     },
     "decide on a finding": {
         "promote": ("decisions", "mark a finding as human-reviewed"),
+        "edit": ("decisions", "reword a finding, or change where it holds"),
         "close": ("decisions", "close a finding; it re-opens if it happens again"),
-        "misfile": ("decisions", "mark a finding as noise, for good"),
+        "misfile": ("decisions", "mark a finding as noise; no evidence brings it back"),
         "reopen": ("decisions", "re-open a closed or misfiled finding"),
         "merge": ("decisions", "merge findings that have one cause"),
+        "undo": ("decisions", "take back a decision"),
     },
     "upkeep": {
         "doctor": ("doctor", "check folders, models, the register and the schedule"),

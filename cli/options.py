@@ -34,12 +34,15 @@ def project_named(name: str, home: Home) -> str:
     from rowen.home.settings import read_config
     from rowen.projects import aliased, find_project, identify_folder
     from rowen.projects.joins import load_joins
+    from rowen.schemas.findings import EVERYWHERE
 
     config, joins = read_config(home).projects, load_joins(home)
     if name in config.aliases:
         return name
     if os.path.isdir(os.path.expanduser(name)):
         return find_project(name, config, joins)
+    if name.lower() in ("everywhere", EVERYWHERE):
+        return EVERYWHERE
     return aliased(name, identify_folder(name), config, joins)
 
 

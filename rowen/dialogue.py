@@ -17,7 +17,10 @@ class Person(Protocol):
     def show(self, text: str) -> None: ...
 
     def choose(self, question: str, choices: Mapping[str, str]) -> str:
-        """One of the keys of `choices`, which maps single characters to what they mean."""
+        """One of the keys of `choices`, which maps single characters to what they mean.
+
+        A key with an empty meaning works, but is not listed.
+        """
 
     def write(self, question: str, default: str = "") -> str:
         """One line of text; `default` if the person just presses Enter."""
@@ -35,7 +38,7 @@ class Terminal:
         print(printable(text), file=sys.stderr, flush=True)
 
     def choose(self, question: str, choices: Mapping[str, str]) -> str:
-        menu = "  ".join(f"[{key}] {meaning}" for key, meaning in choices.items())
+        menu = "  ".join(f"[{key}] {meaning}" for key, meaning in choices.items() if meaning)
         print(printable(f"{question}  {menu} "), end="", file=sys.stderr, flush=True)
         try:
             # A key may arrive together with the Enter that was pressed after it.

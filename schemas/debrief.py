@@ -8,7 +8,7 @@ from msgspec import Struct
 from rowen.schemas.findings import Candidate
 from rowen.schemas.views import AgendaFinding
 
-Part = Literal["findings", "wins", "corrections"]
+Part = Literal["conflicts", "suggestions", "findings", "wins", "corrections"]
 
 
 class Turn(Struct):
@@ -31,7 +31,7 @@ class Topic(Struct):
     """A finding or a win to decide on."""
 
     finding: AgendaFinding
-    scenes: list[Scene]
+    scenes: list[Scene] = []
 
 
 class Correction(Struct):
@@ -48,3 +48,13 @@ class Agenda(Struct):
     corrections: list[Correction] = []
     reviewed: int = 0
     """How many were left out because they are promoted and have not happened since."""
+    conflicts: list[Topic] = []
+    suggestions: list[Topic] = []
+    more_suggestions: int = 0
+    """How many were left out because others of their project are better."""
+    everywhere: list[Topic] = []
+    """Lessons that were taught in two projects, and are suggested for all."""
+
+    @property
+    def topics(self) -> list[Topic]:
+        return [*self.conflicts, *self.suggestions, *self.everywhere, *self.findings, *self.wins]

@@ -104,6 +104,7 @@ class FindingView(Struct):
     selection_reason: str | None
     suggestion_rank: int | None
     conflict: str | None
+    reversed_by: str | None
 
 
 class ListedFinding(FindingView):
@@ -122,6 +123,7 @@ class FindingDetail(ListedFinding):
 class AgendaFinding(FindingView):
     """With its latest goal, its effect, and what has happened since a person last decided."""
 
+    everywhere_rank: int | None
     goal_id: str | None
     goal_prompt: str | None
     told: int
@@ -158,6 +160,8 @@ class OpenFinding(Struct):
     """When a person last wrote, promoted or re-opened it."""
     opposites: list[str] = []
     """The findings that a model found to say the opposite."""
+    is_kept_to_project: bool = False
+    """Whether a person has declined to make it hold everywhere."""
 
     @property
     def advice(self) -> str:

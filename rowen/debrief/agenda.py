@@ -1,6 +1,7 @@
 """What a debrief goes through, and in what order."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from rowen.findings.lifecycle import PERSON
 from rowen.findings.selection import precedence
@@ -15,6 +16,7 @@ from rowen.schemas.debrief import Agenda, Correction, Part, Scene, Topic, Turn
 from rowen.schemas.findings import Candidate
 from rowen.schemas.views import AgendaFinding, Occurrence
 
+MAX_SUGGESTIONS = 8
 MAX_CORRECTIONS = 7
 MAX_SCENES = 2
 TURNS_BEFORE, TURNS_AFTER = 3, 1
@@ -26,17 +28,55 @@ def load_agenda(
     only: Part | None = None,
     with_reviewed: bool = False,
 ) -> Agenda:
-    """A promoted finding is left out until it happens again, unless `with_reviewed`."""
-    statuses = {None: ("open", "win"), "findings": ("open",), "wins": ("win",), "corrections": ()}
-    current = [row for row in agenda_findings(db, project, PERSON) if row.status in statuses[only]]
-    due = [row for row in current if with_reviewed or _is_due(row)]
-    topics = _with_scenes(db, _clustered(due))
-    return Agenda(
-        findings=[topic for topic in topics if topic.finding.status == "open"],
-        wins=[topic for topic in topics if topic.finding.status == "win"],
-        corrections=_best_corrections(db, project) if only in (None, "corrections") else [],
-        reviewed=len(current) - len(due),
-    )
+    """The topics come without their scenes.
+
+    `with_reviewed` adds the promoted findings that have not happened again, and the suggestions
+    after each project's first eight.
+    """
+    agenda = Agenda()
+    rows = [] if only == "corrections" else agenda_findings(db, project, PERSON)
+    if only in (None, "conflicts", "findings"):
+        agenda.conflicts = _topics(row for row in rows if row.conflict)
+    rows = [row for row in rows if not row.conflict]
+    if only in (None, "suggestions"):
+        waiting = sorted((row for row in rows if row.suggestion_rank), key=_suggestion_order)
+        best = (r for r in waiting if with_reviewed or _suggestion_order(r)[0] <= MAX_SUGGESTIONS)
+        agenda.suggestions = _topics(_by_project(best))
+        agenda.more_suggestions = len(waiting) - len(agenda.suggestions)
+        shared = (row for row in rows if row.everywhere_rank)
+        agenda.everywhere = _topics(sorted(shared, key=lambda row: row.everywhere_rank or 0))
+        rows = [row for row in rows if not row.suggestion_rank]
+    statuses = {None: ("open", "win"), "findings": ("open",), "wins": ("win",)}.get(only, ())
+    current = [row for row in rows if row.status in statuses]
+    due = _clustered([row for row in current if with_reviewed or _is_due(row)])
+    agenda.findings = _topics(row for row in due if row.status == "open")
+    agenda.wins = _topics(row for row in due if row.status == "win")
+    agenda.reviewed = len(current) - len(due)
+    if only in (None, "corrections"):
+        agenda.corrections = _best_corrections(db, project)
+    return agenda
+
+
+def best_suggestions(db: Connection, project: str | None, most: int) -> Agenda:
+    """No more than `most` in all: each project's first, then each one's second, and so on."""
+    waiting = [row for row in agenda_findings(db, project, PERSON) if row.suggestion_rank]
+    best = sorted(waiting, key=_suggestion_order)[:most]
+    return Agenda(suggestions=_topics(_by_project(best)), more_suggestions=len(waiting) - len(best))
+
+
+def _topics(findings: Iterable[AgendaFinding]) -> list[Topic]:
+    return [Topic(finding) for finding in findings]
+
+
+def _suggestion_order(finding: AgendaFinding) -> tuple[int, int]:
+    return finding.suggestion_rank or 0, -finding.sessions
+
+
+def _by_project(findings: Iterable[AgendaFinding]) -> list[AgendaFinding]:
+    projects = defaultdict(list)
+    for finding in findings:
+        projects[finding.project].append(finding)
+    return [finding for own in projects.values() for finding in own]
 
 
 def _is_due(finding: AgendaFinding) -> bool:
@@ -57,11 +97,13 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
     return not persists, finding.rank is None, precedence(finding)
 
 
-def _with_scenes(db: Connection, findings: list[AgendaFinding]) -> list[Topic]:
-    latest = latest_occurrences(db, MAX_SCENES)
-    cited = [o.event_id for one in findings for o in latest[one.id] if o.event_id]
+def add_scenes(db: Connection, topics: Sequence[Topic]) -> None:
+    """This reads the events, so it waits until a topic is shown."""
+    latest = latest_occurrences(db, [topic.finding.id for topic in topics], MAX_SCENES)
+    cited = [one.event_id for own in latest.values() for one in own if one.event_id]
     turns = turns_around(db, cited, TURNS_BEFORE)
-    return [Topic(one, [_scene(o, turns) for o in latest[one.id]]) for one in findings]
+    for topic in topics:
+        topic.scenes = [_scene(one, turns) for one in latest[topic.finding.id]]
 
 
 def _best_corrections(db: Connection, project: str | None) -> list[Correction]:

@@ -1,58 +1,123 @@
-"""A person's decisions. Each is one commit: saved at once, and possible during a harvest.
+"""A person's decisions. Each is one commit: saved at once, possible during a harvest, and undoable.
 
 An id may be shortened, and the id of a merged finding means its heir.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import msgspec
 
 from rowen import clock
 from rowen.errors import RowenError, UsageError
-from rowen.findings.lifecycle import PERSON, Findings
-from rowen.findings.publishing import changing_findings
+from rowen.feed.text import MAX_LINE_CHARACTERS
+from rowen.findings.lifecycle import Findings
+from rowen.findings.undoing import recording
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.register.agenda import waiting_with_cause
-from rowen.register.candidates import save_candidates
-from rowen.register.findings import (
-    Filing,
-    delete_finding,
-    load_filing,
-    load_findings,
-    restore_filing,
-)
-from rowen.register.queries import first_and_last_seen, full_id
+from rowen.register.candidates import identity, save_candidates
+from rowen.register.decisions import load_filing
+from rowen.register.queries import first_and_last_seen, full_id, list_findings
 from rowen.register.store import Register
-from rowen.schemas.findings import Candidate, Finding, Status, Wording
+from rowen.schemas.decisions import ADDED_CAUSE, KEPT_TO_PROJECT, Filing
+from rowen.schemas.findings import EVERYWHERE, Candidate, Finding, Status, Wording
 from rowen.text import clip, one_line
 
 NO_REASON = "no reason given"
+BY_HAND = "in a person's own words"
 TITLE_CHARACTERS = 100
+
+
+def add(register: Register, project: str, rule: str) -> Finding:
+    """A promoted instruction. A finding that says just that already is promoted instead."""
+    rule = _clean_rule(register, rule)
+    with recording(register, "added") as (findings, _):
+        if finding := _finding_that_says(findings, project, rule):
+            if finding.status != "open":
+                finding.status, finding.closed_at, finding.reason = "open", None, None
+                findings.changed(finding, "reopened", "a person added it again")
+            _promote(findings, finding, "")
+            return finding
+        finding = Finding(
+            id=findings.unused_id(project, ADDED_CAUSE, rule),
+            project=project,
+            class_="instruction",
+            cause=ADDED_CAUSE,
+            wording=Wording(clip(rule, TITLE_CHARACTERS), "A person wrote this rule.", rule),
+            status="open",
+            tier="human-reviewed",
+            created_at=clock.now(),
+        )
+        findings.changed(finding, "opened", BY_HAND)
+    return finding
+
+
+def _finding_that_says(findings: Findings, project: str, rule: str) -> Finding | None:
+    same = (
+        one
+        for one in findings.standing()
+        if one.project == project or (one.project, one.status) == (EVERYWHERE, "open")
+        if one.status != "win" and one.class_ != "injection-attempt"
+        if one.wording.how_to_apply.casefold().rstrip(".") == rule.casefold().rstrip(".")
+    )
+    return min(same, key=lambda one: (one.status != "open", one.project != project), default=None)
 
 
 def promote(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Make a finding human-reviewed: first in line for the agent, and never rewritten."""
     reason = _clean_text(register, reason)
-    with _deciding(register, finding_id) as (findings, [finding]):
-        if finding.tier != "human-reviewed":
-            finding.tier, finding.reason = "human-reviewed", reason or finding.reason
-            findings.changed(finding, "promoted", reason or NO_REASON)
+    with _deciding(register, "promoted", finding_id) as (findings, finding):
+        _promote(findings, finding, reason)
     return finding
 
 
-def edit(register: Register, finding_id: str, title: str, why: str, how_to_apply: str) -> Finding:
-    """Reword a finding. That promotes it, or the next harvest could word it again."""
-    words = {"title": title, "why": why, "how_to_apply": how_to_apply}
-    words = {name: _clean_text(register, text) for name, text in words.items()}
-    if not words["title"]:
+def _promote(findings: Findings, finding: Finding, reason: str) -> None:
+    """To keep a promoted rule against its opposite is a new decision, and so the latest word."""
+    [listed] = list_findings(findings.db, None, None, finding.id)
+    if finding.tier != "human-reviewed" or listed.conflict or listed.reversed_by:
+        finding.tier, finding.reason = "human-reviewed", reason or finding.reason
+        findings.changed(finding, "promoted", reason or NO_REASON)
+
+
+def edit(
+    register: Register,
+    finding_id: str,
+    title: str | None = None,
+    why: str | None = None,
+    how_to_apply: str | None = None,
+    project: str | None = None,
+) -> Finding:
+    """Reword a finding, or say where it holds. That promotes it, or a harvest could undo it."""
+    given = {"title": title, "why": why}
+    words = {name: _clean_text(register, text) for name, text in given.items() if text is not None}
+    if words.get("title") == "":
         raise UsageError("A finding needs a title.")
-    with _deciding(register, finding_id) as (findings, [finding]):
-        finding.wording = msgspec.structs.replace(finding.wording, **words)
+    with _deciding(register, "edited", finding_id) as (findings, finding):
+        old = finding.wording
+        if how_to_apply not in (None, old.how_to_apply):
+            words["how_to_apply"] = rule = _clean_rule(register, how_to_apply or "")
+            if old.title.rstrip(".") == clip(old.how_to_apply, TITLE_CHARACTERS).rstrip("."):
+                words.setdefault("title", clip(rule, TITLE_CHARACTERS))
+        finding.wording = msgspec.structs.replace(old, **words)
         finding.tier = "human-reviewed"
-        findings.changed(finding, "edited", "in a person's own words")
+        is_moved = project not in (None, finding.project)
+        if project and is_moved:
+            if _leak_check(register).finds(finding.wording.title, finding.wording.how_to_apply):
+                raise RowenError(
+                    f"{finding.id} names a private token, so it stays in its project. "
+                    "Reword it with --text and --title."
+                )
+            finding.project = project
+        where = "to hold everywhere" if project == EVERYWHERE else "to hold in another project"
+        findings.changed(finding, "edited", where if is_moved else BY_HAND)
+    return finding
+
+
+def keep_to_project(register: Register, finding_id: str) -> Finding:
+    """Decline to make a lesson hold everywhere. Neither it nor its like is suggested again."""
+    with _deciding(register, KEPT_TO_PROJECT, finding_id) as (findings, finding):
+        findings.changed(finding, KEPT_TO_PROJECT, "it was suggested for everywhere")
     return finding
 
 
@@ -69,7 +134,7 @@ def misfile(register: Register, finding_id: str, reason: str) -> Finding:
 def set_status(register: Register, finding_id: str, status: Status, reason: str) -> Finding:
     if not (reason := _clean_text(register, reason)):
         raise UsageError(f"Give a reason why it is {status}.")
-    with _deciding(register, finding_id) as (findings, [finding]):
+    with _deciding(register, status, finding_id) as (findings, finding):
         if finding.status in ("open", "win"):
             finding.status_before_closing = finding.status
         if finding.status != status:
@@ -83,7 +148,7 @@ def set_status(register: Register, finding_id: str, status: Status, reason: str)
 def reopen(register: Register, finding_id: str, reason: str = "") -> Finding:
     """Return a closed or misfiled finding to what it was: open, or a win."""
     reason = _clean_text(register, reason)
-    with _deciding(register, finding_id) as (findings, [finding]):
+    with _deciding(register, "reopened", finding_id) as (findings, finding):
         if finding.status in ("closed", "misfiled"):
             finding.reopen()
             finding.reason = reason or None
@@ -95,15 +160,17 @@ def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str
     """Give the evidence of some findings to another, which keeps its words. All merge, or none."""
     reason = _clean_text(register, reason) or "one cause"
     leaks = _leak_check(register)
-    with _deciding(register, into, *finding_ids) as (findings, [heir, *named]):
+    with recording(register, "merged") as (findings, decision):
+        heir, *named = (_named(findings, start) for start in (into, *finding_ids))
         absorbed = {finding.id: finding for finding in named if finding is not heir}
         if not absorbed:
             raise RowenError(f"Nothing to merge: each of these is {heir.id}, or is part of it.")
         if leaks.finds(heir.wording.title, heir.wording.why, heir.wording.how_to_apply):
             raise RowenError(
                 f"{heir.id} names a private token, so nothing was merged into it. "
-                "Merge it into the other, or reword it in `rowen debrief`."
+                "Merge it into the other, or reword it with `rowen edit`."
             )
+        decision.filing = load_filing(findings.db, list(absorbed))
         times = first_and_last_seen(findings.db)
         for finding in absorbed.values():
             if finding.project != heir.project:
@@ -120,11 +187,11 @@ def merge(register: Register, finding_ids: Sequence[str], into: str, reason: str
 
 def make_rule(register: Register, project: str, candidate: Candidate, rule: str) -> Finding:
     """Open a promoted finding for a correction that was waiting for a second session."""
-    if not (rule := _clean_text(register, rule)):
-        raise UsageError("A rule needs a line of text.")
+    rule = _clean_rule(register, rule)
     wording = Wording(clip(rule, TITLE_CHARACTERS), "A person corrected the agent for this.", rule)
-    with changing_findings(register, PERSON) as findings:
+    with recording(register, "made a rule") as (findings, decision):
         first, *others = evidence = _still_waiting(findings, project, candidate)
+        decision.filing = _filing_of(evidence)
         finding = findings.open(project, first, wording, "human-reviewed")
         findings.add_occurrence(finding, first, "new")
         for other in others:
@@ -135,48 +202,17 @@ def make_rule(register: Register, project: str, candidate: Candidate, rule: str)
 
 def dismiss(register: Register, project: str, candidate: Candidate) -> None:
     """Mark a waiting correction as noise, so that no debrief offers it again."""
-    with changing_findings(register, PERSON) as findings:
+    with recording(register, "dismissed") as (findings, decision):
         evidence = _still_waiting(findings, project, candidate)
+        decision.filing, decision.title = _filing_of(evidence), evidence[0].wording.title
         for one in evidence:
             one.outcome = "noise"
         save_candidates(findings.db, evidence)
 
 
-class Change(NamedTuple):
-    before: list[Finding]
-    filing: Filing
-    after: list[Finding]
-
-
-def recorded(
-    register: Register,
-    decide: Callable[..., Finding | None],
-    *details: object,
-    finding_ids: Sequence[str] = (),
-    cause: tuple[str, str] | None = None,
-) -> Change:
-    """Make a decision about some findings, or about the waiting candidates of a project's cause."""
-    with register.read() as db:
-        before = [finding for finding in load_findings(db) if finding.id in finding_ids]
-        filing = load_filing(db, list(finding_ids), cause)
-    decided = decide(register, *details)
-    ids = {*finding_ids, *([decided.id] if decided else [])}
-    with register.read() as db:
-        return Change(before, filing, [one for one in load_findings(db) if one.id in ids])
-
-
-def undo(register: Register, change: Change) -> None:
-    """Take a decision back, without losing what a harvest has added since."""
-    before = {finding.id: finding for finding in change.before}
-    with changing_findings(register, PERSON) as findings:
-        for finding in change.after:
-            if findings.by_id.get(finding.id) != finding:
-                raise RowenError(f"{finding.id} has changed since, so that cannot be undone.")
-            if finding.id not in before:
-                delete_finding(findings.db, finding.id)
-            elif finding != before[finding.id]:
-                findings.changed(before[finding.id], "undone", "a person took a decision back")
-        restore_filing(findings.db, change.filing)
+def _filing_of(waiting: Sequence[Candidate]) -> Filing:
+    keys = ([part or "" for part in identity(one)] for one in waiting)
+    return Filing(candidates=[("waiting", None, key) for key in keys])
 
 
 def _still_waiting(findings: Findings, project: str, candidate: Candidate) -> list[Candidate]:
@@ -189,10 +225,25 @@ def _still_waiting(findings: Findings, project: str, candidate: Candidate) -> li
 
 
 @contextmanager
-def _deciding(register: Register, *ids: str) -> Iterator[tuple[Findings, list[Finding]]]:
-    """The named findings as they are under the write lock, whatever a harvest has just done."""
-    with changing_findings(register, PERSON) as findings:
-        yield findings, [findings.by_id[full_id(findings.db, start)] for start in ids]
+def _deciding(register: Register, action: str, start: str) -> Iterator[tuple[Findings, Finding]]:
+    """The named finding as it is under the write lock, whatever a harvest has just done."""
+    with recording(register, action) as (findings, _):
+        yield findings, _named(findings, start)
+
+
+def _named(findings: Findings, start: str) -> Finding:
+    return findings.by_id[full_id(findings.db, start)]
+
+
+def _clean_rule(register: Register, rule: str) -> str:
+    if (length := len(one_line(rule))) > MAX_LINE_CHARACTERS:
+        raise UsageError(
+            f"A rule is one line of up to {MAX_LINE_CHARACTERS} characters, and this has "
+            f"{length:,}. Shorten it, or make several. Nothing was changed."
+        )
+    if not (rule := _clean_text(register, rule)):
+        raise UsageError("A rule needs a line of text.")
+    return rule
 
 
 def _clean_text(register: Register, text: str) -> str:

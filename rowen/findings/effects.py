@@ -1,5 +1,6 @@
 """In words: whether a finding is told to the agent, and whether that helped."""
 
+from rowen.schemas.findings import EVERYWHERE
 from rowen.schemas.views import Comparison, Effect, FindingView
 from rowen.text import counted
 
@@ -8,6 +9,14 @@ BIAS = (
     "For a fair test, set `holdout` under [feed] in config.toml."
 )
 NEEDS_CHECK = "It keeps recurring though the agent is told: it needs a check or a fix."
+
+
+def project_name(project: str) -> str:
+    return "everywhere" if project == EVERYWHERE else project
+
+
+def describe_conflict(finding: FindingView) -> str:
+    return f"Conflict: {finding.conflict}"
 
 
 def describe_choice(finding: FindingView) -> str:

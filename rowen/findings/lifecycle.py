@@ -57,10 +57,8 @@ class Findings:
 
     def open(self, project: str, candidate: Candidate, wording: Wording, tier: Tier) -> Finding:
         """A new finding for a candidate's cause, as yet without occurrences."""
-        seeds = (f"{project}\0{candidate.class_}\0{candidate.cause}\0{n}" for n in count())
-        ids = (hashlib.sha256(seed.encode()).hexdigest()[:ID_CHARACTERS] for seed in seeds)
         finding = Finding(
-            id=next(finding_id for finding_id in ids if finding_id not in self.by_id),
+            id=self.unused_id(project, candidate.class_, candidate.cause),
             project=project,
             class_=candidate.class_,
             cause=candidate.cause,
@@ -71,6 +69,11 @@ class Findings:
         )
         self.changed(finding, "opened", f"on the evidence of event {candidate.event_id}")
         return finding
+
+    def unused_id(self, *names: str) -> str:
+        seeds = ("\0".join((*names, str(n))) for n in count())
+        ids = (hashlib.sha256(seed.encode()).hexdigest()[:ID_CHARACTERS] for seed in seeds)
+        return next(finding_id for finding_id in ids if finding_id not in self.by_id)
 
     def add_occurrence(self, finding: Finding, candidate: Candidate, outcome: Outcome) -> None:
         """Record a candidate as evidence, and set its outcome. An event's first finding stands."""

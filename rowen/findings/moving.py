@@ -9,7 +9,7 @@ from rowen.projects.joins import find_joins
 from rowen.register import sessions
 from rowen.register.sessions import Place
 from rowen.register.store import Connection
-from rowen.schemas.findings import TIERS, Finding
+from rowen.schemas.findings import EVERYWHERE, TIERS, Finding
 
 
 def due_moves(db: Connection, config: Projects) -> dict[Place, Place]:
@@ -41,7 +41,11 @@ def move(findings: Findings, moves: dict[Place, Place]) -> None:
             seen_in[finding_id][after[session_id]] += 1
     for finding in findings.standing():
         homes = seen_in[finding.id] or successors[finding.project]
-        if homes and finding.project not in homes:
+        # A person may have placed a rule where its evidence is not.
+        is_placed = finding.tier == "human-reviewed" and {*successors[finding.project]} <= {
+            finding.project
+        }
+        if homes and finding.project not in (*homes, EVERYWHERE) and not is_placed:
             [(finding.project, _)] = homes.most_common(1)
             findings.changed(finding, "moved", f"its sessions are now in {finding.project}")
     _merge_moved(findings)

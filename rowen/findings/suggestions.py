@@ -50,7 +50,7 @@ def rank_suggestions(
 
 
 def _taught_in_two_projects(lessons: Sequence[OpenFinding]) -> list[OpenFinding]:
-    """Of each set of like lessons, the first; none if one of the set holds everywhere already."""
+    """Of each set of like lessons, the first; none if a person has said where one holds."""
     index = Index([lesson.advice for lesson in lessons])
     groups: dict[int, list[OpenFinding]] = defaultdict(list)
     first: dict[int, int] = {}
@@ -63,4 +63,5 @@ def _taught_in_two_projects(lessons: Sequence[OpenFinding]) -> list[OpenFinding]
         group[0]
         for group in groups.values()
         if len(projects := {one.project for one in group}) > 1 and EVERYWHERE not in projects
+        if not any(one.is_kept_to_project for one in group)
     ]

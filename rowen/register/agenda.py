@@ -12,7 +12,7 @@ from rowen.schemas.views import AgendaFinding, Occurrence
 
 FINDINGS = """
     SELECT f.*, s.rank, s.reason AS selection_reason, s.suggestion_rank, s.conflict,
-           g.goal_id, g.goal_prompt,
+           s.reversed_by, s.everywhere_rank, g.goal_id, g.goal_prompt,
            e.told, e.told_hits, e.needs_check, p.compactions, p.draft AS prevention,
            coalesce(f.last_seen > coalesce(h.decided_at, f.created_at), false) AS has_news,
            coalesce(h.reopened_at > coalesce(h.decided_at, f.created_at), false) AS has_reopened
@@ -25,13 +25,14 @@ FINDINGS = """
               ) g ON g.finding_id = f.id
     LEFT JOIN (SELECT finding_id, max(changed_at) FILTER (actor = ?) AS decided_at,
                       max(changed_at) FILTER (change = 'reopened') AS reopened_at
-               FROM history GROUP BY finding_id) h ON h.finding_id = f.id
+               FROM standing_history GROUP BY finding_id) h ON h.finding_id = f.id
     WHERE f.status IN ('open', 'win') AND f.project = coalesce(?, f.project)
     ORDER BY f.sessions DESC, f.last_seen DESC, f.id
 """
 LATEST_OCCURRENCES = """
     SELECT * FROM (
-        SELECT * FROM occurrences QUALIFY row_number() OVER (
+        SELECT * FROM occurrences WHERE finding_id IN (SELECT unnest(?::JSON::VARCHAR[]))
+        QUALIFY row_number() OVER (
             PARTITION BY finding_id, lineage_id ORDER BY occurred_at DESC, event_id) = 1)
     QUALIFY row_number() OVER (
         PARTITION BY finding_id ORDER BY quote IS NULL, occurred_at DESC, event_id) <= ?
@@ -62,9 +63,11 @@ def agenda_findings(db: Connection, project: str | None, person: str) -> list[Ag
     return records(db, AgendaFinding, FINDINGS, [person, project])
 
 
-def latest_occurrences(db: Connection, sessions: int) -> dict[str, list[Occurrence]]:
+def latest_occurrences(
+    db: Connection, finding_ids: list[str], sessions: int
+) -> dict[str, list[Occurrence]]:
     """By finding: the last occurrence in each of its latest sessions."""
-    return grouped(db, Occurrence, LATEST_OCCURRENCES, [sessions])
+    return grouped(db, Occurrence, LATEST_OCCURRENCES, [json.dumps(finding_ids), sessions])
 
 
 def waiting_corrections(db: Connection, project: str | None) -> list[tuple[str, Candidate]]:

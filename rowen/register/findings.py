@@ -1,11 +1,10 @@
 """Storing findings: their occurrences, their history, and the baselines of imported files."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import msgspec
 
-from rowen.register.candidates import IDENTITY, as_row, with_wording
+from rowen.register.candidates import as_row, with_wording
 from rowen.register.rows import Row, column, insert, insert_table, select
 from rowen.register.store import Connection, literal
 from rowen.schemas.contracts import checked_table
@@ -120,43 +119,6 @@ def withdraw_findings(db: Connection, findings: Sequence[Finding]) -> None:
 
 def count_findings(db: Connection) -> int:
     return int(column(db, "SELECT count(*) FROM findings")[0])
-
-
-class Filing(NamedTuple):
-    """Where some evidence is filed, noted so that a decision can be undone."""
-
-    occurrences: list[tuple[str, list[str]]]
-    """Each finding, with the keys of its occurrences."""
-    candidates: list[tuple[str | None, str | None, list[str]]]
-    """The outcome, finding and identity of each."""
-
-
-def load_filing(db: Connection, finding_ids: list[str], cause: tuple[str, str] | None) -> Filing:
-    """The evidence of these findings, and the waiting candidates of a project's cause."""
-    occurrences = db.execute(
-        f"""SELECT finding_id, list(key) FROM stored_occurrences
-            WHERE finding_id {LISTED} GROUP BY 1""",
-        [finding_ids],
-    ).fetchall()
-    candidates = db.execute(
-        f"""SELECT outcome, finding_id, {IDENTITY} FROM candidates
-            WHERE finding_id {LISTED} OR outcome = 'waiting' AND project = ? AND cause = ?""",
-        [finding_ids, *(cause or (None, None))],
-    ).fetchall()
-    return Filing(occurrences, candidates)
-
-
-def restore_filing(db: Connection, filing: Filing) -> None:
-    for finding_id, keys in filing.occurrences:
-        db.execute(
-            f"UPDATE stored_occurrences SET finding_id = ? WHERE key {LISTED}", [finding_id, keys]
-        )
-    if filing.candidates:
-        db.execute(
-            f"""UPDATE stored_candidates SET outcome = was[1], finding_id = was[2]
-                FROM (SELECT unnest(?::VARCHAR[][]) AS was) WHERE {IDENTITY} = was[3:]""",
-            [[[outcome, holder, *key] for outcome, holder, key in filing.candidates]],
-        )
 
 
 def delete_finding(db: Connection, finding_id: str) -> None:

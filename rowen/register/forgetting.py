@@ -9,6 +9,7 @@ from msgspec import Struct
 from rowen.register import progress
 from rowen.register.rows import column
 from rowen.register.store import Connection
+from rowen.schemas.decisions import ADDED_CAUSE
 from rowen.schemas.ranges import Ranges
 
 # True for an incoming event `i`, of the project `p`, unless a tombstone keeps it out.
@@ -62,8 +63,9 @@ def mark_for_deletion(db: Connection, target: Target) -> Forgotten:
            WHERE project = ? OR id IN (
                SELECT finding_id FROM marked_occurrences
                EXCEPT SELECT finding_id FROM stored_occurrences
-                      ANTI JOIN marked_occurrences USING (finding_id, key))""",
-        [target.project],
+                      ANTI JOIN marked_occurrences USING (finding_id, key))
+           AND cause != ?""",
+        [target.project, ADDED_CAUSE],
     )
     sessions, events, findings = (
         column(db, f"SELECT count(*) FROM marked_{name}")[0]
@@ -87,6 +89,7 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
     """Delete what `mark_for_deletion` found, and the findings whose ids are in `gone`."""
     _add_tombstones(db, target, now)
     _mark_as_read(db)
+    _delete_decisions(db, target, gone)
     db.execute(
         """UPDATE transcripts SET reader_state = '{}'
            WHERE session_id IN (SELECT session_id FROM marked_sessions);
@@ -102,6 +105,19 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
     _delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
     _delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
     _delete_everywhere(db, "project", [target.project] if target.project else [])
+
+
+def _delete_decisions(db: Connection, target: Target, gone: set[str]) -> None:
+    """A decision keeps a finding's earlier words, which may have come from any of its evidence."""
+    db.execute(
+        """DELETE FROM decisions WHERE list_contains(project_ids, ?)
+           OR list_has_any(finding_ids, ?::VARCHAR[]) OR number IN (
+               SELECT number FROM (SELECT number, unnest(finding_ids || event_ids) AS id
+                                   FROM decisions)
+               WHERE id IN (SELECT finding_id FROM marked_occurrences
+                            UNION ALL SELECT event_id FROM marked_events))""",
+        [target.project, list(gone)],
+    )
 
 
 def _mark_as_read(db: Connection) -> None:

@@ -31,7 +31,7 @@ def list_findings(
         db,
         ListedFinding,
         f"""SELECT f.*, s.rank, s.reason AS selection_reason, s.suggestion_rank, s.conflict,
-                   s.written_in IS NOT NULL AND f.sessions > 1 AS written_but_ignored
+                   s.reversed_by, s.written_in IS NOT NULL AND f.sessions > 1 AS written_but_ignored
             FROM findings f LEFT JOIN selection s ON s.finding_id = f.id
             WHERE {" AND ".join(conditions) or "true"}
             ORDER BY f.project, s.rank NULLS LAST, s.suggestion_rank NULLS LAST,
@@ -39,7 +39,7 @@ def list_findings(
     )
 
 
-def full_id(db: Connection, start: str) -> str:
+def full_id(db: Connection, start: str, follows_merges: bool = True) -> str:
     """The one finding whose id is `start` or begins with it; a merged one leads to its heir."""
     heirs = dict(db.execute("SELECT id, merged_into FROM stored_findings").fetchall())
     start = start.strip()
@@ -63,7 +63,7 @@ def full_id(db: Connection, start: str) -> str:
             f"{start!r} could be any of {', '.join(sorted(ids)[:5])}. Give more of it."
         )
     found: str = ids[0]
-    while heirs.get(found):
+    while follows_merges and heirs.get(found):
         found = heirs[found]
     return found
 

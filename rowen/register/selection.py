@@ -23,12 +23,14 @@ OPEN_FINDINGS = """
     )
     SELECT counted.*, f.instructive, coalesce(c.is_stated, false) AS is_stated,
            coalesce(c.confidence, 1) AS confidence, h.decided_at,
-           coalesce(o.opposites, []) AS opposites
+           coalesce(o.opposites, []) AS opposites,
+           id IN (SELECT finding_id FROM standing_history WHERE change = 'kept to its project')
+               AS is_kept_to_project
     FROM counted JOIN stored_findings f USING (id)
     LEFT JOIN (SELECT finding_id AS id, bool_or(standing) AS is_stated,
                       max(confidence) AS confidence
                FROM stored_candidates GROUP BY ALL) c USING (id)
-    LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM history
+    LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM standing_history
                WHERE actor = 'person' AND change IN ('opened', 'promoted', 'edited', 'reopened')
                GROUP BY ALL) h USING (id)
     LEFT JOIN (SELECT finding_id AS id, list(other_id) AS opposites

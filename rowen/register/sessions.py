@@ -75,10 +75,11 @@ def release_moved_evidence(db: Connection) -> None:
     db.execute(
         """DELETE FROM stored_occurrences o USING stored_findings f, sessions s
            WHERE f.id = o.finding_id AND s.session_id = o.session_id AND s.project != f.project
-           AND o.imported IS NULL;
+           AND f.project != '*' AND o.imported IS NULL;
            UPDATE stored_candidates c SET outcome = NULL, finding_id = NULL
            FROM stored_findings f, sessions s
-           WHERE f.id = c.finding_id AND s.session_id = c.session_id AND s.project != f.project;
+           WHERE f.id = c.finding_id AND s.session_id = c.session_id AND s.project != f.project
+           AND f.project != '*';
            UPDATE stored_candidates SET outcome = NULL
            WHERE outcome = 'waiting' AND origin = 'detector'"""
     )

@@ -1,0 +1,78 @@
+"""The text that a person reads before a decision."""
+
+from rowen.findings.effects import describe_choice, describe_conflict
+from rowen.schemas.debrief import Correction, Scene, Topic, Turn
+from rowen.schemas.views import AgendaFinding
+from rowen.text import clip_middle, counted, one_line
+
+TURN_CHARACTERS, QUOTE_CHARACTERS = 160, 600
+SPEAKERS = {"prompt": "user", "reply": "agent", "tool_error": "error", "tool_result": "result"}
+
+
+def correction_card(correction: Correction) -> str:
+    title = one_line(correction.candidate.wording.title)
+    return "\n".join([title, one_line(correction.project), *_scene_lines(correction.scene)])
+
+
+def suggestion_card(topic: Topic) -> str:
+    """The line that the agent would be told, above the words that it comes from."""
+    finding = topic.finding
+    about = f"{finding.id} · {_seen(finding)} · {finding.project}"
+    scenes = (line for scene in topic.scenes for line in _scene_lines(scene))
+    top = map(one_line, (finding.how_to_apply or finding.title, about))
+    return "\n".join([*top, *scenes, *_prevention_lines(finding)])
+
+
+def _seen(finding: AgendaFinding) -> str:
+    return f"{counted(finding.tally, 'time')} in {counted(finding.sessions, 'session')}"
+
+
+def finding_card(topic: Topic) -> str:
+    finding = topic.finding
+    lines = [
+        f"{finding.id}  {finding.title}",
+        f"{finding.class_} · {finding.tier} · {_seen(finding)}",
+        f"Why: {finding.why}",
+        f"How to apply: {finding.how_to_apply}",
+    ]
+    if finding.selection_reason:
+        lines.append(describe_choice(finding))
+    if finding.conflict:
+        lines.append(describe_conflict(finding))
+    if finding.told:
+        warning = " It needs a check or a fix." if finding.needs_check else ""
+        told = counted(finding.told, "session")
+        lines.append(f"Told to {told}, of which {finding.told_hits} hit it anyway.{warning}")
+    if finding.has_reopened:
+        lines.append(f"It happened again after it was closed ({finding.reason}).")
+    lines = list(map(one_line, lines))
+    for scene in topic.scenes:
+        lines += _scene_lines(scene)
+    return "\n".join([*lines, *_prevention_lines(finding)])
+
+
+def _prevention_lines(finding: AgendaFinding) -> list[str]:
+    if not finding.prevention:
+        return []
+    return [
+        f"\nIt recurred across {finding.compactions} compactions. "
+        "A draft prevention, which Rowen will not apply:",
+        f"  {one_line(finding.prevention)}",
+    ]
+
+
+def _scene_lines(scene: Scene) -> list[str]:
+    day = f"{scene.occurred_at:%Y-%m-%d}" if scene.occurred_at else "undated"
+    quote = clip_middle(scene.quote or "", QUOTE_CHARACTERS)
+    return [
+        "",
+        f"  {day}  session {one_line(scene.session_id or 'unknown')}",
+        *map(_turn_line, scene.before),
+        *(f"  > {line}" for line in quote.splitlines() if line.strip()),
+        *map(_turn_line, scene.after),
+    ]
+
+
+def _turn_line(turn: Turn) -> str:
+    speaker = turn.tool if turn.kind == "tool_call" else SPEAKERS.get(turn.kind, turn.kind)
+    return f"    {speaker}: {clip_middle(one_line(turn.text), TURN_CHARACTERS)}"
