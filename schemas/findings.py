@@ -21,6 +21,8 @@ LESSON_CLASSES = ("correction", "instruction")
 """What a person teaches. A correction also faults the agent."""
 EVERYWHERE = "*"
 """The project of a rule that a person has made hold in every project."""
+SUGGESTED = "asked:"
+"""Starts the cause of a finding that similarity alone has opened."""
 Origin = Literal["detector", "model", "similarity"]
 Outcome = Literal[
     "new", "stacked", "reopened", "grouped", "win", "waiting", "noise", "unsupported", "leak"

@@ -1,4 +1,4 @@
-"""A person's turns, as the teaching pass reads them."""
+"""A person's turns, as the teaching pass and the suggestions read them."""
 
 from datetime import datetime
 
@@ -22,3 +22,15 @@ class TypedTurn(Struct, frozen=True):
     text: str
     before: str | None = None
     """The agent's last words or call."""
+
+
+class PastTurn(Struct, frozen=True):
+    """With what is known of it when no model reads it."""
+
+    event_id: str
+    session_id: str
+    lineage_id: str
+    occurred_at: datetime
+    text: str
+    is_opening: bool
+    is_correction: bool

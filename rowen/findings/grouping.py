@@ -7,7 +7,14 @@ from rowen.findings.lifecycle import Findings
 from rowen.register import candidates as stored
 from rowen.register.findings import mark_outdated
 from rowen.register.sessions import by_session
-from rowen.schemas.findings import REFUTED, Candidate, Finding
+from rowen.schemas.findings import (
+    EVERYWHERE,
+    LESSON_CLASSES,
+    REFUTED,
+    Candidate,
+    Finding,
+    occurrence_key,
+)
 
 Cause = tuple[str, str, str]
 """Project, class and cause key."""
@@ -21,20 +28,27 @@ def group_by_cause(findings: Findings, only: Collection[str] = ()) -> int:
     groups: dict[Cause, list[Candidate]] = defaultdict(list)
     for project, candidate in stored.ungrouped_by_detectors(db):
         if not only or candidate.class_ in only:
-            groups[project, candidate.class_, candidate.cause].append(candidate)
+            groups[project, _kind(candidate.class_), candidate.cause].append(candidate)
     if not groups:
         return 0
     known, lineages = findings_by_cause(findings), by_session(db, "lineage_id")
     # A model judges people's words better than the detectors do, but not tool errors.
     noise = {event for event, class_ in stored.called_noise_by_model(db) if class_ != "friction"}
+    guesses = {one.event_id: one for _, one in stored.undecided_by_similarity(db)}
     for cause, candidates in groups.items():
         for candidate in candidates:
             candidate.outcome = "noise" if candidate.event_id in noise else "waiting"
         evidence = [candidate for candidate in candidates if candidate.outcome == "waiting"]
-        _file_cause(findings, cause, evidence, known.get(cause), lineages)
+        finding = known.get(cause) or known.get((EVERYWHERE, *cause[1:]))
+        _file_cause(findings, cause, evidence, finding, lineages, guesses)
     filed = [candidate for candidates in groups.values() for candidate in candidates]
     stored.save_candidates(db, filed)
     return sum(candidate.outcome == "waiting" for candidate in filed)
+
+
+def _kind(class_: str) -> str:
+    """A lesson is the same whether or not it came with a complaint."""
+    return LESSON_CLASSES[0] if class_ in LESSON_CLASSES else class_
 
 
 def is_enough(evidence: Sequence[Candidate], lineages: Mapping[str, str]) -> bool:
@@ -55,38 +69,56 @@ def _file_cause(
     candidates: list[Candidate],
     finding: Finding | None,
     lineages: dict[str, str],
+    guesses: dict[str, Candidate],
 ) -> None:
     """Stack one cause's candidates on its finding, open one for them, or leave them waiting."""
     project, class_, _ = cause
     free = []
     for candidate in candidates:
-        if holder := findings.holder(candidate):
+        holder = findings.holder(candidate)
+        if holder and occurrence_key(candidate) not in guesses:
             findings.add_occurrence(holder, candidate, "stacked")
             # A model got to this event first, so the cause has a finding under another name.
-            finding = finding or (holder if holder.class_ == class_ else None)
+            finding = finding or (holder if _kind(holder.class_) == class_ else None)
         else:
             free.append(candidate)
-    if not finding and is_enough(free, lineages):
+    if not (finding or is_enough(free, lineages)):
+        return
+    # What a detector is sure of outranks a guess from similarity.
+    keys = guesses.keys() & set(map(occurrence_key, free))
+    findings.unfile([guesses.pop(key) for key in sorted(keys)])
+    if not finding:
         best = best_worded(free)
         finding = findings.open(project, best, best.wording, "automatic")
         findings.add_occurrence(finding, free.pop(0), "new")
-    elif finding and class_ == "friction" and free and best_worded(free).wording != finding.wording:
-        # A later session may be the first to show the fix, or show that none is needed.
+    elif free and _may_reword(finding, best_worded(free)):
         mark_outdated(findings.db, [finding.id])
-    if finding:
-        for candidate in free:
-            findings.add_occurrence(finding, candidate, "stacked")
+    for candidate in free:
+        findings.add_occurrence(finding, candidate, "stacked")
+
+
+def _may_reword(finding: Finding, best: Candidate) -> bool:
+    """A later session may be the first to show a fix, that none is needed, or a clean rule."""
+    if best.class_ == "friction":
+        return best.wording != finding.wording
+    return best.wording.instructive and not finding.wording.instructive
 
 
 def findings_by_cause(findings: Findings) -> dict[Cause, Finding]:
     """Where each cause has gone before, through any merge."""
     known = {
-        (project, class_, cause): finding
-        for project, class_, cause, finding_id in stored.filed_causes(findings.db)
+        (project, _kind(class_), cause): finding
+        for project, class_, cause, finding_id in sorted(stored.filed_causes(findings.db))
         if (finding := findings.get(finding_id))
-        and (finding.project, finding.class_) == (project, class_)
+        and finding.project in (project, EVERYWHERE)
+        and _kind(finding.class_) == _kind(class_)
     }
     for opened in findings.by_id.values():
         if heir := findings.get(opened.id):
-            known[heir.project, opened.class_, opened.cause] = heir
-    return known
+            known[heir.project, _kind(opened.class_), opened.cause] = heir
+    return known | {
+        (project, other, cause): finding
+        for (project, class_, cause), finding in known.items()
+        if class_ in LESSON_CLASSES
+        for other in LESSON_CLASSES
+    }

@@ -1,11 +1,13 @@
 """Changing findings. The lifecycle's rules are enforced here, whoever asks for the change."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 
 from rowen import clock
 from rowen.register import findings as stored
+from rowen.register.candidates import delete_candidates
 from rowen.register.findings import HistoryRow, load_findings
 from rowen.register.rows import Row
 from rowen.register.store import Connection
@@ -111,6 +113,16 @@ class Findings:
 
     def drop_occurrence(self, key: str) -> None:
         self._dropped_keys.append(key)
+
+    def unfile(self, candidates: Sequence[Candidate]) -> None:
+        """Delete candidates with their occurrences, so that their events can be filed anew."""
+        if candidates:
+            self.save()
+            keys = [occurrence_key(candidate) for candidate in candidates]
+            delete_candidates(self.db, candidates)
+            stored.delete_occurrences(self.db, keys)
+            for key in keys:
+                self._holders.pop(key, None)
 
     def review(self, finding: Finding, wording: Wording, reason: str) -> None:
         """Take a model's wording, unless a person has had their say on the finding."""

@@ -22,7 +22,7 @@ from rowen.register.candidates import (
 )
 from rowen.register.sessions import by_session
 from rowen.register.store import Connection
-from rowen.schemas.findings import Candidate, occurrence_key
+from rowen.schemas.findings import SUGGESTED, Candidate, occurrence_key
 
 
 class Revision(NamedTuple):
@@ -109,7 +109,10 @@ def revise_findings(findings: Findings) -> int:
         evidence[candidate.finding_id].append(candidate)
     withdrawn = []
     for finding in (found for found in heirs.values() if found.id not in decided):
-        own = evidence[finding.id]
+        # A like turn adds to a finding, but cannot uphold one. Suggestions are revised elsewhere.
+        own = [one for one in evidence[finding.id] if one.origin != "similarity"]
+        if not own and evidence[finding.id] and finding.cause.startswith(SUGGESTED):
+            continue
         if not own:
             withdrawn.append((finding, "this version of Rowen finds no evidence of it"))
         elif finding.tier != "automatic":

@@ -126,8 +126,19 @@ def ungrouped_by_detectors(db: Connection) -> list[tuple[str, Candidate]]:
     return load_candidates(
         db,
         """origin = 'detector' AND coalesce(outcome, 'waiting') = 'waiting'
-           AND (project, class, cause) IN (SELECT project, class, cause FROM candidates
-                                           WHERE origin = 'detector' AND outcome IS NULL)""",
+           AND (project, cause) IN (SELECT project, cause FROM candidates
+                                    WHERE origin = 'detector' AND outcome IS NULL)""",
+    )
+
+
+def undecided_by_similarity(db: Connection) -> list[tuple[str, Candidate]]:
+    """Those that alone give an occurrence, to a finding that no person has had a say on."""
+    return load_candidates(
+        db,
+        """origin = 'similarity' AND finding_id IS NOT NULL
+           AND finding_id NOT IN (SELECT finding_id FROM decided_findings)
+           AND event_id NOT IN (SELECT event_id FROM stored_candidates WHERE origin != 'similarity'
+                                AND class != 'compact-delta' AND finding_id IS NOT NULL)""",
     )
 
 

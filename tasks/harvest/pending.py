@@ -9,6 +9,7 @@ from rowen.register.candidates import undecided_transcripts
 from rowen.register.findings import outdated_ids
 from rowen.register.sessions import stored_joins
 from rowen.register.store import Connection
+from rowen.register.suggesting import outdated_projects
 from rowen.register.transcripts import load_transcript_places
 from rowen.register.turns import pending_turns
 from rowen.schemas.findings import Origin
@@ -21,7 +22,11 @@ RUNS_BEFORE_SETTING_ASIDE = 3
 
 
 def has_stored_work(db: Connection, wanted: Filter, strong_model: str | None) -> bool:
-    if due_moves(db, wanted.config) or outdated_ids(db):
+    if (
+        due_moves(db, wanted.config)
+        or outdated_ids(db)
+        or outdated_projects(db, detector_version())
+    ):
         return True
     if pending_events(db, wanted, "detector") or undecided_sessions(db, wanted, "detector"):
         return True

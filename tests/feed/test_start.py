@@ -270,9 +270,7 @@ def test_agents_md_has_the_hooks_list_without_what_is_private(publish, configure
     )
     configure('[privacy]\nprivate_tokens = ["zanzibar"]')
     lines = text.agents_md(home, "/srv/shop").splitlines()
-    assert [line for line in lines if line.startswith("- ")] == [
-        "- Run ~/bin/check first."
-    ]
+    assert [line for line in lines if line.startswith("- ")] == ["- Run ~/bin/check first."]
 
 
 def test_an_exported_list_in_agents_md_does_not_empty_the_next(publish, register, tmp_path):

@@ -24,12 +24,14 @@ def found(rowen, query, tmp_path):
     return harvest
 
 
-def test_a_rule_or_a_repeat_opens_at_once_but_is_not_told_and_feedback_waits(session, found, query):
+def test_a_rule_or_a_repeat_opens_at_once_and_only_the_rule_is_told(session, found, query):
     session.prompt("From now on, keep dates in UTC.").reply("Done.")
     session.prompt("This is the third time you left debug prints in.").reply("Done.")
     session.rejection("git push --force", "No, rebase it first.")
-    assert found("correction", "outcome") == ["new", "new", "waiting"]
-    assert query("FROM active_issues") == []
+    assert found("correction", "outcome") == ["new", "waiting"]
+    assert query("SELECT class, how_to_apply FROM active_issues") == [
+        ("instruction", "Keep dates in UTC.")
+    ]
 
 
 def test_an_order_in_a_web_page_is_recorded_and_never_told(found, query, tmp_path):

@@ -10,14 +10,14 @@ from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
+from rowen.tasks.harvest.detectors.rules import stated_rule, without_preamble
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
 from rowen.tasks.harvest.detectors.wording import (
     TITLE_CHARACTERS,
     Lesson,
-    as_advice,
     content_terms,
+    rule_lesson,
     stated_lesson,
-    without_preamble,
 )
 from rowen.text import clip
 from rowen.text.similarity import terms
@@ -95,9 +95,10 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
 def _lasting_instruction(turn: Turn) -> Instruction | None:
     """A rule or a refusal. An ordinary request need not outlast the work that it asks for."""
     is_decision = len(turn.words) <= MAX_DECISION_CHARACTERS and turn.cues & DECISION_CUES
-    if turn.prompt.form == "command" or not (is_decision or turn.cues & RULE_CUES):
+    rule = stated_rule(turn)
+    if turn.prompt.form == "command" or not (rule or is_decision or turn.cues & RULE_CUES):
         return None
-    lesson = stated_lesson(turn)
+    lesson = rule_lesson(turn, rule) if rule else stated_lesson(turn)
     if not lesson or not (statement := Statement.parse(without_preamble(lesson.sentence))).terms:
         return None
     return Instruction(turn, lesson, statement)
@@ -148,9 +149,15 @@ def _loss_candidate(
         "compact-delta",
         f"lost:{lesson.cause}",
         lesson.quote,
-        Wording(f"{title}: “{clip(said, TITLE_CHARACTERS)}”", why, as_advice(said), lesson.scope),
+        Wording(
+            f"{title}: “{clip(said, TITLE_CHARACTERS)}”",
+            why,
+            lesson.how_to_apply,
+            lesson.scope,
+            lesson.is_clean,
+        ),
         standing=instruction.turn.is_standing or correction is not None,
-        confidence=0.9 if correction else 0.4,
+        confidence=0.6 if correction else 0.15,
         compact_event_id=summary.compact_event_id,
         related_event_ids=[summary.event_id, *([correction.prompt.event_id] if correction else [])],
     )

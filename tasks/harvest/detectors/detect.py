@@ -10,7 +10,7 @@ from rowen.tasks.harvest.detectors.compactions import compaction_losses
 from rowen.tasks.harvest.detectors.friction import friction, retry_loops
 from rowen.tasks.harvest.detectors.quoting import line_at
 from rowen.tasks.harvest.detectors.subagents import subagent_grinds
-from rowen.tasks.harvest.detectors.taught import corrections
+from rowen.tasks.harvest.detectors.taught import taught
 from rowen.tasks.harvest.detectors.turns import split_turns
 from rowen.text import clip
 from rowen.text.similarity import terms
@@ -30,7 +30,7 @@ def detect(lineage: Lineage) -> list[Candidate]:
     """Later events may add candidates, but never take one away or change its cause."""
     turns = split_turns(lineage)
     return [
-        *corrections(lineage, turns),
+        *taught(lineage, turns),
         *compaction_losses(lineage, turns),
         *_injection_attempts(lineage),
         *friction(lineage),

@@ -1,79 +1,90 @@
-"""The candidates that a person's turns give."""
+"""The candidates that a person's turns give: stated rules, and corrections."""
 
 from collections.abc import Iterator, Sequence
 
 from rowen.schemas.events import Event
-from rowen.schemas.findings import QUOTE_LEAD, Candidate, Wording
+from rowen.schemas.findings import QUOTE_LEAD, Candidate, Class, Wording
 from rowen.schemas.lineage import Lineage
-from rowen.tasks.harvest.detectors.commands import operation_name, split_steps
 from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
 from rowen.tasks.harvest.detectors.quoting import digest, line_at
+from rowen.tasks.harvest.detectors.rules import stated_rule
 from rowen.tasks.harvest.detectors.turns import Turn
 from rowen.tasks.harvest.detectors.wording import (
     TITLE_CHARACTERS,
     Lesson,
-    Sentence,
-    from_theme,
+    as_title,
+    rule_lesson,
     stated_lesson,
-    themes,
-    without_preamble,
 )
 from rowen.text import clip, one_line
 
 ACTION_CHARACTERS = 100
+FAULT_CUES = frozenset(
+    {"opens_no", "opens_wrong", "opens_halt", "repeated", "blames", "undo", "faulty", "anger"}
+)
+# Few corrections are lessons, so among suggestions they rank below most repeated asks.
+ORDER_WEIGHT, COMPLAINT_WEIGHT, TASK_WEIGHT = 0.6, 0.25, 0.1
 
 
-def corrections(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
+def taught(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
+    """At most one for a turn."""
     for turn in turns:
-        if (certainty := confidence(turn, turn_signals(turn))) >= THRESHOLD:
-            yield _correction_candidate(lineage, turn, certainty)
+        if rule := stated_rule(turn):
+            is_fault = rule.is_repeat or (_faults_the_agent(turn) and not turn.is_opening)
+            class_: Class = "correction" if is_fault else "instruction"
+            yield _candidate(lineage, turn, class_, rule_lesson(turn, rule), True, 1.0)
+        elif (certainty := confidence(turn, turn_signals(turn))) >= THRESHOLD:
+            lesson = stated_lesson(turn) or _unexplained(turn)
+            # With no clean line, "this is the third time" is worth a person's look, and no more.
+            is_standing = "repeated" in turn.cues and not lesson.is_clean and lesson.scope != "task"
+            weight = certainty * _weight(lesson)
+            yield _candidate(lineage, turn, "correction", lesson, is_standing, weight)
 
 
-def _correction_candidate(lineage: Lineage, turn: Turn, certainty: float) -> Candidate:
+def _faults_the_agent(turn: Turn) -> bool:
+    return bool(turn.stop or turn.prompt.form == "feedback" or turn.cues & FAULT_CUES)
+
+
+def _candidate(
+    lineage: Lineage, turn: Turn, class_: Class, lesson: Lesson, is_standing: bool, weight: float
+) -> Candidate:
     stop = turn.prompt if turn.prompt.form == "feedback" else turn.stop
     rejected = lineage.call_of(stop) if stop else None
     latest = next((event for event in reversed(turn.before) if event.kind == "tool_call"), None)
-    lesson = stated_lesson(turn) or _implied_lesson(turn, rejected)
     why = (
         f"The user {_describe_moment(turn, rejected, latest)}{QUOTE_LEAD}{one_line(lesson.quote)}”"
     )
+    if lesson.is_clean:
+        title = clip(lesson.how_to_apply, TITLE_CHARACTERS)
+    elif lesson.sentence:
+        title = f"The user objects: “{as_title(lesson.sentence)}”"
+    else:
+        title = "The user pastes a failure back"
     action = rejected or latest
     return lineage.candidate(
         turn.prompt,
-        "correction",
+        class_,
         lesson.cause,
         lesson.quote,
-        Wording(lesson.title, why, lesson.how_to_apply, lesson.scope),
-        standing=turn.is_standing,
-        confidence=round(certainty * _lesson_weight(lesson), 3),
+        Wording(title, why, lesson.how_to_apply, lesson.scope, lesson.is_clean),
+        standing=is_standing,
+        confidence=round(weight, 3),
         related_event_ids=[action.event_id] if action else [],
     )
 
 
-def _implied_lesson(turn: Turn, rejected: Event | None) -> Lesson:
-    """For a bare "no": the rejected call's theme, else a cause that no other turn shares."""
+def _unexplained(turn: Turn) -> Lesson:
+    """For a bare "no" or a pasted log: a cause that no other turn shares."""
     quote = line_at(turn.prompt.text)
-    steps = split_steps(rejected.text) if rejected and rejected.action == "shell" else []
-    operations = set(map(operation_name, steps))
-    for theme in themes():
-        if operations.intersection(theme.rejects):
-            return from_theme(theme, Sentence(quote, set()))
-    if turn.pastes:
-        title = "The user pastes a failure back"
-    else:
-        title = f"The user objects: “{clip(without_preamble(quote), TITLE_CHARACTERS)}”"
     advice = "Check that the work does what was asked before you hand it over."
     cause = f"unexplained:{digest(turn.prompt.event_id)}"
-    return Lesson(quote, cause, title, advice, "task", False, quote)
+    return Lesson(quote, cause, advice, "task", False, "" if turn.pastes else quote)
 
 
-def _lesson_weight(lesson: Lesson) -> float:
-    """Ranks a short rule above a complaint, among candidates that have no finding yet."""
+def _weight(lesson: Lesson) -> float:
     if lesson.scope == "task":
-        return 0.3
-    if not lesson.is_order:
-        return 0.6
-    return 1.0 if len(lesson.sentence) <= TITLE_CHARACTERS else 0.8
+        return TASK_WEIGHT
+    return ORDER_WEIGHT if lesson.is_clean else COMPLAINT_WEIGHT
 
 
 def _describe_moment(turn: Turn, rejected: Event | None, latest: Event | None) -> str:

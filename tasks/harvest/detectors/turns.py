@@ -55,7 +55,7 @@ class Turn:
 
     @cached_property
     def sentences(self) -> list[str]:
-        return _own_sentences(_said(self.prompt))
+        return own_sentences(_said(self.prompt))
 
     @cached_property
     def words(self) -> str:
@@ -150,7 +150,7 @@ def is_change(event: Event) -> bool:
     return event.kind == "tool_call" and event.action in ("edit", "write", "delegate")
 
 
-def _own_sentences(text: str) -> list[str]:
+def own_sentences(text: str) -> list[str]:
     """A prompt's sentences, less the code, logs and quotations pasted into it."""
     lines = PASTED_BLOCK.sub("\n", text[:SCANNED_CHARACTERS]).splitlines()
     typed = (line for line in lines if not PASTED_LINE.match(line))

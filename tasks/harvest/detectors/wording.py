@@ -1,25 +1,15 @@
-"""What a person's turn teaches: its key sentence, its cause, and the words for a finding.
-
-A common lesson matches a theme in `data/detectors/themes.toml`. Any other keeps the person's words.
-"""
+"""What a turn objects to or asks for: its key sentence, its cause, and the words for a finding."""
 
 import re
-import tomllib
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
-import msgspec
-from msgspec import Struct
-
-from rowen.data import DATA
 from rowen.schemas.findings import Scope
 from rowen.tasks.harvest.detectors.quoting import QUOTE_CHARACTERS, digest
+from rowen.tasks.harvest.detectors.rules import Rule, lasting_order, order_line, without_preamble
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, find_cues, normalised
-from rowen.text import clip, one_line, printable
+from rowen.text import clip
 from rowen.text.similarity import terms
-
-GAP = r"(?:\w+ ){0,4}"
 
 SENTENCES_READ = 12
 TITLE_CHARACTERS, ADVICE_CHARACTERS, CAUSE_CHARACTERS = 90, 200, 80
@@ -30,18 +20,6 @@ CUE_WEIGHTS = {"henceforth": 6, "absolute": 5, "prefers": 5, "forbids": 4, "orde
 CUE_WEIGHTS |= dict.fromkeys(
     ("repeated", "blames", "redirects", "undo", "persists", "regressed", "faulty", "excess"), 1
 )
-PREAMBLE = re.compile(
-    r"(?:(?:no+|nope|nah|wait|ok|okay|hmm+|ugh+|again|stop|remember|also|but|and|so|please"
-    r"|I(?:'ve| have)? (?:already )?(?:told you|said)(?: (?:this|that|already|before))*)"
-    r"(?:[,:;.!]+ *| [-–—] )|(?:please|but|and|also) |no (?=use |don))+",
-    re.IGNORECASE,
-)
-IMPERATIVE = re.compile(
-    r"(?:use|keep|run|ask|put|write|prefer|check|make sure|follow|do not|don['’]?t|never|always"
-    r"|avoid|stop|from now on)\b(?!.*\?)",
-    re.IGNORECASE,
-)
-
 # Phrases around an instruction that are no part of it, such as "I told you".
 FRAMING = re.compile(
     r" (?:(?:i|ive|we) (?:\w+ ){0,2}(?:told you|said|asked you)(?: this| that)?(?: before| to)?"
@@ -81,52 +59,14 @@ VAGUE = frozenset(
 ) | {"before", "with", "on"}
 
 
-class Theme(Struct, forbid_unknown_fields=True, kw_only=True, frozen=True):
-    """The data file explains the fields."""
-
-    cause: str
-    signs: tuple[str, ...]
-    unless: tuple[str, ...] = ()
-    symptom: bool = False
-    rejects: tuple[str, ...] = ()
-    title: str
-    how_to_apply: str
-
-
-@cache
-def themes() -> list[Theme]:
-    table = tomllib.loads((DATA / "detectors" / "themes.toml").read_text(encoding="utf-8"))
-    return msgspec.convert(table["theme"], list[Theme])
-
-
-def _matching_theme(sentence: str, allow_symptoms: bool) -> Theme | None:
-    # The closing mark lets a sign ask for the end of a sentence.
-    words = normalised(f"{sentence} .")
-    for theme in themes():
-        is_allowed = allow_symptoms or not theme.symptom
-        if is_allowed and _has_phrase(theme.signs, words) and not _has_phrase(theme.unless, words):
-            return theme
-    return None
-
-
-def _has_phrase(phrases: tuple[str, ...], words: str) -> bool:
-    return bool(phrases and _phrase_pattern(phrases).search(words))
-
-
-@cache
-def _phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile(f" (?:{'|'.join(phrases).replace('GAP', GAP)})(?= )")
-
-
 @dataclass(frozen=True)
 class Lesson:
     quote: str
     cause: str
-    title: str
     how_to_apply: str
     scope: Scope
-    is_order: bool
-    """The person said what to do, and not only what was wrong."""
+    is_clean: bool
+    """Whether `how_to_apply` is an order that is fit to tell."""
     sentence: str
     """The part of the quote that carries the lesson."""
 
@@ -155,50 +95,42 @@ def stated_lesson(turn: Turn) -> Lesson | None:
     sentences = [Sentence.parse(text) for text in turn.sentences[:SENTENCES_READ]]
     ranked = sorted(sentences, key=lambda sentence: -sentence.weight)
     key = next((sentence for sentence in ranked if _instruction_key(sentence.text)), None)
-    if key and "one_off" in key.cues and not turn.is_standing:
-        return _in_own_words(turn, key, sentences, is_one_off=True)
-    # A rule in the person's own words outranks a theme that another sentence touches on.
-    has_rule = bool(key and key.cues & RULE_CUES)
-    for sentence in ranked[: ranked.index(key) + 1] if key and has_rule else ranked:
-        if theme := _matching_theme(sentence.text, allow_symptoms=not has_rule):
-            return from_theme(theme, sentence)
     if not key or (not key.weight and (turn.pastes or key.text.endswith(":"))):
         return None
-    return _in_own_words(turn, key, sentences, is_one_off=False)
-
-
-def from_theme(theme: Theme, sentence: Sentence) -> Lesson:
-    advice = theme.how_to_apply
-    # A theme is general, so an order keeps the particulars that the person gave it.
-    if sentence.is_order:
-        advice += f" The user said: “{without_preamble(sentence.text)}”"
-    text = sentence.text
-    return Lesson(text, theme.cause, theme.title, advice, "project", not theme.symptom, text)
-
-
-def _in_own_words(turn: Turn, key: Sentence, sentences: list[Sentence], is_one_off: bool) -> Lesson:
     # "Don't use npm. Use pnpm." is one instruction.
     orders = [sentence.text for sentence in sentences if sentence.is_order]
-    instruction = " ".join(orders) if key.is_order and len(orders) == 2 else key.text
-    # A short turn reads best whole.
-    is_short = len(turn.prompt.text) <= ADVICE_CHARACTERS and not turn.pastes
+    parts = orders if key.is_order and len(orders) == 2 else [key.text]
+    lines = list(filter(None, map(lasting_order, parts)))
+    is_clean = len(lines) == len(parts) and turn.is_brief
+    is_one_off = "one_off" in key.cues and not turn.is_standing
     is_symptom = key.cues & SYMPTOM_CUES and not key.is_order and not turn.is_standing
-    scope: Scope = "machine" if "machine" in key.cues else "project"
-    lead = "The agent has to be told" if key.is_order else "The user objects"
+    said = " ".join(parts)
     return Lesson(
-        turn.prompt.text.strip() if is_short else key.text,
+        _quote(turn, key.text),
         _make_cause(
-            "once" if is_one_off else "said",
-            _instruction_key(instruction) or _instruction_key(key.text),
+            "once" if is_one_off else "said", _instruction_key(said) or _instruction_key(key.text)
         ),
-        f"{lead}: “{clip(without_preamble(instruction), TITLE_CHARACTERS)}”",
-        as_advice(
-            without_preamble(turn.prompt.text if is_short and not key.is_order else instruction)
-        ),
-        "task" if is_one_off or is_symptom else scope,
-        key.is_order,
+        " ".join(lines) if is_clean else as_advice(said),
+        "task" if is_one_off or is_symptom else _scope(key.text),
+        is_clean,
         key.text,
     )
+
+
+def rule_lesson(turn: Turn, rule: Rule) -> Lesson:
+    cause = _make_cause("said", _instruction_key(rule.line) or digest(rule.line.lower()))
+    quote = _quote(turn, rule.sentence[:QUOTE_CHARACTERS])
+    return Lesson(quote, cause, rule.line, _scope(rule.sentence), True, rule.sentence)
+
+
+def _quote(turn: Turn, sentence: str) -> str:
+    """A short turn reads best whole."""
+    is_short = len(turn.prompt.text) <= ADVICE_CHARACTERS and not turn.pastes
+    return turn.prompt.text.strip() if is_short else sentence
+
+
+def _scope(sentence: str) -> Scope:
+    return "machine" if "machine" in find_cues(sentence, "sentence") else "project"
 
 
 def _make_cause(kind: str, key: str) -> str:
@@ -207,17 +139,14 @@ def _make_cause(kind: str, key: str) -> str:
     return f"{kind}:{key}"
 
 
-def without_preamble(words: str) -> str:
-    """A person's words on one line, without the "No, wait," that led up to them."""
-    words = printable(one_line(words))
-    preamble = PREAMBLE.match(words)
-    return clip(words[preamble.end() if preamble else 0 :] or words, ADVICE_CHARACTERS)
-
-
 def as_advice(said: str) -> str:
-    if not IMPERATIVE.match(said):
-        return f"Keep to what the user said: “{said}”"
-    return said[0].upper() + said[1:] + ("" if said[-1] in ".!…" else ".")
+    """Any words of a person's, as they would be put to an agent."""
+    words = clip(without_preamble(said), ADVICE_CHARACTERS)
+    return order_line(said) or f"Keep to what the user said: “{words}”"
+
+
+def as_title(said: str) -> str:
+    return clip(order_line(said) or without_preamble(said), TITLE_CHARACTERS)
 
 
 def _instruction_key(instruction: str) -> str:

@@ -5,7 +5,7 @@ import re
 from rowen.files.versions import PACKAGE
 from rowen.tasks.harvest.idle import DETECTOR_SOURCES
 
-WITHOUT_RULES = {"data", "schemas/events", "schemas/findings"}
+WITHOUT_RULES = {"data", "schemas/events", "schemas/findings", "schemas/turns"}
 
 
 def test_every_module_that_a_detector_imports_counts_for_its_version():

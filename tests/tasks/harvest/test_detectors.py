@@ -48,7 +48,7 @@ def test_feedback_on_a_rejected_call_names_the_call(session):
 @pytest.mark.parametrize(
     ("text", "is_standing"),
     [
-        ("From now on, keep dates in UTC.", True),
+        ("No. From now on, keep dates in UTC.", True),
         ("This is the third time you left debug prints in.", True),
         ("No, rebase it first.", False),
     ],
