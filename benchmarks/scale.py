@@ -51,7 +51,7 @@ SELECT event_id, class, cause, 'detector' AS origin, session_id, occurred_at, qu
        how_to_apply, scope, instructive, false AS standing, 1 AS confidence,
        [] AS related_event_ids, 'stacked' AS outcome, finding_id
 FROM stored_occurrences JOIN stored_findings ON id = finding_id;
-INSERT INTO selection
+INSERT INTO selection (finding_id, rank, reason, written_in)
 SELECT 'friction-' || i, if(i < 40, i // 5 + 1, NULL), 'a note can prevent it', NULL
 FROM range({sessions} // 4) t (i);
 INSERT INTO deliveries
