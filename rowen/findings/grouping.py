@@ -1,7 +1,9 @@
 """The findings that no model makes: the detectors' candidates, grouped by equal cause."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from rowen.findings.lifecycle import Findings
 from rowen.register import candidates as stored
@@ -60,7 +62,20 @@ def is_enough(evidence: Sequence[Candidate], lineages: Mapping[str, str]) -> boo
 def best_worded(evidence: Sequence[Candidate]) -> Candidate:
     """The surest, unless one shows that a tool error needs no fix."""
     refuted = (one for one in evidence if (one.class_, one.confidence) == ("friction", REFUTED))
-    return next(refuted, None) or max(evidence, key=lambda candidate: candidate.confidence)
+    fixes = Counter(
+        one.wording.how_to_apply
+        for one in evidence
+        if one.class_ == "friction" and one.wording.instructive
+    )
+    best = next(refuted, None) or max(
+        evidence, key=lambda one: (one.confidence, fixes[one.wording.how_to_apply])
+    )
+    # Where sessions put different things in one thing's place, most must agree.
+    _, instead, replaced = best.wording.how_to_apply.partition(" instead of ")
+    rivals = sum(count for fix, count in fixes.items() if instead and fix.endswith(replaced))
+    if rivals and 2 * fixes[best.wording.how_to_apply] <= rivals:
+        return replace(best, wording=replace(best.wording, instructive=False))
+    return best
 
 
 def _file_cause(

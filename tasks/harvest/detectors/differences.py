@@ -36,6 +36,8 @@ def without_wrapper(case: Case, worked: Step) -> str | None:
     wrapper = words[: -len(worked.words)]
     if not 0 < len(wrapper) <= MAX_WRAPPER_WORDS or words[len(wrapper) :] != worked.words:
         return None
+    if _stem(wrapper[0]) == "timeout":
+        return None  # Without its limit a command may hang, so dropping it is only half a fix.
     if is_culprit(wrapper[0], case.culprit):
         return f"Run commands without `{wrapper[0]}` in front, since it is not on the PATH."
     if is_culprit(worked.words[0], case.culprit) or f"{wrapper[0]}:" in case.error:
@@ -119,7 +121,9 @@ def other_option(case: Case, worked: Step) -> str | None:
     if (swap := _only_swap(failed, worked.words)) and (new := OPTION.match(swap[1])):
         return f"Pass `{new[0]}` to `{name}` instead of `{blamed[0]}`, which it does not take."
     operands = [word for word in case.step.unlaunched[len(name.split()) :] if word[0] != "-"]
-    if operands and not set(operands) & set(worked.words):
+    rest = [word for word in failed if word != blamed[0]]
+    is_same_job = bool(set(operands) & set(worked.words)) if operands else rest == worked.words
+    if not is_same_job or options[1] - options[0]:
         return None
     return f"Run `{name}` without `{blamed[0]}`, which it does not take."
 

@@ -134,3 +134,22 @@ def test_any_text_reads_as_named_steps():
     for _ in range(2000):
         for step in read_steps("".join(chance.choices(pieces, k=12))):
             assert isinstance(step.name, str)
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "later"),
+    [
+        ("timeout 9 make serve", "bash: timeout: command not found", "make serve"),
+        ("head a.py | cat -A", "cat: illegal option -- A", "cat notes.md"),
+        ("cat -A a.py", "cat: illegal option -- A", "cat -v -e -t a.py"),
+    ],
+    ids=["a time limit", "another job", "other options in its place"],
+)
+def test_a_removal_that_is_not_the_whole_fix_is_not_told(tmp_path, failed, error, later):
+    assert told(session(tmp_path, failed, error, later)) is None
+
+
+def test_sessions_that_disagree_on_a_replacement_tell_none(tmp_path):
+    ways = {"s1": "python3 seed.py", "s2": "uv run python seed.py"}
+    sessions = [session(tmp_path, "python seed.py", NO_PYTHON, ways[s], name=s) for s in ways]
+    assert told(*sessions) is None
