@@ -162,6 +162,8 @@ def _is_seen_too_little(finding: OpenFinding) -> bool:
 
 
 def _why_told(finding: OpenFinding) -> str:
+    if finding.tier == "human-reviewed" and not finding.tally:
+        return "a person wrote it"
     said = "a person stated it as a rule" if finding.is_stated else "a person said it"
     grounds = ("promoted by a person", said, "a note can prevent it")
     return f"{grounds[precedence(finding)]}; seen in {counted(finding.sessions, 'session')}"
