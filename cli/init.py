@@ -151,7 +151,12 @@ class Setup:
                 self.harvest(options)
 
     def review(self) -> None:
-        pass
+        from rowen.debrief.walk import review_suggestions
+        from rowen.register.store import Register
+
+        if done := review_suggestions(Register(self.home), Terminal(WITHOUT_A_TERMINAL)):
+            figures = ", ".join(f"{number} {decision}" for decision, number in done.items())
+            self.show(f"Suggestions: {figures}. `rowen undo` takes a decision back.")
 
     def changes(self) -> list[Change]:
         if self.arguments.undo:

@@ -174,6 +174,13 @@ def test_a_person_sees_the_price_and_only_their_yes_calls_the_model(
     assert len(commands(settings, END)) == 1
 
 
+def test_a_suggestion_that_is_accepted_is_told(rowen, publish, settings, press, query):
+    publish({"id": "once", "sessions": 1})
+    press("aqy")
+    assert "Suggestions: 1 accepted" in rowen("init", "--model", "none").out
+    assert query("SELECT text FROM advice") == [("Advice of once.",)]
+
+
 def test_a_model_that_is_turned_down_is_not_set(rowen, home, settings, claude_installed, press):
     press("ny")
     assert rowen("init").code == 0
