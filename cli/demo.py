@@ -14,9 +14,10 @@ from rowen.text import counted
 
 if TYPE_CHECKING:
     from rowen.demo.story import PlayedAct
-    from rowen.schemas.views import Effect
+    from rowen.schemas.views import Effect, FindingDetail, FindingWithEffect
 
-DONE = {"promote": "promoted", "close": "closed", "misfile": "misfiled", "merge": "merged"}
+DONE = {"promote": "promoted", "close": "closed", "misfile": "misfiled"}
+ASKS_SHOWN = 4
 
 
 def add_demo(parser: ArgumentParser) -> None:
@@ -42,44 +43,60 @@ def _run_demo(arguments: Namespace) -> int:
         if arguments.json:
             say_json(findings)
             return 0
-        _say_story(acts)
-        say("\nTHE REGISTER\n")
+        before, after = acts
+        ask = next(finding for decision, finding in before.decided if decision.do == "accept")
+        _say_learning(before, ask)
+        say(f"\n3. WHAT EACH NEW SESSION IN {ask.project.upper()} IS TOLD\n")
+        say(briefing(home, ask.project, Feed().tokens))
+        say("\n4. DID TELLING HELP?\n")
+        _say_outcome(after, next(one.effect for one in findings if one.id == ask.id and one.effect))
+        _say_effects(findings)
+        say("\nTHE REGISTER, WITH ALL THAT ROWEN NOTICED\n")
         say_findings(findings)
-        project = findings[0].project
-        say(f"\nWHAT THE NEXT SESSION IN {project.upper()} IS TOLD\n")
-        say(briefing(home, project, Feed().tokens))
-        say("\nDID TELLING HELP? Sessions that hit each finding:\n")
-        _say_effects([finding.effect for finding in findings if finding.effect])
-        _say_next_steps(kept, findings[0].id)
+        _say_next_steps(kept, ask.id)
     return 0
 
 
-def _say_story(acts: list["PlayedAct"]) -> None:
-    for number, act in enumerate(acts):
-        sessions = counted(act.harvest.sessions, "session")
-        told = ", each told its project's active issues," if number else ""
-        touched = counted(act.harvest.findings_upserted, "finding")
-        say(f"\n{sessions}{told} were harvested: {touched} opened or seen again.")
-        for decision, finding in act.decided:
-            say(f"  A person {DONE[decision.do]} {finding.id}: {decision.reason}")
-        for finding_id in act.reopened:
-            say(f"  {finding_id} happened again after it was closed, and re-opened.")
+def _say_learning(act: "PlayedAct", ask: "FindingDetail") -> None:
+    say("\n1. YOU KEEP ASKING FOR THE SAME THING\n")
+    say(f"In {counted(ask.sessions, 'session')} of {ask.project}, you said:")
+    for one in ask.occurrences[::-1][:ASKS_SHOWN]:
+        say(f"  “{one.quote}”")
+    say(f"  and {len(ask.occurrences) - ASKS_SHOWN} more like these.")
+    say("\n2. ROWEN SUGGESTS A RULE, AND YOU ACCEPT IT WITH ONE KEY\n")
+    say(f"  {ask.how_to_apply}\n")
+    say("It also found corrections and failing commands. In the same review, you:")
+    for decision, finding in act.decided:
+        if done := DONE.get(decision.do):
+            subject = finding.how_to_apply if decision.do == "promote" else finding.title
+            say(f"  {done:<8}  {subject.rstrip('.')} (“{decision.reason}”)")
 
 
-def _say_effects(effects: list["Effect"]) -> None:
+def _say_outcome(act: "PlayedAct", ask: "Effect") -> None:
+    say(
+        f"You had to ask in {ask.before_hits} of {ask.before} sessions before, "
+        f"and in {ask.told_hits} of the {ask.told} that were told."
+    )
+    for finding in act.reopened:
+        say(f"“{finding.title}” happened again after you closed it, and re-opened.")
+    say("\nThe sessions in which each line was needed:\n")
+
+
+def _say_effects(findings: list["FindingWithEffect"]) -> None:
     say_table(
-        ("before", "when told", "verdict", "title"),
+        ("before", "when told", "verdict", "advice"),
         [
             (
                 f"{effect.before_hits} of {effect.before}",
                 f"{effect.told_hits} of {effect.told}",
                 "needs a check" if effect.needs_check else effect.verdict,
-                effect.title,
+                finding.how_to_apply,
             )
-            for effect in effects
-            if effect.told
+            for finding in findings
+            if (effect := finding.effect) and effect.told
         ],
     )
+    say("\nWhat needs a check was told in vain: a hook, a lint rule or a test would do better.")
 
 
 def _say_next_steps(kept: str | None, finding_id: str) -> None:
@@ -88,4 +105,4 @@ def _say_next_steps(kept: str | None, finding_id: str) -> None:
         say("  rowen demo --keep rowen-demo")
     for command in ("report", f"show {finding_id}", "debrief"):
         say(f"  rowen --home {shlex.quote(kept or 'rowen-demo')} {command}")
-    say("To read your own transcripts:\n  rowen harvest")
+    say("To start on your own sessions:\n  rowen init")

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from datetime import datetime
+from pathlib import Path
 
 from rowen import clock
 from rowen.home import Home
@@ -17,10 +18,14 @@ def test_demo_shows_the_story_and_leaves_nothing(rowen, home, tmp_path, monkeypa
     result = rowen("demo")
 
     assert result.code == 0, result.err
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    excerpt = readme.split("```text\n")[1].split("```")[0]
+    assert set(excerpt.splitlines()) - set(result.out.splitlines()) == set()
     assert "re-opened" in result.out
     assert "needs a check" in result.out
     told = result.out.split("IS TOLD")[1].split("DID TELLING")[0]
     assert "Run `python3` instead of `python`" in told
+    assert "- Update the changelog." in told
     assert "pnpm" not in told
     assert not home.path.exists()
     assert not list(tmp_path.glob("rowen-demo-*"))
@@ -33,7 +38,11 @@ def test_kept_home_holds_every_part_of_the_story_in_any_year(rowen, tmp_path):
 
     findings = {finding["cause"]: finding for finding in json.loads(result.out)}
     assert findings["missing-program:python"]["effect"]["verdict"] == "stopped"
-    assert findings["check-before-done:lint"]["effect"]["needs_check"]
+    by_advice = {finding["how_to_apply"]: finding for finding in findings.values()}
+    assert by_advice["Always run ruff before you say it's done."]["effect"]["needs_check"]
+    ask = by_advice["Update the changelog."]
+    assert (ask["class"], ask["effect"]["verdict"]) == ("instruction", "stopped")
+    assert ask["effect"]["first_told"] > ask["last_seen"]
     assert {finding["status"] for finding in findings.values()} == {"open", "closed", "misfiled"}
     assert "compact-delta" in {finding["class"] for finding in findings.values()}
     with Register(Home(kept)).read() as db:

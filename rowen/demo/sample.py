@@ -10,6 +10,7 @@ from rowen.data import DATA
 
 class Step(Struct, forbid_unknown_fields=True):
     user: str = ""
+    asks: list[str] = []
     agent: str = ""
     run: str = ""
     read: str = ""
@@ -34,7 +35,7 @@ class Session(Struct, array_like=True):
 
 
 class Decision(Struct, forbid_unknown_fields=True):
-    do: Literal["promote", "close", "misfile", "merge"]
+    do: Literal["accept", "promote", "close", "misfile", "merge"]
     about: str
     reason: str
 
@@ -46,6 +47,7 @@ class Act(Struct, forbid_unknown_fields=True):
 
 class Sample(Struct, forbid_unknown_fields=True):
     days: int
+    afterwards: list[str]
     acts: list[Act]
     scenes: dict[str, list[Step]]
 

@@ -1,6 +1,6 @@
 """Playing the sample: sessions happen, a harvest reads them, a person decides, and so on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -16,19 +16,25 @@ from rowen.flows.start import start_harvest
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL
 from rowen.register.effects import Delivery, record_deliveries
-from rowen.register.queries import findings_citing, reopened_at
+from rowen.register.queries import describe_finding, findings_citing, reopened_at
 from rowen.register.store import Register
-from rowen.schemas.findings import Finding
 from rowen.schemas.harvest import Options, Summary
+from rowen.schemas.views import FindingDetail
 
-DECISIONS = {"promote": decisions.promote, "close": decisions.close, "misfile": decisions.misfile}
+DECISIONS = {
+    "accept": decisions.promote,
+    "promote": decisions.promote,
+    "close": decisions.close,
+    "misfile": decisions.misfile,
+}
 
 
 @dataclass
 class PlayedAct:
     harvest: Summary
-    reopened: list[str]
-    decided: list[tuple[Decision, Finding]]
+    reopened: list[FindingDetail]
+    decided: list[tuple[Decision, FindingDetail]]
+    """Each finding as it was before the decision."""
 
 
 def play_sample(home: Home) -> list[PlayedAct]:
@@ -47,6 +53,7 @@ class Story:
         self.interval = timedelta(days=sample.days) / len(sample.sessions)
         self.moment = clock.now().replace(microsecond=0) - timedelta(days=sample.days)
         self.entries_by_scene: dict[str, list[str]] = defaultdict(list)
+        self.times_played: Counter[str] = Counter()
         self.deliveries: list[Delivery] = []
 
     def play(self) -> list[PlayedAct]:
@@ -61,7 +68,7 @@ class Story:
             with clock.stopped_at(self.moment - self.interval / 2):
                 summary = self.harvest()
                 with self.register.read() as db:
-                    reopened = reopened_at(db, clock.now())
+                    reopened = [describe_finding(db, one) for one in reopened_at(db, clock.now())]
                 decided = [(decision, self.decide(decision)) for decision in act.decisions]
             played.append(PlayedAct(summary, reopened, decided))
         return played
@@ -73,10 +80,14 @@ class Story:
             for finding_id in exported_advice(self.home, session.project)
         ]
         transcript.play(Step(user=session.request))
-        for scene in ("opening", *session.scenes.split(), "ending"):
+        scenes = session.scenes.split()
+        after = [scene for scene in scenes if scene in self.sample.afterwards]
+        during = [scene for scene in scenes if scene not in after]
+        for scene in ("opening", *during, "ending", *after):
             first = len(transcript.entry_ids)
             for step in self.sample.scenes[scene]:
-                transcript.play(step)
+                transcript.play(Step(step.asks[self.times_played[scene]]) if step.asks else step)
+            self.times_played[scene] += 1
             self.entries_by_scene[scene] += transcript.entry_ids[first:]
         transcript.save()
 
@@ -89,9 +100,14 @@ class Story:
             raise RowenError(f"The sample could not be harvested: {summary.failures[0]}")
         return summary
 
-    def decide(self, decision: Decision) -> Finding:
+    def decide(self, decision: Decision) -> FindingDetail:
         with self.register.read() as db:
             finding_id, *others = findings_citing(db, self.entries_by_scene[decision.about])
+            finding = describe_finding(db, finding_id)
+        if decision.do == "accept" and not finding.suggestion_rank:
+            raise RowenError(f"The sample accepts a finding that is not suggested: {finding.title}")
         if decision.do == "merge":
-            return decisions.merge(self.register, others, finding_id, decision.reason)
-        return DECISIONS[decision.do](self.register, finding_id, decision.reason)
+            decisions.merge(self.register, others, finding_id, decision.reason)
+        else:
+            DECISIONS[decision.do](self.register, finding_id, decision.reason)
+        return finding

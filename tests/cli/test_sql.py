@@ -22,7 +22,7 @@ ANSWERS = {
     "reopened": "local service",
     "rough-sessions": "bookshop",
     "spend": "ollama:small",
-    "told-in-vain": "linter",
+    "told-in-vain": "ruff",
     "weekly-friction": "bookshop",
 }
 

@@ -11,13 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowen.demo.story import play_sample
 from rowen.exchange import harness_register, markdown
 from rowen.exchange.source import HARNESS_REGISTER, archive_path, read_source
 from rowen.findings import decisions
-from rowen.home import Home
 from rowen.privacy.leaks import LeakCheck
 from rowen.schemas.findings import QUOTE_LEAD
+from tests.support.demo import played
 from tests.support.feeding import add_finding
 from tests.support.harness import Workspace
 from tests.support.publishing import publishing
@@ -58,9 +57,7 @@ def exported(rowen):
 
 @pytest.fixture(scope="module")
 def demo_home(tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("demo"))
-    play_sample(home)
-    return home.path
+    return played(tmp_path_factory)
 
 
 @pytest.fixture

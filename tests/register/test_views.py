@@ -32,7 +32,7 @@ READS = {
     "effects": lambda db: list(effects.load_effects(db).values()),
     "coverage": reports.coverage_by_agent,
     "open findings": selection.open_findings,
-    "selection": selection.load_selection,
+    "selection": lambda db: [selection.load_selection(db)],
     "active issues": selection.load_active_issues,
     "agenda": lambda db: load_agenda(db).findings,
     "sessions": lambda db: reports.session_summaries(db, None),

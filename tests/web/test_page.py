@@ -49,13 +49,14 @@ def titles(page, section="#register"):
     return page.locator(f"{section} .finding:visible strong").all_inner_texts()
 
 
-def test_the_demo_shows_its_story_and_can_be_searched(opened, home, tmp_path_factory):
+def test_the_demo_shows_its_story_and_can_be_searched(opened, home, query, tmp_path_factory):
     copy_demo(tmp_path_factory, home.path)
     page = opened()
     everything = titles(page)
+    [(own,)] = query("SELECT count(*) FROM findings WHERE project = 'storefront'")
     assert (len(titles(page, "#closed")), len(titles(page, "#misfiled"))) == (1, 1)
     assert page.locator("#open .tag", has_text="re-opened").count() == 1
-    assert "python" in page.locator("#effects tr", has_text="stopped").inner_text()
+    assert "python" in page.locator("#effects tr", has_text="stopped").first.inner_text()
     assert "applied migration" in page.locator(".timeline blockquote").first.inner_text()
     assert page.locator("#friction figure:visible rect").count() > 20
 
@@ -65,14 +66,14 @@ def test_the_demo_shows_its_story_and_can_be_searched(opened, home, tmp_path_fac
     assert "command not found" in page.locator(".finding blockquote:visible").first.inner_text()
     page.get_by_label("Search").fill("")
     page.get_by_label("Project").select_option(label="storefront")
-    assert (len(titles(page)), page.locator("#friction figure:visible").count()) == (2, 1)
+    assert (len(titles(page)), page.locator("#friction figure:visible").count()) == (own, 1)
     page.get_by_label("Told to the agent").check()
     assert len(titles(page)) == 1
     page.get_by_label("Class").select_option("friction")
     assert titles(page) == []
     assert page.locator("#open output").inner_text().startswith("0 of ")
 
-    assert len(titles(opened("--project", "storefront"))) == 2 < len(everything)
+    assert len(titles(opened("--project", "storefront"))) == own < len(everything)
     assert "bookshop" not in page.content()
 
 
