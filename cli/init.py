@@ -98,7 +98,7 @@ class Setup:
         suggested = {} if self.specs or self.has_model() else suggested_models(self.home)
         if is_guided:
             self.offer_model(suggested)
-            if may_harvest and self.home.register.exists():
+            if may_harvest and news.count_waiting(self.home).get("suggestion"):
                 self.review()
         elif suggested:
             warn(
@@ -154,6 +154,7 @@ class Setup:
         from rowen.debrief.walk import review_suggestions
         from rowen.register.store import Register
 
+        self.show("\nThe best suggestions follow. What you accept is told; q goes on to the hooks.")
         if done := review_suggestions(Register(self.home), Terminal(WITHOUT_A_TERMINAL)):
             figures = ", ".join(f"{number} {decision}" for decision, number in done.items())
             self.show(f"Suggestions: {figures}. `rowen undo` takes a decision back.")

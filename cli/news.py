@@ -35,7 +35,7 @@ def within(told: Told, project: str | None) -> Told:
 def found(home: Home, before: Told, now: Told) -> str:
     """What agents are told and what is new in that, and what waits for a person."""
     parts = list(_told(before, now))
-    if waiting := [counted(number, noun) for noun, number in _waiting(home).items() if number]:
+    if waiting := [counted(number, noun) for noun, number in count_waiting(home).items() if number]:
         parts.append(f"Waiting for you: {' and '.join(waiting)}.")
     return "\n".join(parts)
 
@@ -73,14 +73,14 @@ def _listing(new: Mapping[str, list[str]]) -> Iterator[str]:
         yield f"  and {left:,} more: `rowen active` shows all of a project's."
 
 
-def _waiting(home: Home) -> dict[str, int]:
+def count_waiting(home: Home) -> dict[str, int]:
     return dict(json.loads(home.waiting.read_bytes())) if home.waiting.exists() else {}
 
 
 def next_step(home: Home, is_set_up: bool) -> str:
     if not is_set_up:
         return "Next: run `rowen init`. Until it installs the hook, no agent is told anything."
-    if any(_waiting(home).values()):
+    if any(count_waiting(home).values()):
         return "Next: run `rowen debrief` to review what waits, best first and one key each."
     return "Next: work as usual. In a project, `rowen active` shows what its agent is told."
 
