@@ -41,6 +41,11 @@ CREATE TABLE opposites (finding_id VARCHAR NOT NULL, other_id VARCHAR NOT NULL);
 -- The turns that the teaching pass has finished with. The version is a digest of its model and
 -- prompt, or empty for a turn that was set aside.
 CREATE TABLE read_turns (event_id VARCHAR NOT NULL, version VARCHAR NOT NULL);
+-- What a model has been paid to read already is left for a backfill.
+INSERT INTO read_turns
+SELECT event_id, '' FROM typed_turns t SEMI JOIN progress p
+ON p.transcript_id = t.transcript_id AND extractor = 'model'
+   AND position >= start_position AND position < end_position;
 
 -- Similarity needs no model either, so it too would notice a recurrence in every harvest.
 CREATE OR REPLACE VIEW watched_findings AS

@@ -46,9 +46,10 @@ def test_two_workers_give_the_same_register_as_threads(rowen, model, cluster, tm
     answer, two_at_once = script(noticing(*LESSONS)), threading.Event()
 
     def once_both_workers_ask(asked):
-        if len(model.requests) > 1:
+        if len(model.requests) > 2:
             two_at_once.set()
-        assert two_at_once.wait(120)
+        # A project's turns are read alone, before its chunks.
+        assert asked.reply_type == "Teachings" or two_at_once.wait(120)
         return answer(asked)
 
     model.script = once_both_workers_ask

@@ -11,7 +11,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.harvesting import dump, files_of
+from tests.support.harvesting import dump, files_of, script
 from tests.support.transcripts import Transcript
 
 FINDING_COLUMNS = (
@@ -262,7 +262,7 @@ def test_a_session_harvested_as_it_grew_equals_one_harvested_whole(rowen, shared
 
 def test_the_public_corpus(rowen, query, shared, model):
     corpus = shared / "corpus/claude"
-    model.script = lambda asked: {"observations": []}
+    model.script = script()
     assert rowen("harvest", corpus, "--model", model.spec).code == 0
     quotes = query(
         "SELECT contains(text, quote) AND quote != '' FROM occurrences JOIN events USING (event_id)"
@@ -301,7 +301,7 @@ def test_an_idle_run_opens_no_database_until_any_input_changes(
 
     session.compaction("Work.")
     configure(f'[models]\nfast = "{model.spec}"')
-    model.script = lambda asked: {"observations": []}
+    model.script = script()
     rowen("harvest", tmp_path)
     calls = len(model.requests)
     with pytest.MonkeyPatch.context() as later:

@@ -155,7 +155,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         api_url = serving(home).api_url
         assert httpx.post(f"{api_url}/flow_runs/filter").status_code == 401
         assert "<html" in httpx.get(api_url.removesuffix("api") + "v2/").text
-        wait_until(lambda: model.requests)
+        wait_until(lambda: len(model.requests) > 1)
         model.script = script(noticing(WORDS))
         assert rowen("serve", "--backfill", "2026-03-01").code == 0
 
@@ -168,7 +168,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         wait_until(lambda: is_enough(runs(post, "Completed")), 300)
         failed, *completed = ended = runs(post, "Failed", "Completed")
         assert failed["state_name"] == "Failed"
-        assert "1 failure" in failed["state"]["message"]
+        assert "2 failures" in failed["state"]["message"]
         assert len({run["deployment_id"] for run in ended}) == 1
         assert all(a["end_time"] < b["start_time"] for a, b in zip(ended, completed, strict=False))
         asked = len(model.requests)
@@ -178,7 +178,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         assert len(model.requests) == asked
         cached = {name for name, task in tasks(post, repeated) if task["state_name"] == "Cached"}
         assert cached == {"detect", "chunk", "extract"}
-        graphs = [edges(tasks(post, run)) for run in (failed, *completed) if has_tasks(run)]
+        graphs = [edges(tasks(post, run)) for run in (*ended, repeated) if has_tasks(run)]
         assert set.union(*graphs) == EDGES
 
         # Killed in the middle of a model call, it leaves no process either.

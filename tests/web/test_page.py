@@ -8,6 +8,7 @@ import pytest
 from rowen.web.page import render_report
 from tests.support.demo import copy_demo
 from tests.support.feeding import add_finding
+from tests.support.harvesting import script
 from tests.support.publishing import publishing
 from tests.support.transcripts import Transcript
 
@@ -100,7 +101,7 @@ def test_findings_with_no_sessions_and_wins_are_shown(opened, register):
 
 
 def test_the_public_corpus_in_light_dark_and_narrow(opened, rowen, query, shared, model):
-    model.script = lambda asked: {"observations": []}
+    model.script = script()
     rowen("harvest", shared / "corpus/claude")
     rowen("harvest", shared / "corpus/gemini", "--model", model.spec)
     page = opened()

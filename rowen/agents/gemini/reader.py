@@ -85,7 +85,6 @@ class Record(Struct, rename="camel"):
     kind: str | None = None
     messages: list["Record"] | None = None
     update: Update | None = field(default=None, name="$set")
-    rewind_to: str | None = field(default=None, name="$rewindTo")
     id: str | None = None
     type: str | None = None
     timestamp: datetime | None = None
@@ -93,6 +92,7 @@ class Record(Struct, rename="camel"):
     display_content: Any = None
     thoughts: list[Thought] | None = None
     tool_calls: list[ToolCall] | None = None
+    rewind_to: str | None = field(default=None, name="$rewindTo")
 
 
 DECODER = msgspec.json.Decoder(Record)
