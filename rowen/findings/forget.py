@@ -13,6 +13,7 @@ from rowen.register.forgetting import Forgotten, Target
 from rowen.register.store import Connection, Register
 
 HARVEST_WAIT_SECONDS = 10
+WORST_WORDED_FIRST = ("similarity", "detector", "model")
 
 
 def session_named(register: Register, start: str) -> str:
@@ -64,7 +65,8 @@ def _reword(db: Connection, finding_ids: list[str]) -> None:
     """Word findings from their remaining evidence. A person's own words stay."""
     findings = Findings(db, PERSON)
     left = candidates_filed_under(db, finding_ids)
-    best = {one.finding_id: one for one in sorted(left, key=lambda c: (c.origin, c.confidence))}
+    left.sort(key=lambda one: (WORST_WORDED_FIRST.index(one.origin), one.confidence))
+    best = {one.finding_id: one for one in left}
     for finding_id, candidate in best.items():
         finding = findings.by_id[finding_id or ""]
         if finding.tier != "human-reviewed":

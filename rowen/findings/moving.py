@@ -39,6 +39,7 @@ def move(findings: Findings, moves: dict[Place, Place]) -> None:
     for finding_id, session_id in sessions.evidence_sessions(db):
         if session_id in after:
             seen_in[finding_id][after[session_id]] += 1
+    came_from = {finding.id: finding.project for finding in findings.standing()}
     for finding in findings.standing():
         homes = seen_in[finding.id] or successors[finding.project]
         # A person may have placed a rule where its evidence is not.
@@ -48,12 +49,12 @@ def move(findings: Findings, moves: dict[Place, Place]) -> None:
         if homes and finding.project not in (*homes, EVERYWHERE) and not is_placed:
             [(finding.project, _)] = homes.most_common(1)
             findings.changed(finding, "moved", f"its sessions are now in {finding.project}")
-    _merge_moved(findings)
+    _merge_moved(findings, came_from)
     findings.save()
     sessions.release_moved_evidence(db)
 
 
-def _merge_moved(findings: Findings) -> None:
+def _merge_moved(findings: Findings, came_from: dict[str, str]) -> None:
     """Findings of one cause that have met become one. What a person decided holds for it."""
     last_seen = sessions.last_occurrences(findings.db)
     met: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
@@ -64,7 +65,7 @@ def _merge_moved(findings: Findings) -> None:
             continue
         kept = max(group, key=lambda one: (_is_decided(one), TIERS.index(one.tier)))
         for finding in group:
-            if finding is not kept and not _is_decided(finding):
+            if came_from[finding.id] != came_from[kept.id] and not _is_decided(finding):
                 findings.merge(finding, kept, "one cause in one project")
                 if moment := last_seen.get(finding.id):
                     findings.reopen_if_after_closing(kept, moment, "in a folder that was joined")

@@ -78,9 +78,11 @@ def _choose_for_project(
         if later := _reverser(finding, lessons if precedence(finding) < 2 else ()):
             choice.reversed_by = later.id
             choice.reason = f"a person has since said the opposite, in {later.id}"
-            if _is_disputed(finding, later):
+            # Only a project's own choices are kept, so its lesson shows that it overrules.
+            is_exception = finding.project == EVERYWHERE and later.tier != "human-reviewed"
+            if _is_disputed(finding, later) and not is_exception:
                 choice.conflict = f"{later.id} came later, and says: “{later.advice}”"
-            elif _is_disputed(later, finding):
+            elif is_exception or _is_disputed(later, finding):
                 choices[later.id].conflict = f"{finding.id} says the opposite: “{finding.advice}”"
         elif not written and (path := rules.file_with(finding.advice)):
             choice.reason, choice.written_in = f"{path.name} already says it", str(path)

@@ -10,7 +10,10 @@ from rowen.schemas.views import ActiveIssue, Advice, Choice, OpenFinding, Select
 
 # Findings and lineages stand in one line, latest first, so that a running count serves them all.
 OPEN_FINDINGS = """
-    WITH moments AS (
+    WITH RECURSIVE heirs AS (
+        SELECT id, id AS heir FROM stored_findings WHERE merged_into IS NULL
+        UNION ALL SELECT f.id, heir FROM stored_findings f JOIN heirs h ON f.merged_into = h.id
+    ), moments AS (
         SELECT id, project, class, title, how_to_apply, tier, scope, sessions, last_seen, tally,
                created_at, last_seen AS moment FROM open
         UNION ALL BY NAME
@@ -33,8 +36,9 @@ OPEN_FINDINGS = """
     LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM standing_history
                WHERE actor = 'person' AND change IN ('opened', 'promoted', 'edited', 'reopened')
                GROUP BY ALL) h USING (id)
-    LEFT JOIN (SELECT finding_id AS id, list(other_id) AS opposites
-               FROM opposites GROUP BY ALL) o USING (id)
+    LEFT JOIN (SELECT a.heir AS id, list(b.heir) AS opposites FROM opposites
+               JOIN heirs a ON a.id = finding_id JOIN heirs b ON b.id = other_id
+               GROUP BY ALL) o USING (id)
 """
 VERDICTS = """
     SELECT how_to_apply AS text, status != 'misfiled' AS is_accepted FROM stored_findings

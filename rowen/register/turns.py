@@ -28,8 +28,8 @@ WITH_CONTEXT = f"""
     ORDER BY t.occurred_at, t.transcript_id, t.position
 """
 UNASSIGNED = """
-    SELECT t.* FROM typed_turns t SEMI JOIN read_turns USING (event_id)
-    WHERE project = ? AND event_id NOT IN (SELECT key FROM stored_occurrences)
+    SELECT t.* FROM typed_turns t JOIN read_turns USING (event_id)
+    WHERE project = ? AND version != '' AND event_id NOT IN (SELECT key FROM stored_occurrences)
     ORDER BY occurred_at DESC, event_id LIMIT ?
 """
 

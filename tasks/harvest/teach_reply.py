@@ -14,7 +14,7 @@ from rowen.schemas.findings import EVERYWHERE, Candidate, Class, Finding, Wordin
 from rowen.schemas.replies import TEXT_CHARACTERS, TITLE_CHARACTERS, Teaching, Teachings
 from rowen.schemas.turns import TypedTurn
 from rowen.tasks.harvest.check import dropped, without_copied_output
-from rowen.tasks.harvest.teach_request import TurnBatch
+from rowen.tasks.harvest.teach_request import KnownLesson, TurnBatch
 from rowen.text import clip, one_line
 from rowen.text.polarity import are_opposed
 from rowen.text.quotes import find_quote
@@ -47,13 +47,19 @@ class Filer:
         add_candidates(self.findings.db, bare)
         self.findings.save()
 
+    def _shown(self, name: str | None) -> KnownLesson | None:
+        return self.batch.lessons.get((name or "").strip().upper())
+
     def _known(self, name: str | None) -> Finding | None:
         """The finding as it is now: a person may have changed it while the model was answering."""
-        known = self.batch.lessons.get((name or "").strip().upper())
+        known = self._shown(name)
         return self.findings.get(known.finding.id) if known else None
 
     def _withdraw(self, lesson: Teaching) -> None:
-        if (finding := self._known(lesson.known)) and finding.id not in self.decided:
+        finding = self._known(lesson.known)
+        # To withdraw a lesson that has just been absorbed must not take its heir.
+        shown = self._shown(lesson.known)
+        if finding and shown and finding.id == shown.finding.id and finding.id not in self.decided:
             self.findings.save()
             mark_as_noise(self.findings.db, finding.id)
             self.findings.withdraw(finding, "a model read it among its turns, and found no lesson")
@@ -79,6 +85,9 @@ class Filer:
         ):
             return
         if finding is None:
+            # It would have no evidence of its own, and bring back what a person has settled.
+            if len(self._decided_holders(evidence)) == len(evidence):
+                return
             finding = self.findings.open(self.batch.project, evidence[0], wording, "agent-reviewed")
         elif finding.project != EVERYWHERE:
             self.findings.review(finding, wording, "a model read it among the project's turns")
@@ -96,8 +105,9 @@ class Filer:
     def _wording(self, lesson: Teaching, known: Finding | None) -> Wording | None:
         is_sure = lesson.strength != "maybe"
         rule = clip(one_line(without_home_paths(lesson.rule or "")), TEXT_CHARACTERS)
+        is_told = known and known.tier != "automatic" and known.wording.instructive
         if known and (lesson.action == "repeat" or (not rule and lesson.action != "reverse")):
-            wording = replace(known.wording, instructive=known.wording.instructive or is_sure)
+            wording = replace(known.wording, instructive=bool(is_told) or is_sure)
         elif rule:
             wording = Wording(clip(rule, TITLE_CHARACTERS), WHY, rule, instructive=is_sure)
         else:
@@ -105,6 +115,8 @@ class Filer:
         # The agent's words may repeat anything that it has read.
         agents_words = "\n".join(turn.before or "" for turn in self.batch.turns)
         typed = "\n".join(turn.text for turn in self.batch.numbered.values())
+        if known and known.wording.instructive:
+            typed += f"\n{known.wording.how_to_apply}"  # An agent echoes what it is told.
         is_typed = not without_copied_output(replace(wording, instructive=True), typed).instructive
         return wording if is_typed else without_copied_output(wording, agents_words)
 
@@ -125,10 +137,13 @@ class Filer:
                 evidence.append(self.filed.setdefault(turn.event_id, candidate))
         return sorted(evidence, key=lambda candidate: candidate.occurred_at)
 
+    def _decided_holders(self, evidence: list[Candidate]) -> list[str]:
+        holders = filter(None, map(self.findings.holder, evidence))
+        return [holder.id for holder in holders if holder.id in self.decided]
+
     def _decided_holder(self, evidence: list[Candidate]) -> Finding | None:
         """The finding that a person has decided on, if it has half of these turns already."""
-        holders = filter(None, map(self.findings.holder, evidence))
-        counts = Counter(holder.id for holder in holders if holder.id in self.decided)
+        counts = Counter(self._decided_holders(evidence))
         best = max(counts, key=counts.__getitem__, default=None)
         return self.findings.get(best) if best and 2 * counts[best] >= len(evidence) else None
 

@@ -72,6 +72,14 @@ def test_advice_is_limited_by_tokens_and_not_by_count(tokens, told):
     assert len(chosen(*findings, tokens=tokens).advice) == told
 
 
+def test_a_lesson_that_overrules_a_rule_for_everywhere_is_a_conflict():
+    selection = chosen(
+        finding("shared", project="*", tier="human-reviewed", how_to_apply="Use tabs."),
+        finding("own", day=3, how_to_apply="Never use tabs."),
+    )
+    assert by_id(selection)["own"].conflict == "shared says the opposite: “Use tabs.”"
+
+
 def test_one_thing_is_told_once():
     twins = [finding(name, how_to_apply=RULE) for name in "ab"]
     assert ranked(chosen(*twins)) == ["a"]

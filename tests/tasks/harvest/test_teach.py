@@ -6,11 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rowen.findings.forget import _delete_and_reword
 from rowen.findings.lifecycle import Findings
+from rowen.findings.moving import move
 from rowen.findings.revision import revise_findings
 from rowen.findings.selection import select
 from rowen.privacy.leaks import LeakCheck
+from rowen.register.forgetting import Target, mark_for_deletion
 from rowen.register.rows import insert
+from rowen.register.sessions import Place
+from rowen.register.turns import SET_ASIDE, mark_read, unassigned_turns
 from rowen.schemas.replies import Teachings
 from rowen.schemas.turns import PendingTurn, TypedTurn
 from rowen.tasks.harvest.teach_reply import Filer
@@ -34,7 +39,7 @@ def db(register):
 def teach(db):
     """Apply a reply about one turn, which it cites whole unless told otherwise."""
 
-    def apply(said, tokens=(), corrections=(), **lesson):
+    def apply(said, tokens=(), corrections=(), others=(), **lesson):
         place = {"project": "shop", "agent": "claude", "directory": "shop", "identity": "shop"}
         times = {"started_at": said.occurred_at, "ended_at": said.occurred_at}
         ids = {"session_id": said.session_id, "lineage_id": said.lineage_id}
@@ -43,7 +48,7 @@ def teach(db):
         findings = Findings(db, "model")
         known = [KnownLesson(finding, 1) for finding in findings.standing()]
         usual = {"action": "new", "strength": "clear", "turns": [{"turn": 1, "quote": said.text}]}
-        reply = Teachings(lessons=[usual | lesson], corrections=list(corrections))
+        reply = Teachings(lessons=[usual | lesson, *others], corrections=list(corrections))
         Filer(make_batch("shop", [said], known, [], 16000), findings, LeakCheck(tokens)).apply(
             reply
         )
@@ -144,6 +149,75 @@ def test_a_dismissed_lesson_does_not_come_back_from_the_same_turn(teach, db):
     db.execute("UPDATE stored_findings SET status = 'misfiled'")
     teach(said, rule="Make a branch.")
     assert rows(db, "SELECT status FROM findings") == [("misfiled",)]
+
+
+def test_a_dismissed_reversal_does_not_come_back_from_the_same_turn(teach, db):
+    teach(turn(1, "in a branch"), rule=RULE)
+    said, reversal = turn(2, "straight to main"), {"action": "reverse", "known": "L1"}
+    teach(said, rule="Commit to main.", **reversal)
+    db.execute("UPDATE stored_findings SET status = 'misfiled' WHERE how_to_apply != ?", [RULE])
+    teach(said, rule="Commit to main.", **reversal)
+    assert rows(db, "SELECT how_to_apply FROM open") == [(RULE,)]
+
+
+def test_a_reversal_outlasts_a_merge(teach, db):
+    teach(turn(1, "in a branch"), rule=RULE)
+    teach(turn(2, "straight to main"), action="reverse", known="L1", rule="Commit to main.")
+    teach(turn(3, "on the trunk"), rule="Stay on the trunk.", absorbs=["L2"])
+    assert told(db) == ["Stay on the trunk."]
+
+
+def test_withdrawing_an_absorbed_lesson_spares_its_heir(teach, db):
+    teach(turn(1, "in a branch"), rule="In a.")
+    twin = {"action": "withdraw", "known": "L1"}
+    teach(turn(2, "branch first"), rule=RULE, absorbs=["L1"], others=[twin])
+    assert told(db) == [RULE]
+
+
+def test_a_doubted_guess_is_not_told(teach, db):
+    teach(turn(1, "in a branch"), rule=RULE)
+    db.execute("UPDATE stored_findings SET tier = 'automatic'")
+    teach(turn(2, "hello"), action="repeat", known="L1", strength="maybe", turns=[])
+    assert told(db) == []
+
+
+def test_a_lesson_stays_told_when_the_agent_echoes_it(teach, db):
+    rule = "Run the linter and all of the tests before you say that the work is done."
+    teach(turn(1, "lint and test first"), rule=rule)
+    teach(turn(2, "so do it", before=f"I was told: {rule}"), action="repeat", known="L1")
+    assert told(db) == [rule]
+
+
+def test_a_turn_that_was_set_aside_is_not_sent_as_an_earlier_one(db):
+    db.execute(
+        """CREATE TEMP VIEW typed_turns AS
+           SELECT unnest(['read', 'aside']) AS event_id, 's' AS session_id, 's' AS lineage_id,
+                  now()::TIMESTAMP AS occurred_at, NULL AS form, 'hi' AS text, 'shop' AS project"""
+    )
+    mark_read(db, ["read"], "model")
+    mark_read(db, ["aside"], SET_ASIDE)
+    assert [one.event_id for one in unassigned_turns(db, "shop", 9)] == ["read"]
+
+
+def test_forgetting_rewords_a_lesson_as_the_model_did_and_not_as_a_like_turn(teach, db):
+    teach(turn(1, "in a branch"), rule=RULE)
+    for day in (2, 3):
+        teach(turn(day, "branch first"), action="repeat", known="L1")
+    db.execute(
+        """UPDATE stored_candidates SET origin = 'similarity', instructive = false
+           WHERE session_id = 's3'"""
+    )
+    target = Target(session_id="s1")
+    mark_for_deletion(db, target)
+    _delete_and_reword(db, target)
+    assert told(db) == [RULE]
+
+
+def test_opposite_lessons_stay_apart_when_their_project_moves(teach, db):
+    teach(turn(1, "test first"), rule="Test before you commit.")
+    teach(turn(2, "test last"), action="reverse", known="L1", rule="Test after you commit.")
+    move(Findings(db, "harvest"), {Place("shop", "shop", "shop"): Place("store", "shop", "shop")})
+    assert told(db) == ["Test after you commit."]
 
 
 def test_earlier_turns_are_sent_only_if_they_are_like_a_new_one():
