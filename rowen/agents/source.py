@@ -37,6 +37,8 @@ class _ByKeyword(Struct, kw_only=True):
 
     remote: str = ""
     """The `remote_name` of the session's repository, if the transcript records one."""
+    may_be_empty: bool = False
+    """The records were understood, so it is no fault if they gave no event."""
 
 
 class Memory(_ByKeyword, omit_defaults=True):
@@ -49,8 +51,6 @@ class Memory(_ByKeyword, omit_defaults=True):
     """The latest time seen, for records that have none."""
     was_stopped: bool = False
     """A rejection and the interruption marker after it are one event."""
-    may_be_empty: bool = False
-    """The records were understood, so it is no fault if they gave no event."""
 
 
 State = TypeVar("State", bound=Memory)

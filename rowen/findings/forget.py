@@ -1,6 +1,7 @@
 """Forgetting across the whole home: register, backups, caches and exports."""
 
 import shutil
+from collections.abc import Mapping
 
 from rowen import clock
 from rowen.errors import RowenError
@@ -8,9 +9,12 @@ from rowen.findings.lifecycle import PERSON, Findings
 from rowen.findings.publishing import export_active, selecting
 from rowen.home.locks import hold
 from rowen.register import forgetting
-from rowen.register.candidates import candidates_filed_under
+from rowen.register.candidates import candidates_filed_under, save_candidates
 from rowen.register.forgetting import Forgotten, Target
 from rowen.register.store import Connection, Register
+from rowen.register.turns import mark_unread, taught_turns
+from rowen.schemas.findings import Wording
+from rowen.text.similarity import terms
 
 HARVEST_WAIT_SECONDS = 10
 WORST_WORDED_FIRST = ("similarity", "detector", "model")
@@ -57,8 +61,30 @@ def _delete_and_reword(db: Connection, target: Target) -> None:
     for finding in findings.by_id.values():
         if finding.merged_into and (heir := findings.get(finding.id)) and heir.id in affected:
             gone.add(finding.id)
+    weakened = [finding_id for finding_id in weakened if finding_id not in gone]
+    turns_before = taught_turns(db, weakened)
     forgetting.delete_marked(db, target, gone, clock.now())
-    _reword(db, [finding_id for finding_id in weakened if finding_id not in gone])
+    _unlearn(db, turns_before)
+    _reword(db, weakened)
+
+
+def _unlearn(db: Connection, turns_before: Mapping[str, str]) -> None:
+    """A model words a lesson from all its turns, so the wording may hold a forgotten one's details.
+
+    Such a lesson goes back to its remaining quotes, until a model has read their turns again.
+    """
+    turns_left = taught_turns(db, list(turns_before))
+    for finding_id, before in turns_before.items():
+        forgotten = set(terms(before)) - set(terms(turns_left.get(finding_id, "")))
+        own = [one for one in candidates_filed_under(db, [finding_id]) if one.origin == "model"]
+        if any(forgotten.intersection(terms(one.wording.how_to_apply)) for one in own):
+            for one in own:
+                one.cause = f"turn:{one.event_id}"
+                one.wording = Wording(
+                    one.quote, "A person said this.", one.quote, instructive=False
+                )
+            save_candidates(db, own)
+            mark_unread(db, [one.event_id for one in own])
 
 
 def _reword(db: Connection, finding_ids: list[str]) -> None:

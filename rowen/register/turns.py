@@ -49,8 +49,20 @@ def unassigned_turns(db: Connection, project: str, limit: int) -> list[TypedTurn
 
 
 def mark_read(db: Connection, event_ids: Sequence[str], version: str) -> None:
-    db.execute(f"DELETE FROM read_turns WHERE event_id {LISTED}", [event_ids])
+    mark_unread(db, event_ids)
     insert(db, "read_turns", ({"event_id": id_, "version": version} for id_ in event_ids))
+
+
+def mark_unread(db: Connection, event_ids: Sequence[str]) -> None:
+    db.execute(f"DELETE FROM read_turns WHERE event_id {LISTED}", [event_ids])
+
+
+def taught_turns(db: Connection, finding_ids: Sequence[str]) -> dict[str, str]:
+    """The text of the turns that each of these findings rests on, if it is a lesson."""
+    query = f"""SELECT finding_id, string_agg(coalesce(text, quote), ' ')
+                FROM stored_candidates LEFT JOIN events USING (event_id)
+                WHERE class IN ('correction', 'instruction') AND finding_id {LISTED} GROUP BY 1"""
+    return dict(db.execute(query, [finding_ids]).fetchall())
 
 
 def refile_candidates(db: Connection, event_id: str, finding_id: str) -> None:

@@ -131,8 +131,8 @@ def diagnose(error: Event, call: Event, earlier: Sequence[Event]) -> Failure | N
         return replace(failure, fixes=()) if FOLDER_IS_GONE.search(sign[0]) else failure
     if is_test_output:
         return None
-    if failure := _missing_path(error.text, call, earlier):
-        return failure
+    if missing := _missing_path(error.text, call, earlier):
+        return missing
     if not is_shell:
         return _unknown_failure(error.text, tool_name(call))
     complaint = EXIT_LINE.sub("", text).strip()

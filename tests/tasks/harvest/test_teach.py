@@ -213,6 +213,16 @@ def test_forgetting_rewords_a_lesson_as_the_model_did_and_not_as_a_like_turn(tea
     assert told(db) == [RULE]
 
 
+def test_forgetting_a_turn_takes_its_details_out_of_a_lesson(teach, db):
+    teach(turn(1, "branch off zanzibar"), rule="Branch off zanzibar.")
+    teach(turn(2, "branch first"), action="repeat", known="L1")
+    target = Target(session_id="s1")
+    mark_for_deletion(db, target)
+    _delete_and_reword(db, target)
+    stored = [rows(db, f"FROM {table}") for table in ("stored_findings", "stored_candidates")]
+    assert ("zanzibar" in str(stored), "branch first" in str(stored)) == (False, True)
+
+
 def test_opposite_lessons_stay_apart_when_their_project_moves(teach, db):
     teach(turn(1, "test first"), rule="Test before you commit.")
     teach(turn(2, "test last"), action="reverse", known="L1", rule="Test after you commit.")
