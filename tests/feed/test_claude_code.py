@@ -82,7 +82,7 @@ def test_the_plugins_issues_reach_the_model_and_are_never_harvested(
 
     model.script = script(noticing(ADVICE))
     assert rowen("harvest", transcript, "--model", model.spec).code == 0
-    assert {"prompt", "compaction"} <= {kind for (kind,) in query("SELECT kind FROM events")}
+    assert {"notice", "compaction"} <= {kind for (kind,) in query("SELECT kind FROM events")}
     assert model.requests
     assert query("FROM events WHERE text LIKE '%zanzibar%'") == query("FROM candidates") == []
     assert query("SELECT id, tally FROM findings") == [("it", 2)]

@@ -170,7 +170,7 @@ def test_a_person_sees_the_price_and_only_their_yes_calls_the_model(
     press(keys())
     shown = rowen("init", "--model", model.spec).out
     assert "tokens to read ($0.0" in shown
-    assert "for at most $2.00 each time" in shown
+    assert "for at most $50.00 each time" in shown
     assert len(commands(settings, END)) == 1
 
 

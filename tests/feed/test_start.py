@@ -197,6 +197,9 @@ def test_a_compaction_brings_back_the_sessions_own_dropped_decisions(told, rowen
     Transcript(tmp_path, "other").prompt("Tidy up.")
     assert rowen("harvest", tmp_path).code == 0
 
+    # As stated rules they would be told to every session.
+    for (finding_id,) in query("SELECT finding_id FROM advice"):
+        assert rowen("close", finding_id, "--reason", "Only for that session.").code == 0
     assert told(session_id="long", source="compact").count("zanzibar") == 1
     assert "quokka" not in told(session_id="long", source="compact")
     inherited = told(session_id="long-fork", source="compact")

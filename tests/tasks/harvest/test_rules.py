@@ -57,7 +57,8 @@ def test_what_cannot_stand_alone_is_not_told(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "class_"), [("Never use npm.", "instruction"), ("No! Never use npm.", "correction")]
+    ("text", "class_"),
+    [("Always use pnpm.", "instruction"), ("No! Use pnpm from now on.", "correction")],
 )
 def test_a_rule_is_a_correction_only_if_it_faults_the_agent(tmp_path, text, class_):
     session = Transcript(tmp_path).prompt("Add a cart.").reply("Done.").prompt(text)
