@@ -48,8 +48,9 @@ def latest_turns(db: Connection, project: str) -> list[PastTurn]:
         f"""SELECT * FROM (
                 SELECT event_id, session_id, lineage_id, occurred_at,
                        left(text, {TURN_CHARACTERS}) AS text,
-                       row_number() OVER (PARTITION BY lineage_id
-                                          ORDER BY occurred_at, position) = 1 AS is_opening,
+                       event_id IN (SELECT arg_min(event_id, (occurred_at, position))
+                                    FROM typed_turns WHERE project = {literal(project)}
+                                    GROUP BY lineage_id) AS is_opening,
                        event_id IN (SELECT event_id FROM stored_candidates WHERE origin = 'detector'
                                     AND class = 'correction') AS is_correction
                 FROM {UNREAD_TURNS} AND project = {literal(project)}

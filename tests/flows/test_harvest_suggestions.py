@@ -44,7 +44,7 @@ def test_a_suggestion_goes_once_a_model_has_read_its_turns(say, query, home):
 
 
 def test_a_second_correction_takes_the_first_from_its_suggestion(say, query):
-    say("No, use pnpm, not npm.")
+    say("No, use pnpm, not npm.", "Where is the discount worked out?")
     assert query("SELECT count(*) FROM suggestions") == [(1,)]
     say("No, use pnpm, not npm.", *["Squash the fixups before you push."] * 3)
     assert query("SELECT how_to_apply, sessions FROM active_issues ORDER BY 1") == [

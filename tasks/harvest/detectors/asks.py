@@ -39,8 +39,8 @@ EDGE_SENTENCES, MAX_POSTINGS, MAX_NEIGHBOURS = 4, 80, 30
 SHORT_CHARACTERS, LONG_CHARACTERS = 120, 700
 # An ask with no word of the craft or of manner, as in most languages, must recur this often.
 PLAIN_SESSIONS = 3
-# An order given calmly in the same words in this many sessions is a rule.
-RULE_SESSIONS = 3
+# An order given calmly in the same words in two sessions is a rule, if it is this likely a lesson.
+RULE_LIKELIHOOD = 0.5
 CLAUSE_END = re.compile(r"; |,? (?:and then|and also) |, (?:then|also|and|but) ")
 BANS = re.compile(r"(?:we |i |you )?(?:never|don['’]?t|do not|avoid|stop|no) ", re.IGNORECASE)
 SHAPES = {
@@ -137,14 +137,15 @@ class Ask:
 
     @property
     def rule(self) -> Clause | None:
-        """A clean order that has been given in the same words too often to be about one task."""
+        """A clean order that has been given in the same words in two sessions."""
         same: dict[tuple[str, ...], dict[str, Clause]] = defaultdict(dict)
         for clause in self.clauses:
             is_task = clause.turn.is_opening and len(own_sentences(clause.turn.text)) == 1
             if not is_task and (line := lasting_order(clause.words)):
                 same[tuple(terms(line))].setdefault(clause.turn.lineage_id, clause)
         most = max(same.values(), key=len, default={})
-        return next(iter(most.values())) if len(most) >= RULE_SESSIONS else None
+        is_rule = len(most) > 1 and self.likelihood(fitted_weights()) >= RULE_LIKELIHOOD
+        return next(iter(most.values())) if is_rule else None
 
     def likelihood(self, weights: Mapping[str, float]) -> float:
         score = math.fsum(weights.get(name, 0) * value for name, value in self.signals.items())
@@ -233,6 +234,9 @@ class Clauses:
                 if clause.turn.event_id not in gone and len(members) < MAX_NEIGHBOURS:
                     members.setdefault(clause.turn.event_id, clause)
             found.append(Ask(list(members.values())))
+        # A first session's corrections wait as candidates already, and nothing sets them apart.
+        if len({clause.turn.lineage_id for clause in self.all}) == 1:
+            found = [ask for ask in found if "correction" not in ask.signals]
         return [ask for ask in found if ask.is_plausible]
 
     def best(self, asks: Sequence[Ask], weights: Mapping[str, float]) -> list[Ask]:

@@ -19,10 +19,8 @@ from rowen.tasks.harvest.detectors.wording import (
 from rowen.text import clip, one_line
 
 ACTION_CHARACTERS = 100
-FAULT_CUES = frozenset(
-    {"opens_no", "opens_wrong", "opens_ban", "opens_halt"}
-    | {"repeated", "blames", "undo", "faulty", "anger"}
-)
+FAULT_CUES = {"opens_no", "opens_ban", "opens_wrong", "opens_halt"}
+FAULT_CUES |= {"repeated", "blames", "undo", "faulty", "anger"}
 # Few corrections are lessons, so among suggestions they rank below most repeated asks.
 ORDER_WEIGHT, COMPLAINT_WEIGHT, TASK_WEIGHT = 0.6, 0.25, 0.1
 
