@@ -36,11 +36,19 @@ def rank_suggestions(
         taught = VERDICT_WEIGHT * (likeness[True] - likeness[False])
         return finding.confidence + SESSION_WEIGHT * math.log(max(1, finding.sessions)) + taught
 
+    told_in = defaultdict(list)
+    for finding in findings:
+        if choices[finding.id].rank:
+            told_in[finding.project].append(finding)
     ranked: Counter[str] = Counter()
     for finding in sorted(guesses, key=score, reverse=True):
-        choice, written = choices[finding.id], rules.get(finding.project)
+        choice, written, advice = choices[finding.id], rules.get(finding.project), finding.advice
         if written and (path := written.file_with(finding.advice)):
             choice.reason, choice.written_in = f"{path.name} already says it", str(path)
+        elif twin := next(
+            (t for t in told_in[finding.project] if say_the_same(t.advice, advice)), None
+        ):
+            choice.reason = f"{twin.id} says the same"
         else:
             ranked[finding.project] += 1
             choice.suggestion_rank = ranked[finding.project]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -269,17 +268,13 @@ def test_the_public_corpus(rowen, query, shared, model):
     )
     assert set(quotes) == {(True,)}
 
-    sent_bytes = sum(
-        len(json.dumps(asked.body, ensure_ascii=False).encode()) for asked in model.requests
-    )
-    assert sent_bytes <= 0.03 * sum(path.stat().st_size for path in corpus.rglob("*.jsonl"))
-    sent = " ".join(" ".join(asked.text for asked in model.requests).split())
-    prompts = query("SELECT text FROM events WHERE kind = 'prompt'")
-    missing = [text for (text,) in prompts if " ".join(text.split()) not in sent]
-    # A prompt that is longer than a chunk goes in parts.
-    assert all(len(text) > 30_000 for text in missing)
-    words = {word for text in missing for word in re.findall(r"\w{1,200}", text)}
-    assert [word for word in words if word not in sent] == []
+    sent = dict.fromkeys(("Teachings", "Observations"), 0)
+    for asked in model.requests:
+        schema = json.dumps(asked.body["response_format"]["json_schema"]["schema"])
+        sent[asked.reply_type] += len(f"{asked.instructions}{schema}{asked.text}".encode())
+    [(turns, read)] = query("SELECT count(*), (SELECT count(*) FROM read_turns) FROM typed_turns")
+    assert read == turns
+    assert sum(sent.values()) <= 0.02 * sum(path.stat().st_size for path in corpus.rglob("*.jsonl"))
 
 
 def test_an_idle_run_opens_no_database_until_any_input_changes(

@@ -171,7 +171,7 @@ def test_a_watermark_does_not_pass_a_failed_chunk(harvest, workspace, model):
     model.script = script()
     harvest("--model", model.spec)
     done = session.path.stat().st_size
-    session.prompt("More.")
+    session.prompt("More.").missing_program("pnpm")
     model.script = lambda asked: Refusal()
     assert harvest("--model", model.spec).code == 1
     assert workspace.offset("s1") == done
