@@ -347,9 +347,10 @@ def test_a_backfill_reads_stored_events_when_the_transcript_is_gone(
     new.path.unlink()
     for _ in range(2):
         assert harvest("--since", "2026-03-04").code == 0
-    assert query("SELECT session_id FROM occurrences") == [("s2",)]
+    seen = "SELECT session_id FROM candidates WHERE origin = 'model' ORDER BY 1"
+    assert query(seen) == [("s2",)]
     harvest()
-    assert query("SELECT count(*) FROM occurrences") == [(2,)]
+    assert query(seen) == [("s1",), ("s2",)]
 
 
 def test_a_path_confines_the_models_work(rowen, harvest, model, tmp_path):

@@ -86,7 +86,9 @@ def served(home, log, *arguments):
         wait_until(lambda: process.poll() is not None or serving(home))
         assert process.poll() is None, log.read_text()
         login = tuple(password_file(home).read_text().strip().split(":"))
-        with httpx.Client(base_url=serving(home).api_url, auth=login, timeout=60) as api:
+        # The server may close a connection just as it is used again.
+        options = {"auth": login, "timeout": 60, "headers": {"Connection": "close"}}
+        with httpx.Client(base_url=serving(home).api_url, **options) as api:
             yield process, partial(post_to, api)
     finally:
         with suppress(psutil.NoSuchProcess):

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import time
@@ -9,9 +10,12 @@ from itertools import count
 
 import psutil
 
+DRAFT = re.compile(r"^draft\.|\.tmp$|^tmp")
 PRELOADED = [
     "rowen.flows.harvest",
     "prefect.server.api.server",
+    "pandera.pyarrow",
+    "pandera.backends.narwhals.container",
     "pydantic_ai.models.openai",
     "openai.resources.chat",
     "tests.support.doomed",
@@ -40,7 +44,10 @@ def run(arguments, environment, prepare, settings):
 
 
 def die_before_write(folder, number, prefect_settings):
-    """SIGKILL this process just before it opens, renames or removes its nth file in a folder."""
+    """SIGKILL this process just before it opens, renames or removes its nth file in a folder.
+
+    Opening a draft does not count: a kill before it leaves less than one before its renaming.
+    """
     from rowen.engine import dag
 
     # Starting an API of its own would take most of each process's short life.
@@ -50,6 +57,8 @@ def die_before_write(folder, number, prefect_settings):
     def audit(event, arguments):
         path = str(arguments[0]) if event in ("open", "os.rename", "os.remove") else ""
         if not path.startswith(str(folder)) or os.path.basename(os.path.dirname(path)) == "locks":
+            return
+        if event == "open" and DRAFT.search(os.path.basename(path)):
             return
         is_write = arguments[2] & (os.O_WRONLY | os.O_RDWR) if event == "open" else True
         if is_write and (event == "open" or os.path.exists(path)) and next(writes) == number:
