@@ -113,11 +113,9 @@ def _suggested(
         homes = Counter(one.finding_id or "" for one in earlier if one.finding_id in free)
         finding = free.pop(homes.most_common(1)[0][0]) if homes else None
         cause = finding.cause if finding else f"{SUGGESTED}{digest(clauses[0].turn.event_id)}"
-        rule = ask.rule
-        clearest = rule or max(ask.clauses, key=_clearness)
+        clearest = max(ask.clauses, key=_clearness)
         likelihood = ask.likelihood(fitted_weights())
         best = _candidate(clearest, cause, likelihood)
-        best.wording = replace(best.wording, instructive=rule is not None)
         if not finding:
             finding = findings.open(project, best, best.wording, "automatic")
         elif finding.wording != best.wording:

@@ -26,6 +26,7 @@ from rowen.tasks.harvest.pending import RUNS_BEFORE_SETTING_ASIDE, teaching_vers
 from rowen.tasks.harvest.setup import Harvest
 from rowen.tasks.harvest.teach_reply import Filer
 from rowen.tasks.harvest.teach_request import (
+    MAX_TURNS,
     SIDE_SHARE,
     KnownLesson,
     TurnBatch,
@@ -46,6 +47,7 @@ class Taught(Done, frozen=True, kw_only=True):
 
     failed_projects: frozenset[str] = frozenset()
     max_tokens: int
+    max_turns: int = MAX_TURNS
 
 
 class TurnBatches(Value, frozen=True):
@@ -73,7 +75,7 @@ def plan_turns(harvest: Harvest, last: Taught) -> TurnBatches:
         projects = [name for name in pending if name not in last.failed_projects]
         findings = {finding.id: finding for finding in load_findings(db)} if projects else {}
         for project in projects[:PROJECTS_PER_ROUND]:
-            chosen = first_batch(pending[project], last.max_tokens)
+            chosen = first_batch(pending[project], last.max_tokens, last.max_turns)
             turns = load_turns(db, [turn.event_id for turn in chosen])
             lessons = [
                 KnownLesson(findings[one.id], one.sessions)
@@ -117,7 +119,7 @@ def store_lessons(
 ) -> Taught:
     """Commit the lessons together with the ledger of the turns that were read."""
     model, max_tokens = harvest.settings.models.strong, asked.last.max_tokens
-    filers, failures = [], {}
+    filers, failures, max_turns = [], {}, asked.last.max_turns
     with saving_findings(harvest.register, model) as findings:
         db = findings.db
         for answer in sorted(answers, key=lambda answer: answer.subject.project):
@@ -130,6 +132,7 @@ def store_lessons(
                 progress.clear_failures(db, STEP, event_ids)
             elif isinstance(reply, RequestTooLong) and len(event_ids) > 1:
                 max_tokens = min(max_tokens, asked.last.max_tokens // 2)
+                max_turns = min(max_turns, len(event_ids) // 2)
             elif isinstance(reply, RequestFailed):
                 failures[batch.project] = _note_failure(db, harvest.run.id, batch, reply)
         withdrawn = revise_findings(findings) + sum(filer.withdrawn for filer in filers)
@@ -143,6 +146,7 @@ def store_lessons(
         failures=tuple(failures.values()),
         failed_projects=asked.last.failed_projects.union(failures),
         max_tokens=max_tokens,
+        max_turns=max_turns,
     )
 
 

@@ -94,10 +94,12 @@ def turn_bytes(turn: PendingTurn) -> int:
     return min(turn.size_bytes, TURN_CHARACTERS * 3 // 2) + BEFORE_CHARACTERS + 20
 
 
-def first_batch(pending: Sequence[PendingTurn], max_tokens: int) -> Sequence[PendingTurn]:
+def first_batch(
+    pending: Sequence[PendingTurn], max_tokens: int, max_turns: int = MAX_TURNS
+) -> Sequence[PendingTurn]:
     """The oldest turns that fit a request, in shares of about equal size."""
     room = max_tokens * BYTES_PER_TOKEN * (1 - 2 * SIDE_SHARE)
-    count = math.ceil(len(pending) / math.ceil(len(pending) / MAX_TURNS))
+    count = math.ceil(len(pending) / math.ceil(len(pending) / max_turns))
     return _within(((turn, turn_bytes(turn)) for turn in pending[:count]), room) or pending[:1]
 
 

@@ -75,6 +75,13 @@ def test_a_calm_ask_is_learnt_first_and_later_runs_send_only_new_turns(
     ]
 
 
+def test_turns_too_long_for_the_model_are_halved_at_once(harvest, model, tmp_path):
+    session(tmp_path)
+    too_long, working = Refusal(message="Too long.", code="context_length_exceeded"), script()
+    model.script = lambda asked: too_long if "\n2: " in asked.text else working(asked)
+    assert (harvest().code, len(texts(model, "Teachings"))) == (0, 3)
+
+
 def test_a_turn_that_is_rewound_later_takes_its_finding_with_it(harvest, query, tmp_path):
     transcript = session(tmp_path)
     harvest()

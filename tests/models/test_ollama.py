@@ -24,6 +24,8 @@ MODELFILES = {
     # Left to itself, a model this small fills a list of observations until it is cut off.
     "terse": "FROM smol\n"
     + 'MESSAGE user What do you see?\nMESSAGE assistant {"observations": []}\n' * 3,
+    "terse-teacher": "FROM smol\n"
+    + 'MESSAGE user What is taught?\nMESSAGE assistant {"lessons": [], "corrections": []}\n' * 3,
     "narrow": "FROM smol\nPARAMETER num_ctx 300\n",
 }
 
@@ -66,16 +68,20 @@ def ollama(ollama_host, monkeypatch):
 
 
 def test_a_harvest_runs_on_a_local_model(rowen, configure, query, tmp_path):
-    configure("[models]\nreply_tokens = 400\n")
+    configure(
+        '[models]\nreply_tokens = 100\nfast = "ollama:terse"\nstrong = "ollama:terse-teacher"'
+    )
     transcript = Transcript(tmp_path).prompt("Add a date picker.").shell("npm install")
     transcript.prompt("No, this repo uses pnpm, never npm.").reply("Switched to pnpm.")
 
-    result = rowen("harvest", tmp_path, "--model", "ollama:terse")
+    result = rowen("harvest", tmp_path)
 
     calls = query("SELECT model, input_tokens, output_tokens, error FROM model_calls")
     assert result.code == 0, (result.err, calls)
     assert any(error is None for *_, error in calls)
-    assert all(model == "ollama:terse" and sent > 100 and got for model, sent, got, _ in calls)
+    assert all(
+        model.startswith("ollama:terse") and sent > 100 and got for model, sent, got, _ in calls
+    )
     unsupported = """SELECT quote FROM occurrences JOIN events USING (event_id)
                      WHERE NOT contains(text, quote)"""
     assert query(unsupported) == []

@@ -19,7 +19,6 @@ from rowen.tasks.harvest.detectors.rules import (
     LINE_CHARACTERS,
     go_on_terms,
     is_dangling,
-    lasting_order,
     order_line,
     phrases,
     without_preamble,
@@ -39,8 +38,6 @@ EDGE_SENTENCES, MAX_POSTINGS, MAX_NEIGHBOURS = 4, 80, 30
 SHORT_CHARACTERS, LONG_CHARACTERS = 120, 700
 # An ask with no word of the craft or of manner, as in most languages, must recur this often.
 PLAIN_SESSIONS = 3
-# An order given calmly in the same words in two sessions is a rule, if it is this likely a lesson.
-RULE_LIKELIHOOD = 0.5
 CLAUSE_END = re.compile(r"; |,? (?:and then|and also) |, (?:then|also|and|but) ")
 BANS = re.compile(r"(?:we |i |you )?(?:never|don['’]?t|do not|avoid|stop|no) ", re.IGNORECASE)
 SHAPES = {
@@ -134,18 +131,6 @@ class Ask:
         centre = self.clauses[0].signals
         is_pointed = centre & {"manner", "means", "obliges", "bans"} and centre & {"work", "order"}
         return bool(is_pointed) and not centre & {"dangles", "passing"}
-
-    @property
-    def rule(self) -> Clause | None:
-        """A clean order that has been given in the same words in two sessions."""
-        same: dict[tuple[str, ...], dict[str, Clause]] = defaultdict(dict)
-        for clause in self.clauses:
-            is_task = clause.turn.is_opening and len(own_sentences(clause.turn.text)) == 1
-            if not is_task and (line := lasting_order(clause.words)):
-                same[tuple(terms(line))].setdefault(clause.turn.lineage_id, clause)
-        most = max(same.values(), key=len, default={})
-        is_rule = len(most) > 1 and self.likelihood(fitted_weights()) >= RULE_LIKELIHOOD
-        return next(iter(most.values())) if is_rule else None
 
     def likelihood(self, weights: Mapping[str, float]) -> float:
         score = math.fsum(weights.get(name, 0) * value for name, value in self.signals.items())

@@ -122,7 +122,8 @@ def other_option(case: Case, worked: Step) -> str | None:
         return f"Pass `{new[0]}` to `{name}` instead of `{blamed[0]}`, which it does not take."
     operands = [word for word in case.step.unlaunched[len(name.split()) :] if word[0] != "-"]
     rest = [word for word in failed if word != blamed[0]]
-    is_same_job = bool(set(operands) & set(worked.words)) if operands else rest == worked.words
+    # A bare program shows nothing of what it was run for.
+    is_same_job = set(operands) & set(worked.words) or (len(rest) > 1 and rest == worked.words)
     if not is_same_job or options[1] - options[0]:
         return None
     return f"Run `{name}` without `{blamed[0]}`, which it does not take."

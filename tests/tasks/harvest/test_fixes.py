@@ -140,7 +140,7 @@ def test_any_text_reads_as_named_steps():
     ("failed", "error", "later"),
     [
         ("timeout 9 make serve", "bash: timeout: command not found", "make serve"),
-        ("head a.py | cat -A", "cat: illegal option -- A", "cat notes.md"),
+        ("head a.py | cat -A", "cat: illegal option -- A", "cat >> notes.md"),
         ("cat -A a.py", "cat: illegal option -- A", "cat -v -e -t a.py"),
     ],
     ids=["a time limit", "another job", "other options in its place"],
