@@ -16,16 +16,22 @@ from tests.support.asking import Verdict, ask, wait_until
 from tests.support.transcripts import Transcript
 
 WEIGHTS = Path(__file__).resolve().parents[2] / ".tools" / "smollm2"
+
+
+def repeating(answer):
+    """Left to itself, a model this small fills a list until it is cut off. It can copy, though."""
+    request = "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
+    again = f"<|im_start|>assistant\n{answer}<|im_end|>\n<|im_start|>user\nAgain.<|im_end|>\n"
+    return f'FROM smol\nTEMPLATE """{request}{again * 4}<|im_start|>assistant\n"""\n'
+
+
 # One thread, because on busy cores two wait for each other. `narrow` has a window that is not
 # a power of two, so that only asking Ollama can tell that it was filled. `top_k` makes the answers
 # repeatable: the chat endpoint overrides a model's own temperature.
 MODELFILES = {
     "smol": f"FROM {WEIGHTS}\nPARAMETER num_ctx 8192\nPARAMETER num_thread 1\nPARAMETER top_k 1\n",
-    # Left to itself, a model this small fills a list of observations until it is cut off.
-    "terse": "FROM smol\n"
-    + 'MESSAGE user What do you see?\nMESSAGE assistant {"observations": []}\n' * 3,
-    "terse-teacher": "FROM smol\n"
-    + 'MESSAGE user What is taught?\nMESSAGE assistant {"lessons": [], "corrections": []}\n' * 3,
+    "terse": repeating('{"observations": []}'),
+    "terse-teacher": repeating('{"lessons": [], "corrections": []}'),
     "narrow": "FROM smol\nPARAMETER num_ctx 300\n",
 }
 

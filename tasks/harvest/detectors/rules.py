@@ -155,6 +155,9 @@ def _absolute_line(sentence: str, is_brief: bool) -> str | None:
         line = order_line(words)
         if line and (ABSOLUTE.match(_main_clause(line)) or HABIT.search(line)):
             is_fit = is_brief or is_craft(line)
+            if len(line.split()) == 2:
+                # In "we use pnpm, never npm", the last two words lean on the rest.
+                line = order_line(sentence) or _clean_line(without_preamble(sentence))
         elif phrases("absolute_abroad").search(words):
             line, is_fit = _clean_line(words), is_brief
         elif firm := FIRM_OBLIGATION.search(words):

@@ -26,6 +26,7 @@ def told(session):
         ("Don't use default exports. Add this to CLAUDE.md", "Don't use default exports."),
         ("Didn't we go through this before? Use uv, not pip.", "Use uv, not pip."),
         ("I told you not to edit the generated client!", "Do not edit the generated client."),
+        ("No, this repo uses pnpm, never npm.", "This repo uses pnpm, never npm."),
         ("NEVER PUSH TO MAIN!!!", "Never push to main."),
         ("Can you always ask before deleting files?", "Always ask before deleting files."),
         ("Ab jetzt schreibe Kommentare auf Englisch.", "Schreibe Kommentare auf Englisch."),
