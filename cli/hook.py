@@ -15,6 +15,7 @@ def add_hook(parser: ArgumentParser) -> None:
         metavar="EVENT",
         help="session-start or session-end; the agent's JSON is read from stdin",
     )
+    parser.add_argument("--agent", choices=("claude", "codex", "gemini", "copilot"))
     parser.set_defaults(run=_run_hook)
 
 
