@@ -104,9 +104,13 @@ def _reword(db: Connection, finding_ids: list[str]) -> None:
 def _remove_copies(register: Register) -> None:
     """Cached results cannot be traced to their sessions, so all of them go."""
     home = register.home
-    for folder in (home.backups, home.model_cache, home.task_cache, home.spool, home.feed):
-        if folder.exists():
-            shutil.rmtree(folder)
+    # The firings' logs wait for the commit, which takes in those that are not forgotten.
+    fed = (path for path in home.feed.glob("*") if path != home.firings)
+    for path in (home.backups, home.model_cache, home.task_cache, home.spool, *fed):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
     home.report.unlink(missing_ok=True)
     for killed_write in register.home.path.rglob(".*.tmp"):
         killed_write.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from rowen.home.settings import Projects
 from rowen.projects import aliased, identify_again
 from rowen.projects.joins import find_joins
 from rowen.register import sessions
+from rowen.register.guards import move_guards
 from rowen.register.sessions import Place
 from rowen.register.store import Connection
 from rowen.schemas.findings import EVERYWHERE, TIERS, Finding
@@ -35,6 +36,9 @@ def move(findings: Findings, moves: dict[Place, Place]) -> None:
     successors: dict[str, Counter[str]] = defaultdict(Counter)
     for session_id, project in sorted(before.items()):
         successors[project][after[session_id]] += 1
+    move_guards(
+        db, {old: new.most_common(1)[0][0] for old, new in successors.items() if old not in new}
+    )
     seen_in: dict[str, Counter[str]] = defaultdict(Counter)
     for finding_id, session_id in sessions.evidence_sessions(db):
         if session_id in after:

@@ -17,6 +17,7 @@ from rowen.home.settings import read_config
 from rowen.projects.joins import export_joins
 from rowen.register.effects import record_delivery_logs
 from rowen.register.findings import HistoryRow, add_history
+from rowen.register.guards import record_firing_logs
 from rowen.register.rows import Row
 from rowen.register.selection import (
     count_waiting,
@@ -39,10 +40,11 @@ def selecting(register: Register, rebuild: bool = False) -> Iterator[Connection]
     """One commit that ends by taking in the hook's logs and choosing the advice again."""
     with register.commit(rebuild) as db:
         yield db
-        logs = register.home.delivery_logs()
-        record_delivery_logs(db, logs)
+        deliveries, firings = register.home.delivery_logs(), register.home.firing_logs()
+        record_delivery_logs(db, deliveries)
+        record_firing_logs(db, firings)
         _save(db, _select(db, register))
-    for log in logs:
+    for log in (*deliveries, *firings):
         log.unlink(missing_ok=True)
 
 
@@ -84,7 +86,7 @@ def refresh_active(register: Register) -> None:
     """Choose and export the advice again, committing only if there is news."""
     with register.read() as db:
         is_current = _select(db, register) == load_selection(db)
-    if not (is_current and register.path.exists()) or register.home.delivery_logs():
+    if not (is_current and register.path.exists()) or register.home.has_logs():
         with selecting(register):
             pass
     export_active(register)
@@ -123,7 +125,7 @@ def is_export_stale(db: Connection, register: Register) -> bool:
     """Whether the register, the hook's logs or a project's rule files have news to export."""
     home = register.home
     files = (home.active_issues, home.advice, register.path)
-    if not all(map(Path.exists, files)) or home.delivery_logs():
+    if not all(map(Path.exists, files)) or home.has_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns
     return is_older or _select(db, register) != load_selection(db)

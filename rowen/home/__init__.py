@@ -44,6 +44,13 @@ class Home:
         """The files in which the hook has logged its calls since they were last taken in."""
         return sorted(self.deliveries.glob("*.json"))
 
+    def firing_logs(self) -> list[Path]:
+        """The same for the guards and hints that have fired."""
+        return sorted(self.firings.glob("*.json"))
+
+    def has_logs(self) -> bool:
+        return bool(self.delivery_logs() or self.firing_logs())
+
     def create(self) -> None:
         """Make the folder, readable by its owner alone."""
         if self.path.exists() and not self.path.is_dir():

@@ -16,7 +16,7 @@ BATCH_ROWS = 2048
 # These join rows, or lead to files: changed, they would lose what they point to.
 IDENTIFIER = re.compile(
     r"(?:.*_)?(?:ids?|version|digests?)|key|path|project|directory|identity|fingerprint|stamp"
-    r"|merged_into|head|since|reference|branch|store|location|target|source"
+    r"|merged_into|head|since|reference|branch|store|location|target|source|definition"
 )
 EVENTS = ("stored_events", "text")
 QUOTES = (("stored_candidates", "quote"), ("stored_occurrences", "quote"))

@@ -95,7 +95,7 @@ def save_selection(db: Connection, selection: Selection) -> None:
 
 def load_advice(db: Connection, project: str | None = None) -> list[Advice]:
     condition = f"project = {literal(project)}" if project else "true"
-    return records(db, Advice, f"FROM advice WHERE {condition} ORDER BY project, rank")
+    return records(db, Advice, f"FROM stored_advice WHERE {condition} ORDER BY project, rank")
 
 
 def count_waiting(db: Connection) -> dict[str, int]:

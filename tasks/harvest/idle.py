@@ -70,7 +70,7 @@ class IdleShortcut:
         """That of a run with nothing to do; None if there may be something."""
         with suppress(OSError, msgspec.DecodeError):
             note = msgspec.json.decode(self.path.read_bytes(), type=Note)
-            if note.digest == self.digest(note.directories) and not self.home.delivery_logs():
+            if note.digest == self.digest(note.directories) and not self.home.has_logs():
                 return Summary(model=self.model)
         return None
 

@@ -1,0 +1,67 @@
+-- Guards, their firings, and what a backtest needs of each call.
+
+-- JSON: what a call does, where its `text` does not say it all.
+ALTER TABLE stored_events ADD COLUMN calls VARCHAR USING COMPRESSION zstd;
+-- Where a call was made, if the transcript says.
+ALTER TABLE stored_events ADD COLUMN directory VARCHAR;
+ALTER TABLE stored_events ADD COLUMN branch VARCHAR;
+
+-- One row for each id in a project. The project `*` stands for all.
+CREATE TABLE stored_guards (
+    id VARCHAR NOT NULL,
+    project VARCHAR NOT NULL,
+    finding_id VARCHAR,
+    -- TOML, as in a guard file. `moment` and `say` are taken from it, for `advice`.
+    definition VARCHAR NOT NULL,
+    moment VARCHAR NOT NULL CHECK (moment IN ('call', 'stop')),
+    say VARCHAR NOT NULL,
+    added_at TIMESTAMP NOT NULL,
+    -- When a person turned it on; null while it is off.
+    turned_on_at TIMESTAMP
+);
+
+-- Each time that a hook spoke at a call, a stop or an error. A hint has no guard.
+CREATE TABLE firings (
+    guard_id VARCHAR,
+    session_id VARCHAR NOT NULL,
+    fired_at TIMESTAMP NOT NULL,
+    action VARCHAR NOT NULL,
+    moment VARCHAR NOT NULL,
+    finding_id VARCHAR,
+    project VARCHAR NOT NULL,
+    agent VARCHAR NOT NULL
+);
+
+CREATE VIEW guard_firings AS SELECT * FROM firings WHERE guard_id IS NOT NULL;
+
+CREATE VIEW guards AS
+WITH RECURSIVE heirs (id, heir) AS (
+    SELECT id, id FROM stored_findings WHERE merged_into IS NULL
+    UNION ALL
+    SELECT f.id, h.heir FROM stored_findings f JOIN heirs h ON f.merged_into = h.id
+), judged AS (
+    SELECT g.* REPLACE (f.id AS finding_id),
+           CASE WHEN f.status = 'misfiled' THEN 'its finding was marked as noise'
+                -- Only open findings are in `selection`, and closing one must not undo a reversal.
+                WHEN s.reversed_by IS NOT NULL OR f.status = 'closed' AND f.id IN (
+                    SELECT finding_id FROM history WHERE change = 'reversed')
+                THEN 'a person has since said the opposite of its finding' END AS suspended_because
+    FROM stored_guards g
+    LEFT JOIN heirs h ON h.id = g.finding_id
+    LEFT JOIN stored_findings f ON f.id = h.heir
+    LEFT JOIN selection s ON s.finding_id = f.id
+)
+SELECT id, finding_id, project, turned_on_at IS NOT NULL AND suspended_because IS NULL AS enabled,
+       definition, moment, say, added_at, turned_on_at, suspended_because
+FROM judged;
+
+-- A guard that holds everywhere is listed under `*`, and under each project that has rows.
+CREATE OR REPLACE VIEW advice AS
+WITH guarding AS (FROM guards WHERE enabled)
+SELECT * FROM stored_advice
+UNION ALL
+SELECT g.finding_id, p.project, g.moment, g.say, NULL
+FROM guarding g
+JOIN (SELECT project FROM stored_advice UNION SELECT project FROM guarding) p
+     ON g.project IN (p.project, '*')
+ORDER BY project, rank, text;
