@@ -7,7 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rowen.agents.claude.settings import END, START, user_settings
+from rowen.agents.hooks_file import HooksFile
+from rowen.agents.installed import INSTALLERS, found_agents, user_file
+from rowen.agents.installer import END
 from rowen.cli import news
 from rowen.cli.harvest import harvest_showing_progress, model_sentence, price
 from rowen.cli.options import add_dry_run, add_json
@@ -16,10 +18,10 @@ from rowen.dialogue import Terminal, approves
 from rowen.errors import RowenError, UsageError
 from rowen.feed.setup import (
     Change,
-    has_own_hook,
     has_transcripts,
-    hooks_change,
+    installation,
     models_change,
+    removal,
     suggested_models,
 )
 from rowen.home import Home
@@ -38,7 +40,17 @@ def add_init(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--no-hooks", action="store_true", help="only set the model")
     parser.add_argument(
-        "--settings", metavar="FILE", help="Claude Code's settings (default: the user's)"
+        "--agent",
+        action="append",
+        choices=INSTALLERS,
+        type=str.lower,
+        metavar="NAME",
+        help="only claude, codex, gemini or copilot; may be repeated (default: each that is found)",
+    )
+    parser.add_argument(
+        "--settings",
+        metavar="FILE",
+        help="change only this file: Claude Code's settings, or those of the one --agent",
     )
     parser.add_argument("--undo", action="store_true", help="remove Rowen's hooks")
     parser.add_argument("-y", "--yes", action="store_true", help="ask nothing, and call no model")
@@ -52,6 +64,7 @@ def _run_init(arguments: Namespace) -> int:
         raise UsageError("--undo only removes the hooks: run it by itself.")
     setup = Setup(arguments)
     # A file that cannot be read is reported before anything is harvested or paid for.
+    setup.leave_out_unreadable()
     _diffs(setup.changes())
     if not arguments.undo:
         setup.learn()
@@ -59,15 +72,26 @@ def _run_init(arguments: Namespace) -> int:
     diffs = _diffs(changes)
     is_applied = bool(diffs) and setup.approves_of(diffs)
     if is_applied:
-        if not arguments.undo:
-            setup.home.create()
-        for change in changes:
-            change.apply()
+        setup.apply([change for change in changes if str(change.path) in diffs])
     if arguments.json:
         say_json({"applied": is_applied, "changes": diffs, "harvest": setup.harvested})
     else:
         say(setup.last_words(bool(diffs), is_applied))
+    if setup.failures:
+        raise RowenError("\n".join(setup.failures))
     return 0
+
+
+def _hooks_files(arguments: Namespace) -> list[HooksFile]:
+    named = [INSTALLERS[name] for name in dict.fromkeys(arguments.agent or [])]
+    if arguments.no_hooks:
+        return []
+    if arguments.settings:
+        if len(named) > 1:
+            raise UsageError("--settings is one agent's file: give at most one --agent with it.")
+        [installer] = named or [INSTALLERS["claude"]]
+        return [HooksFile(installer, Path(arguments.settings).expanduser())]
+    return [user_file(installer) for installer in named or found_agents()]
 
 
 def _diffs(changes: list[Change]) -> dict[str, str]:
@@ -78,13 +102,25 @@ class Setup:
     def __init__(self, arguments: Namespace) -> None:
         self.arguments = arguments
         self.home = Home(arguments.home)
-        self.settings = Path(arguments.settings or user_settings()).expanduser()
+        self.files = _hooks_files(arguments)
+        self.failures: list[str] = []
+        """Why some agents' files were left out. The others go ahead."""
         self.show: Callable[[str], None] = warn if arguments.json else say
         self.is_asking = sys.stdin.isatty() and not arguments.yes
         named = arguments.model and check_spec(arguments.model)
         self.specs: Mapping[str, str] = dict.fromkeys(("fast", "strong"), named) if named else {}
         """The models that are to be written to the config."""
         self.harvested: Summary | None = None
+
+    def leave_out_unreadable(self) -> None:
+        for file in list(self.files):
+            try:
+                file.parse(file.read())
+            except (RowenError, OSError) as error:
+                self.files.remove(file)
+                self.failures.append(str(error))
+        if self.failures and not self.files:
+            raise RowenError("\n".join(self.failures))
 
     def learn(self) -> None:
         arguments = self.arguments
@@ -161,32 +197,61 @@ class Setup:
 
     def changes(self) -> list[Change]:
         if self.arguments.undo:
-            return [hooks_change(self.home, self.settings, {END: False, START: False})]
-        changes = [models_change(self.home, self.specs)] if self.specs else []
-        if not self.arguments.no_hooks:
-            wanted = {START: True, END: self.wants_automatic_harvest()}
-            changes.append(hooks_change(self.home, self.settings, wanted))
-        return changes
+            return [removal(self.home, file) for file in self.files]
+        models = [models_change(self.home, self.specs)] if self.specs else []
+        return models + [
+            installation(self.home, file, self.wants_automatic_harvest(file)) for file in self.files
+        ]
 
-    def wants_automatic_harvest(self) -> bool | None:
+    def wants_automatic_harvest(self, file: HooksFile) -> bool | None:
         """None leaves it as it is: unasked, nothing may start to spend, or undo an earlier no."""
         if self.arguments.session_end is not None:
             return bool(self.arguments.session_end)
-        is_free_and_new = not (self.has_model() or has_own_hook(self.settings))
-        return True if self.is_asking or is_free_and_new else None
+        if self.is_asking:
+            return True
+        set_up = [one for one in self.files if one.has_hook(one.read())]
+        was_refused = set_up and not any(one.has_hook(one.read(), END) for one in set_up)
+        return None if self.has_model() or file in set_up or was_refused else True
+
+    def will_harvest(self, file: HooksFile) -> bool:
+        wish = self.wants_automatic_harvest(file)
+        return file.has_hook(file.read(), END) if wish is None else wish
+
+    def apply(self, changes: list[Change]) -> None:
+        last_steps = {}
+        if not self.arguments.undo:
+            self.home.create()
+            last_steps = {file.path: file.installer.last_step for file in self.files}
+        failed = []
+        for change in changes:
+            try:
+                change.apply()
+            except (RowenError, OSError) as error:
+                failed.append(f"{change.path} could not be changed: {error}")
+                continue
+            if step := last_steps.get(change.path):
+                self.show(step)
+        self.failures += failed
+        if len(failed) == len(changes):
+            raise RowenError("\n".join(self.failures))
 
     def approves_of(self, diffs: Mapping[str, str]) -> bool:
-        if str(self.settings) in diffs and not self.arguments.undo:
-            self.show(f"\n{self.about_hooks()}\n")
+        changing = [file for file in self.files if str(file.path) in diffs]
+        if changing and not self.arguments.undo:
+            self.show(f"\n{self.about_hooks(changing)}\n")
         self.show("\n\n".join(diffs.values()) + "\n")
         if self.arguments.dry_run:
             return False
         return self.arguments.yes or approves(Terminal(WITHOUT_A_TERMINAL), "Make these changes?")
 
-    def about_hooks(self) -> str:
-        start = "A hook gives each new Claude Code session its project's advice."
-        if not self.wants_automatic_harvest():
-            return f"{start} With --session-end, another harvests each session as it ends."
+    def about_hooks(self, files: list[HooksFile]) -> str:
+        start = (
+            f"Hooks for {', '.join(file.installer.title for file in files)}.\n"
+            "They give each session its project's advice, and a known fix after an error.\n"
+            "They also apply any guard that you turn on."
+        )
+        if not any(map(self.will_harvest, files)):
+            return f"{start}\nWith --session-end, another harvests each session as it ends."
         cap = price(self.models().budget_usd)
         cost = f"with the model, for at most {cap} each time" if self.has_model() else "at no cost"
         return f"{start}\nAnother harvests each session as it ends, {cost}."
@@ -195,6 +260,8 @@ class Setup:
         if had_changes and not is_applied:
             kept = "No settings were changed. What was learnt is kept."
             return kept if self.harvested else "Nothing was changed."
+        if self.failures:
+            return "The rest is done." if is_applied else "The rest needs no change."
         if self.arguments.undo and is_applied:
             where = self.home.path
             return f"Rowen's hooks are removed. Its settings and its register are still in {where}."

@@ -3,9 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from rowen.agents.claude import settings as claude
-from rowen.errors import RowenError
-from rowen.files import read_text
+from rowen.agents.installed import agents_with_hooks
 from rowen.home import Home
 from rowen.text import clip, counted, one_line
 
@@ -87,11 +85,4 @@ def next_step(home: Home, is_set_up: bool) -> str:
 
 def has_hook(home: Home) -> bool:
     """Whether the hook has run, as it may from a project's own settings, or is in the user's."""
-    if home.folders.exists():
-        return True
-    path = claude.user_settings()
-    try:
-        settings = claude.parse(read_text(path), path)
-    except (RowenError, OSError):
-        return False
-    return bool(settings.own_hooks(claude.START)) or settings.has_plugin_for(claude.START)
+    return home.folders.exists() or bool(agents_with_hooks())

@@ -1,22 +1,17 @@
-"""Checks of the set-up. They change nothing, and call no model."""
+"""Checks of the set-up. They change no setting and no record, and call no model."""
 
 import os
-import re
-import shlex
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from rowen.agents.claude import reader as claude
-from rowen.agents.claude import settings as claude_settings
 from rowen.agents.registry import usual_folders
 from rowen.errors import RowenError
-from rowen.files import edits
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import NO_MODEL, load_settings, read_config
 from rowen.projects.guesses import advice, guess_groups
@@ -30,14 +25,11 @@ from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
 from rowen.tasks.harvest.discover import discover, make_filter
+from rowen.tasks.hook_checks import Level, Results, check_hooks
 from rowen.text import counted
-
-Level = Literal["ok", "warning", "problem"]
-Results = Iterator[tuple[Level, str]]
 
 # Claude Code deletes a transcript 30 days after its last change, unless told otherwise.
 DAYS_UNTIL_AT_RISK = 23
-ASSIGNMENT = re.compile(r"\w+=")
 
 
 class Check(Struct):
@@ -54,7 +46,7 @@ def examine(home: Home) -> list[Check]:
         "transcripts": _check_transcripts,
         "models": _check_models,
         "projects": _check_projects,
-        "hooks": _check_hooks,
+        "hooks": check_hooks,
         "schedule": _check_schedule,
     }
     checks: list[Check] = []
@@ -152,36 +144,6 @@ def _check_projects(home: Home) -> Results:
     yield "ok", f"{counted(len({place.project for place in places}), 'project')}."
     for group in guess_groups(places):
         yield "warning", advice(group, home)
-
-
-def _check_hooks(home: Home) -> Results:
-    path, event = claude_settings.user_settings(), claude_settings.START
-    settings = claude_settings.parse(edits.load(path).text, path)
-    if not (settings.own_hooks(event) or settings.has_plugin_for(event)):
-        yield "warning", f"{path} has no hook that tells the agent. `rowen init` adds it."
-    for event, name in claude_settings.EVENTS.items():
-        hook = f"The {name} hook in {path}"
-        for _, command in settings.own_hooks(event):
-            if program := _missing_program(command):
-                yield "warning", f"{hook} runs {program}, which is gone. `rowen init` mends it."
-            else:
-                yield "ok", f"The {name} hook is in {path}."
-        if settings.has_plugin_for(event):
-            if shutil.which("rowen"):
-                yield "ok", f"The {name} hook comes from a plugin."
-            else:
-                yield "warning", f"The plugin's {name} hook runs `rowen`, which is not on PATH."
-
-
-def _missing_program(command: str) -> str | None:
-    """The program that a shell would not find. The command is never run."""
-    try:
-        first = next(word for word in shlex.split(command) if not ASSIGNMENT.match(word))
-    except ValueError:
-        return command
-    program = os.path.expanduser(os.path.expandvars(first))
-    # A variable that is left is one that only the agent sets.
-    return None if "$" in program or shutil.which(program) else program
 
 
 def _check_schedule(home: Home) -> Results:

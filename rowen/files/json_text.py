@@ -1,13 +1,15 @@
-"""Adding to and removing from JSON text, leaving the rest of it exactly as it was written."""
+"""Changing JSON text, and leaving the rest of it, with any comments, exactly as it was written."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 SPACE = re.compile(r"\s*")
 PUNCTUATION = re.compile(r"[\s,:]*")
+REST_OF_LINE = re.compile(r"[ \t]*(?=\n)")
 INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
+STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*[\s\S]*?\*/')
 
 Keys = Sequence[str | int]
 """The path from the top of a document to one of its values."""
@@ -22,48 +24,85 @@ class Member(NamedTuple):
     end: int
 
 
+class Container(NamedTuple):
+    """An object or an array: where its brackets are, and its members."""
+
+    opening: int
+    closing: int
+    members: list[Member]
+
+
+def without_comments(text: str) -> str:
+    """Blanks take their place, so every offset stays the same."""
+    return STRING_OR_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
+
+
 def with_added(text: str, keys: Keys, value: object) -> str:
     """`text` with a new last member, laid out like its neighbours. `keys` ends in its own key."""
-    opening, members = container(text, keys[:-1])
-    unit = found[0] if (found := INDENT.search(text)) else "  "
+    bare = without_comments(text)
+    opening, closing, members = container(text, keys[:-1])
+    unit = found[0] if (found := INDENT.search(bare)) else "  "
     name = f"{json.dumps(keys[-1])}: " if text[opening] == "{" else ""
     if members:
-        lead = text[opening + 1 : members[0].start]
+        lead = text[len(text[: members[0].start].rstrip()) : members[0].start]
         lead = lead[max(lead.rfind("\n"), 0) :]
-        start = end = members[-1].end
-        before, after = ",", ""
+        end = members[-1].end
+        # A comment at the end of a line stays with that line.
+        at = skip(REST_OF_LINE, bare, end) if "\n" in lead else end
+        before, after = f"{text[:end]},{text[end:at]}", text[at:]
     else:
-        start, end = opening + 1, skip(SPACE, text, opening + 1)
-        before, after = "", "\n" + unit * (len(keys) - 1)
-        lead = after + unit
+        outer = "\n" + unit * (len(keys) - 1)
+        lead = outer + unit
+        before = text[:closing].rstrip()
+        after = outer + text[closing:] if len(before) == opening + 1 else text[len(before) :]
     written = json.dumps(value, indent=unit if "\n" in lead else None, ensure_ascii=False)
-    member = name + written.replace("\n", lead)
-    return f"{text[:start]}{before}{lead}{member}{after}{text[end:]}"
+    return before + lead + name + written.replace("\n", lead) + after
 
 
-def without(text: str, keys: Keys) -> str:
-    """`text` less one member, and less each container that this leaves empty."""
-    opening, members = container(text, keys[:-1])
+def with_replaced(text: str, keys: Keys, value: str) -> str:
+    members = container(text, keys[:-1]).members
+    old = members[_last_index(members, keys[-1])]
+    return text[: old.value_start] + json.dumps(value, ensure_ascii=False) + text[old.end :]
+
+
+def without(text: str, keys: Keys, kept: Mapping[str, str]) -> str:
+    """`text` less one member, and less each container that this leaves empty.
+
+    A container stays if it holds a comment, or if `kept` has its `pointer`, with the blanks that
+    are to be between its brackets.
+    """
+    opening, closing, members = container(text, keys[:-1])
     at = _last_index(members, keys[-1])
+    before, after = text[: members[at].start], text[members[at].end :]
+    if not at and len(members) > 1:
+        comma = without_comments(after).index(",")
+        return before + (after[:comma] + after[comma + 1 :]).lstrip()
+    # The line break before it is needed if that ends a comment, and nothing else would.
+    if REST_OF_LINE.match(after) or without_comments(before).rstrip() == before.rstrip():
+        before = before.rstrip()
     if at:
-        return text[: members[at - 1].end] + text[members[at].end :]
-    if len(members) > 1:
-        return text[: members[0].start] + text[members[1].start :]
-    if len(keys) > 1:
-        return without(text, keys[:-1])
-    return text[: opening + 1] + text[skip(SPACE, text, members[0].end) :]
+        comma = without_comments(before).rindex(",")
+        return before[:comma] + before[comma + 1 :] + after
+    if before[opening + 1 :].strip() or text[members[at].end : closing].strip():
+        return before + after
+    if len(keys) > 1 and pointer(keys[:-1]) not in kept:
+        return without(text, keys[:-1], kept)
+    return text[: opening + 1] + kept.get(pointer(keys[:-1]), "") + text[closing:]
 
 
-def container(text: str, keys: Keys) -> tuple[int, list[Member]]:
-    """Where an object or an array opens, and its members."""
-    opening = skip(SPACE, text, 0)
+def pointer(keys: Keys) -> str:
+    return "".join(f"/{key}" for key in keys)
+
+
+def container(text: str, keys: Keys) -> Container:
+    bare = without_comments(text)
+    found = _container_at(bare, skip(SPACE, bare, 0))
     for key in keys:
-        members = _members_at(text, opening)
-        opening = members[_last_index(members, key)].value_start
-    return opening, _members_at(text, opening)
+        found = _container_at(bare, found.members[_last_index(found.members, key)].value_start)
+    return found
 
 
-def _members_at(text: str, opening: int) -> list[Member]:
+def _container_at(text: str, opening: int) -> Container:
     decode = json.JSONDecoder().raw_decode
     members: list[Member] = []
     end = opening + 1
@@ -72,7 +111,7 @@ def _members_at(text: str, opening: int) -> list[Member]:
         value_start = skip(PUNCTUATION, text, key_end)
         _, end = decode(text, value_start)
         members.append(Member(key, start, value_start, end))
-    return members
+    return Container(opening, start, members)
 
 
 def _last_index(members: list[Member], key: str | int) -> int:

@@ -27,6 +27,7 @@ class Home:
         self.waiting = self.feed / "waiting.json"
         self.folders = self.feed / "folders.json"
         self.joins = self.feed / "joins.json"
+        self.origins = self.feed / "origins.json"
         self.sightings = self.feed / "sightings"
         self.guards = self.feed / "guards.json"
         self.hints = self.feed / "hints.json"

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from rowen.agents.claude.settings import OWN_COMMAND
+from rowen.agents.hooks_file import OWN_COMMAND
 from rowen.agents.registry import reader_for
 from rowen.agents.signs import runs_rowen
 from tests.support.other_agents import Chat, Rollout

@@ -1,0 +1,23 @@
+"""Rowen's hooks in Codex CLI."""
+
+from rowen.agents.codex import reader
+from rowen.agents.installer import END, START, Installer, Trigger
+
+INSTALLER = Installer(
+    agent="codex",
+    title="Codex CLI",
+    folder=lambda: reader.folders()[0].parent,
+    hooks_file="hooks.json",
+    triggers=(
+        Trigger("SessionStart", START),
+        Trigger("SubagentStart", "subagent-start"),
+        Trigger("UserPromptSubmit", "prompt"),
+        Trigger("PreToolUse", "pre-tool"),
+        # A patch that fails fires nothing, so only commands can earn a hint.
+        Trigger("PostToolUse", "post-tool", matcher="^Bash$"),
+        Trigger("Stop", "stop"),
+        # Codex warns of a longer one at every start.
+        Trigger("SessionEnd", END, timeout_seconds=3),
+    ),
+    last_step="Codex skips a new or changed hook until you trust it: start `codex`, type /hooks.",
+)

@@ -1,0 +1,31 @@
+"""Rowen's hooks in GitHub Copilot CLI, where they have a file of their own."""
+
+import os
+from pathlib import Path
+
+from rowen.agents.installer import END, START, Installer, Json, Trigger
+
+
+def _entry(trigger: Trigger, command: str) -> Json:
+    return {"type": "command", "bash": command, "timeoutSec": trigger.timeout_seconds}
+
+
+INSTALLER = Installer(
+    agent="copilot",
+    title="Copilot CLI",
+    folder=lambda: Path(os.environ.get("COPILOT_HOME") or "~/.copilot").expanduser(),
+    hooks_file="hooks/rowen.json",
+    triggers=(
+        Trigger("sessionStart", START),
+        Trigger("subagentStart", "subagent-start"),
+        Trigger("userPromptSubmitted", "prompt"),
+        Trigger("preToolUse", "pre-tool"),
+        # To Copilot, a command that ran is a success, whatever its exit code.
+        Trigger("postToolUse", "post-tool"),
+        Trigger("postToolUseFailure", "post-tool"),
+        Trigger("agentStop", "stop"),
+        Trigger("sessionEnd", END),
+    ),
+    entry=_entry,
+    new_file='{\n  "version": 1\n}\n',
+)

@@ -1,0 +1,39 @@
+"""Rowen's hooks in Gemini CLI."""
+
+from rowen.agents.gemini import reader
+from rowen.agents.installer import END, START, Installer, Json, Trigger, hook_group
+
+
+def _entry(trigger: Trigger, command: str) -> Json:
+    """Gemini counts in milliseconds, and shows a hook's whole command unless it has a name."""
+    group = hook_group(trigger, command)
+    group["hooks"][0].update(name=f"rowen-{trigger.event}", timeout=trigger.timeout_seconds * 1000)
+    return group
+
+
+def _off_switch(settings: Json) -> str | None:
+    match settings:
+        case {"hooksConfig": {"enabled": False}}:
+            return "hooksConfig.enabled"
+    return None
+
+
+INSTALLER = Installer(
+    agent="gemini",
+    title="Gemini CLI",
+    folder=lambda: reader.folders()[0].parent,
+    hooks_file="settings.json",
+    # There is no event for a subagent's start: it is briefed at the call that starts it.
+    triggers=(
+        Trigger("SessionStart", START),
+        Trigger("BeforeAgent", "prompt"),
+        Trigger("BeforeTool", "pre-tool"),
+        # What is said after the failure of any other tool does not reach the model.
+        Trigger("AfterTool", "post-tool", matcher="^run_shell_command$"),
+        Trigger("AfterAgent", "stop"),
+        Trigger("SessionEnd", END),
+    ),
+    entry=_entry,
+    allows_comments=True,
+    off_switch=_off_switch,
+)

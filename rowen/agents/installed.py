@@ -1,0 +1,33 @@
+"""The agents that Rowen has hooks for, and which of them are set up on this machine."""
+
+from contextlib import suppress
+
+from rowen.agents.claude import settings as claude
+from rowen.agents.codex import settings as codex
+from rowen.agents.copilot import settings as copilot
+from rowen.agents.gemini import settings as gemini
+from rowen.agents.hooks_file import HooksFile
+from rowen.agents.installer import Installer
+from rowen.errors import RowenError
+
+INSTALLERS = {one.INSTALLER.agent: one.INSTALLER for one in (claude, codex, gemini, copilot)}
+
+
+def found_agents() -> list[Installer]:
+    """With none found it is Claude Code, which an editor may run without it being on the PATH."""
+    return [one for one in INSTALLERS.values() if one.is_found()] or [claude.INSTALLER]
+
+
+def user_file(installer: Installer) -> HooksFile:
+    return HooksFile(installer, installer.hooks_path())
+
+
+def agents_with_hooks() -> list[Installer]:
+    """Those whose user-wide settings have Rowen's hooks or plugin. Only files are read."""
+    agents = []
+    for file in map(user_file, INSTALLERS.values()):
+        with suppress(RowenError, OSError):
+            text = file.read()
+            if file.has_hook(text) or file.has_plugin_for(text):
+                agents.append(file.installer)
+    return agents
