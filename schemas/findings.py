@@ -74,6 +74,12 @@ class Candidate(Struct, kw_only=True):
     outcome: Outcome | None = None
     """None until it has been consolidated."""
     finding_id: str | None = None
+    failed_program: str | None = None
+    """Set for a tool error whose fix can be a hint. Empty if the tool was not a shell."""
+    failed_words: list[str] = []
+    """The subcommands of that call, and its arguments at fault."""
+    sign_of_fix: str = ""
+    """What a command holds if it has the fix already."""
 
 
 class Finding(Struct, kw_only=True):

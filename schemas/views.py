@@ -179,6 +179,8 @@ class Choice(Struct):
     everywhere_rank: int | None = None
     reversed_by: str | None = None
     conflict: str | None = None
+    is_only_hinted: bool = False
+    """Whether it is told after an error, and not at the start."""
 
 
 class Advice(Struct):
@@ -191,11 +193,35 @@ class Advice(Struct):
     rank: int
 
 
+class Mending(Struct):
+    """How one session mended an error."""
+
+    project: str
+    program: str
+    words: list[str]
+    unless: str
+    quote: str
+    fix: str
+
+
+class Hint(Struct):
+    """A row of `hints`: advice, with the call and the error that set it off."""
+
+    finding_id: str
+    project: str
+    text: str
+    program: str
+    words: list[str]
+    unless: str
+    error: str
+
+
 class Selection(Struct):
     choices: list[Choice]
     """By finding id."""
     advice: list[Advice]
     """By project and rank."""
+    hints: list[Hint] = []
 
 
 class Verdict(Struct):

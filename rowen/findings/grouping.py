@@ -56,7 +56,11 @@ def _kind(class_: str) -> str:
 def is_enough(evidence: Sequence[Candidate], lineages: Mapping[str, str]) -> bool:
     """Whether some candidates of one cause make a finding."""
     sessions = {lineages[candidate.session_id] for candidate in evidence}
-    return len(sessions) >= SESSIONS_TO_OPEN or any(one.standing for one in evidence)
+    if len(sessions) >= SESSIONS_TO_OPEN or any(one.standing for one in evidence):
+        return True
+    # A hint is given only when its error comes again, and that is the second session.
+    has_hint = any(one.failed_program is not None for one in evidence)
+    return has_hint and best_worded(evidence).wording.instructive
 
 
 def best_worded(evidence: Sequence[Candidate]) -> Candidate:

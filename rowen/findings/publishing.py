@@ -24,6 +24,7 @@ from rowen.register.selection import (
     dropped_decisions,
     load_active_issues,
     load_advice,
+    load_hints,
     load_selection,
     project_directories,
     reversals,
@@ -97,6 +98,7 @@ def export_active(register: Register) -> None:
     with hold(register.home, "write", WRITE_LOCK_WAIT_SECONDS), register.read() as db:
         export_joins(register.home, stored_joins(db))
         write_atomically(register.home.advice, json.dumps(_advice_by_project(db)))
+        write_atomically(register.home.hints, json.dumps(_hints_by_project(db)))
         write_atomically(register.home.waiting, json.dumps(count_waiting(db)))
         write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
@@ -106,8 +108,16 @@ def _advice_by_project(db: Connection) -> dict[str, dict[str, str]]:
     """A project that is told nothing is listed too, or it would be told what any other is."""
     lines: dict[str, dict[str, str]] = {project: {} for project in project_directories(db)}
     for advice in load_advice(db):
-        lines.setdefault(advice.project, {})[advice.finding_id] = advice.text
+        if advice.moment == "start":
+            lines.setdefault(advice.project, {})[advice.finding_id] = advice.text
     return lines
+
+
+def _hints_by_project(db: Connection) -> dict[str, list[Row]]:
+    hints: dict[str, list[Row]] = {}
+    for hint in load_hints(db):
+        hints.setdefault(hint.project, []).append(asdict(hint))
+    return hints
 
 
 def active_issues(db: Connection) -> list[Row]:
@@ -124,7 +134,7 @@ def as_json(issues: list[Row]) -> str:
 def is_export_stale(db: Connection, register: Register) -> bool:
     """Whether the register, the hook's logs or a project's rule files have news to export."""
     home = register.home
-    files = (home.active_issues, home.advice, register.path)
+    files = (home.active_issues, home.advice, home.hints, register.path)
     if not all(map(Path.exists, files)) or home.has_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns

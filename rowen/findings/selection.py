@@ -1,16 +1,17 @@
 """Choosing the advice: the open findings that tell an agent something new, within a budget."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from rowen.feed.text import advice_line, lines_that_fit
+from rowen.findings.hints import choose_hints
 from rowen.findings.suggestions import rank_suggestions
 from rowen.findings.written_rules import WrittenRules
-from rowen.register.selection import latest_verdicts, open_findings, project_directories
+from rowen.register.selection import latest_verdicts, mendings_by_finding, open_findings, project_directories
 from rowen.register.store import Connection
 from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
-from rowen.schemas.views import Advice, Choice, FindingView, OpenFinding, Selection, Verdict
+from rowen.schemas.views import Advice, Choice, FindingView, Hint, Mending, OpenFinding, Selection, Verdict
 from rowen.text import counted
 from rowen.text.polarity import are_opposed, say_the_same
 
@@ -28,7 +29,7 @@ def select(db: Connection, tokens: int) -> Selection:
     findings, directories = open_findings(db), project_directories(db)
     projects = {*directories, *(finding.project for finding in findings)}
     rules = {name: WrittenRules(directories.get(name, [name])) for name in projects}
-    return choose(findings, rules, tokens, latest_verdicts(db))
+    return choose(findings, rules, tokens, latest_verdicts(db), mendings_by_finding(db))
 
 
 def choose(
@@ -36,13 +37,21 @@ def choose(
     rules: Mapping[str, WrittenRules],
     tokens: int,
     verdicts: Sequence[Verdict] = (),
+    mendings: Mapping[str, Sequence[Mending]] | None = None,
 ) -> Selection:
     """Each project is told its own findings, and those that hold everywhere."""
     ordered = sorted(findings, key=importance)
     choices: dict[str, Choice] = {}
     fit: dict[str, list[OpenFinding]] = defaultdict(list, {name: [] for name in rules})
+    hints: list[Hint] = []
+    only_hinted: list[OpenFinding] = []
     for finding in ordered:
-        if reason := _why_unfit(finding):
+        mended = (mendings or {}).get(finding.id, ())
+        own_hints = choose_hints(finding, mended, rules.get(finding.project, WrittenRules(())))
+        hints += own_hints
+        if own_hints and precedence(finding) == 2:
+            only_hinted.append(finding)
+        elif reason := _why_unfit(finding):
             choices[finding.id] = Choice(finding.id, None, reason)
         else:
             fit[finding.project].append(finding)
@@ -59,8 +68,32 @@ def choose(
         told = (finding for finding in own if finding.id in lines)
         for rank, finding in enumerate(told, 1):
             choices[finding.id].rank = rank
+    choices |= _hinted_choices(only_hinted, ordered, choices)
     rank_suggestions([one for one in ordered if _is_guess(one)], ordered, choices, rules, verdicts)
-    return Selection([choices[finding_id] for finding_id in sorted(choices)], advice)
+    advice = _with_hints(advice, hints)
+    return Selection([choices[finding_id] for finding_id in sorted(choices)], advice, hints)
+
+
+def _hinted_choices(
+    hinted: Sequence[OpenFinding], findings: Sequence[OpenFinding], choices: Mapping[str, Choice]
+) -> dict[str, Choice]:
+    """They rank after what their project is told at the start."""
+    told = Counter(one.project for one in findings if one.id in choices and choices[one.id].rank)
+    made = {}
+    for finding in hinted:
+        told[finding.project] += 1
+        reason = f"when its error comes again; seen in {counted(finding.sessions, 'session')}"
+        made[finding.id] = Choice(finding.id, told[finding.project], reason, is_only_hinted=True)
+    return made
+
+
+def _with_hints(advice: Sequence[Advice], hints: Sequence[Hint]) -> list[Advice]:
+    told, after_errors = Counter(one.project for one in advice), []
+    lines = dict.fromkeys((hint.finding_id, hint.project, hint.text) for hint in hints)
+    for finding_id, project, text in lines:
+        told[project] += 1
+        after_errors.append(Advice(finding_id, project, "error", text, told[project]))
+    return sorted([*advice, *after_errors], key=lambda one: (one.project, one.rank))
 
 
 def _choose_for_project(

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from msgspec.structs import asdict
 
-from rowen.register.rows import insert, records
+from rowen.register.rows import grouped, insert, records
 from rowen.register.store import Connection, literal
-from rowen.schemas.views import ActiveIssue, Advice, Choice, OpenFinding, Selection, Verdict
+from rowen.schemas.views import ActiveIssue, Advice, Choice, Hint, Mending, OpenFinding, Selection, Verdict
 
 # Findings and lineages stand in one line, latest first, so that a running count serves them all.
 OPEN_FINDINGS = """
@@ -46,6 +46,12 @@ VERDICTS = """
       AND (status = 'misfiled' OR tier = 'human-reviewed')
     ORDER BY created_at DESC, id LIMIT 500
 """
+MENDINGS = """
+    SELECT DISTINCT finding_id, lineage_id, project, failed_program AS program,
+           failed_words AS words, sign_of_fix AS unless, quote, how_to_apply AS fix
+    FROM stored_candidates JOIN sessions USING (session_id)
+    WHERE failed_program IS NOT NULL AND finding_id IS NOT NULL ORDER BY ALL
+"""
 # A session inherits what was said in its lineage before it forked, but not a sibling fork's turns.
 DROPPED = """
     SELECT s.project, s.session_id, c.how_to_apply
@@ -83,14 +89,24 @@ def latest_verdicts(db: Connection) -> list[Verdict]:
     return records(db, Verdict, VERDICTS)
 
 
+def mendings_by_finding(db: Connection) -> dict[str, list[Mending]]:
+    return grouped(db, Mending, MENDINGS)
+
+
 def load_selection(db: Connection) -> Selection:
-    return Selection(records(db, Choice, "FROM selection ORDER BY finding_id"), load_advice(db))
+    choices = records(db, Choice, "FROM selection ORDER BY finding_id")
+    return Selection(choices, load_advice(db), load_hints(db))
+
+
+def load_hints(db: Connection) -> list[Hint]:
+    return records(db, Hint, "FROM hints ORDER BY rowid")
 
 
 def save_selection(db: Connection, selection: Selection) -> None:
-    db.execute("DELETE FROM selection; DELETE FROM stored_advice")
+    db.execute("DELETE FROM selection; DELETE FROM stored_advice; DELETE FROM hints")
     insert(db, "selection", map(asdict, selection.choices))
     insert(db, "stored_advice", map(asdict, selection.advice))
+    insert(db, "hints", map(asdict, selection.hints))
 
 
 def load_advice(db: Connection, project: str | None = None) -> list[Advice]:

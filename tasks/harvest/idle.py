@@ -26,6 +26,7 @@ ENDED_AFTER_SECONDS = 3600
 DETECTOR_SOURCES = (
     "agents/signs.py",
     "data/detectors/*",
+    "feed/hints.py",
     "schemas/lineage.py",
     "tasks/harvest/check.py",
     "tasks/harvest/detectors/*.py",
@@ -87,6 +88,7 @@ class IdleShortcut:
             home.register,
             home.active_issues,
             home.advice,
+            home.hints,
             *rule_files(directories),
         )
         return hashlib.sha256(f"{self.inputs}{stamps(map(str, files))!a}".encode()).hexdigest()

@@ -115,8 +115,8 @@ def other_option(case: Case, worked: Step) -> str | None:
     if not case.culprit and "-i" in failed and re.search(r"-i (''|\"\")", " ".join(worked.words)):
         return f"Write `{name} -i ''` to edit in place, since this `{name}` needs the argument."
     options = [_options(step) for step in (case.step, worked)]
-    blamed = [one for one in options[0] - options[1] if _holds_option(one, case.culprit)]
-    if len(blamed) != 1 or any(_holds_option(one, case.culprit) for one in options[1]):
+    blamed = [one for one in options[0] - options[1] if holds_option(one, case.culprit)]
+    if len(blamed) != 1 or any(holds_option(one, case.culprit) for one in options[1]):
         return None
     if (swap := _only_swap(failed, worked.words)) and (new := OPTION.match(swap[1])):
         return f"Pass `{new[0]}` to `{name}` instead of `{blamed[0]}`, which it does not take."
@@ -133,7 +133,7 @@ def _options(step: Step) -> set[str]:
     return {option[0] for word in step.words if (option := OPTION.match(word))}
 
 
-def _holds_option(option: str, culprit: str) -> bool:
+def holds_option(option: str, culprit: str) -> bool:
     letter = culprit.lstrip("-").lower()
     is_bundled = len(letter) == 1 and option[1] != "-" and letter in option.lower()
     return is_bundled or is_culprit(option, culprit)

@@ -14,11 +14,11 @@ from rowen.tasks.harvest.detectors.commands import is_culprit
 from rowen.tasks.harvest.detectors.differences import KINDS, REMOVALS, Case
 from rowen.tasks.harvest.detectors.failures import Failure, is_failure
 from rowen.tasks.harvest.detectors.steps import Step, read_steps
+from rowen.tasks.harvest.detectors.triggers import CODE, Trigger, shell_trigger
 
 CALLS_TO_FIX = 6
 INSTALLS = re.compile(r"\b(?:install|(?:uv|poetry|p?npm|yarn|bun) (?:add|sync|ci|i))\b")
 ASKS_FOR_HELP = frozenset({"--help", "-h", "help"})
-CODE = re.compile(r"`([^`]*)`")
 SHOWABLE = re.compile(r"[\w ./:=@+~$*?\['\"\\-]{1,70}", re.ASCII)
 ONE_OFF = re.compile(r"://|\b(?:te?mp|scratch\w*|worktrees?|var/folders)\b|[\da-f]{7}|\d{4}", re.I)
 # What destroys, overrules a check or holds a secret; and safeguards, which must not be dropped.
@@ -44,6 +44,7 @@ class Fix(NamedTuple):
     advice: str
     call: Event
     """The call that worked."""
+    trigger: Trigger
 
 
 class Verdict(NamedTuple):
@@ -127,7 +128,8 @@ class History:
                 if step.is_checked or (step.is_heard and (is_loud or kind in REMOVALS)):
                     for case in cases:
                         if advice := KINDS[kind](case, step):
-                            yield case, Fix(without_home_paths(advice), call)
+                            trigger = shell_trigger(case, step, advice)
+                            yield case, Fix(without_home_paths(advice), call, trigger)
 
     def _works_too(self, case: Case, failure: Failure, is_loud: bool) -> bool:
         """Whether what the error blames also worked, at any time, with no more preparation."""
@@ -157,7 +159,8 @@ class History:
                 advice = f"Open `{name}` instead of `{failure.culprit}`, which does not exist."
             else:
                 continue
-            return Verdict(Fix(advice, other) if is_fit_to_tell(advice) else None)
+            fix = Fix(advice, other, Trigger("", [failure.culprit]))
+            return Verdict(fix if is_fit_to_tell(advice) else None)
         return Verdict()
 
 

@@ -18,6 +18,7 @@ from rowen.tasks.harvest.detectors.commands import (
 from rowen.tasks.harvest.detectors.failures import Failure, diagnose, is_failure, tool_name
 from rowen.tasks.harvest.detectors.fixes import History, Verdict
 from rowen.tasks.harvest.detectors.quoting import line_at
+from rowen.tasks.harvest.detectors.triggers import telling_line
 
 NEARBY_EVENTS = 120
 FAILURES_IN_A_LOOP = 3
@@ -45,21 +46,28 @@ def _failure_candidate(
 ) -> Candidate:
     wording, related = failure.wording, [call.event_id] if call.text else []
     confidence = SELF_CORRECTING if failure.is_self_correcting else UNFIXED
+    at = failure.at
     if verdict.fix:
+        at = at if failure.is_known else telling_line(error.text, at, verdict.fix.advice)
         wording = replace(wording, how_to_apply=verdict.fix.advice, instructive=True)
         related, confidence = [*related, verdict.fix.call.event_id], FIXED
     elif verdict.is_refuted:
         wording = replace(wording, why=f"{wording.why} At another time, the same thing worked.")
         confidence = REFUTED
-    return lineage.candidate(
+    candidate = lineage.candidate(
         error,
         "friction",
         failure.cause,
-        line_at(error.text, failure.at),
+        line_at(error.text, at),
         wording,
         confidence=confidence,
         related_event_ids=related,
     )
+    # A trigger that misses its own error would take the fix from the briefing, and never tell it.
+    if verdict.fix and verdict.fix.trigger.fits(call.text, error.text, candidate.quote):
+        program, words, unless = verdict.fix.trigger
+        return replace(candidate, failed_program=program, failed_words=words, sign_of_fix=unless)
+    return candidate
 
 
 def retry_loops(lineage: Lineage) -> Iterator[Candidate]:

@@ -120,11 +120,11 @@ def test_later_sessions_bring_the_fix_and_then_silence_it(rowen, query, tmp_path
     def advice_after(name, *later):
         session(tmp_path, "python a.py", NO_PYTHON, *later, name=name)
         rowen("harvest", tmp_path)
-        return query("SELECT text FROM advice")
+        return query("SELECT moment, text FROM advice")
 
     session(tmp_path, "python a.py", NO_PYTHON)
     assert advice_after("s2") == []
-    assert advice_after("s3", "python3 a.py") == [(FIXES[2][-1],)]
+    assert advice_after("s3", "python3 a.py") == [("error", FIXES[2][-1])]
     assert advice_after("s4", "python b.py") == []
 
 
