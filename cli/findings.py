@@ -6,7 +6,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rowen.cli.options import add_json, project_to_show
 from rowen.cli.output import fields, say, say_json, say_table, warn
@@ -17,6 +17,7 @@ from rowen.text import clip, clip_middle, counted, one_line
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from rowen.schemas.guards import StoredGuard
     from rowen.schemas.views import (
         Effect,
         FindingDetail,
@@ -142,6 +143,7 @@ def day(moment: datetime | None) -> str:
 
 
 def _run_active(arguments: Namespace) -> int:
+    from rowen.feed.hints import exported_hints
     from rowen.feed.text import briefing, exported_advice, lines_that_fit
     from rowen.findings.effects import project_name
     from rowen.home.settings import read_config
@@ -153,14 +155,26 @@ def _run_active(arguments: Namespace) -> int:
     by_id = {finding.id: finding for finding in findings}
     lines = {} if is_excluded else lines_that_fit(exported_advice(home, project), tokens)
     told = [by_id[finding_id] for finding_id in lines if finding_id in by_id]
+    hints = [] if is_excluded else exported_hints(home, project)
+    hinted = {one["finding_id"]: one["text"] for one in hints if one["finding_id"] in by_id}
     if arguments.json:
-        ranked = enumerate(told, 1)
-        say_json([fields(one) | {"rank": rank, "text": lines[one.id]} for rank, one in ranked])
+        entries = [fields(one) | {"text": lines[one.id], "moment": "start"} for one in told]
+        entries += [
+            fields(by_id[finding_id]) | {"text": text, "moment": "error"}
+            for finding_id, text in hinted.items()
+            if finding_id not in lines
+        ]
+        say_json([entry | {"rank": rank} for rank, entry in enumerate(entries, 1)])
         return 0
     if is_excluded:
         say("This folder is excluded in config.toml, so its agent is told nothing.")
         return 0
-    say(briefing(home, project, tokens) or f"The agent in {project_name(project)} is told nothing.")
+    guards = _guards_on(home, project)
+    nothing = "nothing at the start of a session" if hints or guards else "nothing"
+    say(
+        briefing(home, project, tokens)
+        or f"The agent in {project_name(project)} is told {nothing}."
+    )
     if told:
         say(f"\nWhy the agent in {project_name(project)} is told that:")
         where = {EVERYWHERE: "holds everywhere; "}
@@ -173,9 +187,29 @@ def _run_active(arguments: Namespace) -> int:
             for one in told
         ]
         say_table(("id", "line", "why"), rows)
+    _say_hints(hints)
+    if guards:
+        say("\nAt a call or a stop, by the guards that are on:")
+        say_table(("guard", "at a", "says"), [(one.id, one.moment, one.say) for one in guards])
     _say_conflicts(findings)
-    _say_untold([finding for finding in findings if finding.id not in lines])
+    _say_untold([one for one in findings if one.id not in lines and one.id not in hinted])
     return 0
+
+
+def _guards_on(home: Home, project: str) -> list[StoredGuard]:
+    from rowen.register.guards import enabled_guards
+    from rowen.register.store import Register
+    from rowen.schemas.findings import EVERYWHERE
+
+    with Register(home).read() as db:
+        return [guard for guard in enabled_guards(db) if guard.project in (project, EVERYWHERE)]
+
+
+def _say_hints(hints: list[dict[str, Any]]) -> None:
+    if hints:
+        say("\nAfter an error, once in a session:")
+    for finding_id, text in dict.fromkeys((hint["finding_id"], hint["text"]) for hint in hints):
+        say(f"{finding_id}  {text}")
 
 
 def _is_excluded(home: Home, name: str) -> bool:

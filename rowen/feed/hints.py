@@ -4,11 +4,17 @@ This runs after every shell call of an agent that gives no exit code, so it impo
 goes by the command and the output alone.
 """
 
+from __future__ import annotations
+
 import json
 import re
-from collections.abc import Iterator, Sequence
 
 from rowen.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
 
 # An error stands at either end of a long output.
 EDGE_CHARACTERS = 20_000
@@ -29,15 +35,17 @@ STEP_START = (
 
 def hint_for(home: Home, project: str, command: str, output: str) -> tuple[str, str] | None:
     """The finding and the fix for a call's error. `command` may be a path or a skill's name."""
-    try:
-        hints = json.loads(home.hints.read_bytes()).get(project, [])
-    except FileNotFoundError:
-        return None
-    for hint in hints:
+    for hint in exported_hints(home, project):
         is_same = is_same_call(command, hint["program"], hint["words"], hint["unless"])
         if is_same and shows_error(output, hint["error"]):
             return hint["finding_id"], hint["text"]
     return None
+
+
+def exported_hints(home: Home, project: str) -> list[dict[str, Any]]:
+    """A project's rows of the table `hints`, as last exported."""
+    exported = json.loads(home.hints.read_bytes()) if home.hints.exists() else {}
+    return list(exported.get(project, []))
 
 
 def is_same_call(command: str, program: str, words: Sequence[str], unless: str) -> bool:

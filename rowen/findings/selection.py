@@ -8,10 +8,24 @@ from rowen.feed.text import advice_line, lines_that_fit
 from rowen.findings.hints import choose_hints
 from rowen.findings.suggestions import rank_suggestions
 from rowen.findings.written_rules import WrittenRules
-from rowen.register.selection import latest_verdicts, mendings_by_finding, open_findings, project_directories
+from rowen.register.selection import (
+    latest_verdicts,
+    mendings_by_finding,
+    open_findings,
+    project_directories,
+)
 from rowen.register.store import Connection
 from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
-from rowen.schemas.views import Advice, Choice, FindingView, Hint, Mending, OpenFinding, Selection, Verdict
+from rowen.schemas.views import (
+    Advice,
+    Choice,
+    FindingView,
+    Hint,
+    Mending,
+    OpenFinding,
+    Selection,
+    Verdict,
+)
 from rowen.text import counted
 from rowen.text.polarity import are_opposed, say_the_same
 

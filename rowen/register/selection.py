@@ -6,7 +6,16 @@ from msgspec.structs import asdict
 
 from rowen.register.rows import grouped, insert, records
 from rowen.register.store import Connection, literal
-from rowen.schemas.views import ActiveIssue, Advice, Choice, Hint, Mending, OpenFinding, Selection, Verdict
+from rowen.schemas.views import (
+    ActiveIssue,
+    Advice,
+    Choice,
+    Hint,
+    Mending,
+    OpenFinding,
+    Selection,
+    Verdict,
+)
 
 # Findings and lineages stand in one line, latest first, so that a running count serves them all.
 OPEN_FINDINGS = """

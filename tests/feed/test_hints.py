@@ -126,5 +126,5 @@ def test_one_mended_session_gives_a_hint_and_no_line_at_the_start(rowen, query, 
 
     rowen("promote", finding_id)
     assert query("SELECT moment FROM advice") == [("start",), ("error",)]
-    rowen("close", finding_id)
+    assert rowen("close", finding_id, "--reason", "Installed.").code == 0
     assert hint_for(home, project, "python b.py", NO_PYTHON) is None
