@@ -1,9 +1,11 @@
 """Public modules that have moved. An old import path gives the very module at the new one."""
 
 import sys
-from importlib import import_module
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+
+TYPE_CHECKING = False  # Every hook loads this module, so it imports nothing until it is needed.
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
 
 MOVED = {
     "rowen.edits": "rowen.files.edits",
@@ -22,14 +24,18 @@ MOVED = {
 class MovedImporter:
     """A finder and loader for `sys.meta_path`."""
 
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object, target: object = None) -> "ModuleSpec | None":
         if name not in MOVED:
             return None
+        from importlib.machinery import ModuleSpec
+
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
-    def create_module(self, spec: ModuleSpec) -> None:
+    def create_module(self, spec: "ModuleSpec") -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
+        from importlib import import_module
+
         if new_name := MOVED[module.__name__]:
             sys.modules[module.__name__] = import_module(new_name)

@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.agents.adapter import FileAdapter
-from rowen.agents.claude.hook import Session
+from rowen.agents.claude.hook import Dialect
 from rowen.agents.codex import reader as codex
 from rowen.agents.source import Cursor
+from rowen.feed.folders import folder_at
 from rowen.feed.sightings import seen_identity
-from rowen.feed.start import context_for
+from rowen.feed.start import for_session
 from rowen.findings.moving import due_moves, move
 from rowen.findings.publishing import changing_findings
 from rowen.home.settings import Projects
@@ -63,7 +64,8 @@ def store(register, *folders, findings=()):
 
 
 def start(home, folder):
-    return context_for(home, Session(json.dumps({"session_id": "s", "cwd": str(folder)}).encode()))
+    message = Dialect("session-start", {"session_id": "s", "cwd": str(folder)})
+    return for_session(home, message, folder_at(home, str(folder)))
 
 
 def test_a_recorded_remote_is_carried_without_its_login(tmp_path):

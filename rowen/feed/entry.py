@@ -1,10 +1,15 @@
-"""The script that an agent runs for a hook."""
+"""The script that an agent runs: `python -P -S entry.py hook EVENT --agent AGENT --home DIR`.
 
-import site
+With `-S`, Python has not yet looked for installed packages. Most calls end before that is needed.
+"""
+
+import os
 import sys
 
 if __name__ == "__main__":
-    site.main()
-    from rowen.cli.main import main
+    above_package = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    sys.path.append(above_package)
+    from rowen.feed.quick import run_hook
 
-    sys.exit(main())
+    _, _, event, _, agent, _, home = sys.argv
+    run_hook(home, event, agent)

@@ -1,125 +1,65 @@
-"""The session-start hook. It reads files that a harvest exported, and never the register."""
+"""The briefing of a session or a subagent. It reads exported files, and never the register."""
 
 import json
-import os
 import time
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Collection
 
-from rowen.agents.claude.hook import Session
+from rowen.agents.message import Message
 from rowen.feed import sightings, text
+from rowen.feed.folders import Folder
+from rowen.feed.state import SessionState, log_record
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
 
-MAX_FOLDERS_CACHED = 200
 
-
-def context_for(home: Home, session: Session) -> str:
-    """What the agent is told; empty if there is nothing to tell."""
-    sections = [overdue_warning(home)]
-    if home.path.exists():
-        folder = _cached_folder(home, session.first_directory)
-        if folder.project is None:
-            return ""
-        if session.id and folder.identity != session.first_directory:
-            sightings.note(home, session.id, session.first_directory, folder.identity)
-        lines = text.lines_that_fit(text.exported_advice(home, folder.project), folder.tokens)
-        is_told = not is_held_out(session.id, folder.holdout)
-        if lines and session.id:
-            _log_delivery(home, session, lines, is_told, folder.holdout)
-        told = set(lines.values()) if is_told else set()
-        dropped = [
-            one for one in dropped_decisions(home, session, folder.project) if one not in told
-        ]
-        sections[:0] = [
-            text.section(text.ADVICE_HEADING, lines if is_told else {}),
-            text.section(text.DROPPED_HEADING, text.dropped_lines(dropped, folder.tokens)),
-        ]
-    return "\n\n".join(filter(None, sections))
-
-
-def is_held_out(session_id: str, holdout: float) -> bool:
-    """Decided by the id's hash, so a compacted or resumed session gets the same answer."""
-    if not (holdout and session_id):
-        return False
-    import hashlib
-
-    return int.from_bytes(hashlib.sha256(session_id.encode()).digest()[:4]) < holdout * 2**32
-
-
-def dropped_decisions(home: Home, session: Session, project: str) -> list[str]:
-    if session.source != "compact" or not home.dropped_decisions.exists():
-        return []
-    return list(
-        json.loads(home.dropped_decisions.read_bytes()).get(project, {}).get(session.id, [])
+def for_session(home: Home, message: Message, folder: Folder) -> str:
+    """What a session is told when it starts, is resumed or was compacted. It may be empty."""
+    session_id = message.session_id
+    if session_id and folder.identity != message.first_directory:
+        sightings.note(home, session_id, message.first_directory, folder.identity)
+    lines = _advice(home, folder)
+    is_told = not folder.holds_out(session_id)
+    if lines and session_id:
+        delivery = {
+            "session_id": session_id,
+            "finding_ids": list(lines),
+            "at": time.time(),
+            "source": message.source,
+            "told": is_told,
+            "holdout": folder.holdout,
+        }
+        log_record(home.deliveries, delivery)
+    told = lines if is_told else {}
+    is_compacted = message.source == "compact"
+    return _joined(
+        text.section(text.ADVICE_HEADING, told),
+        said_earlier(home, session_id, folder, told.values()) if is_compacted else "",
+        f"[rowen notice] {warning}" if (warning := overdue_warning(home)) else "",
     )
 
 
-def _log_delivery(
-    home: Home, session: Session, finding_ids: Iterable[str], told: bool, holdout: float
-) -> None:
-    """One file per delivery, so that hooks and harvests need no lock."""
-    record = {
-        "session_id": session.id,
-        "finding_ids": list(finding_ids),
-        "at": time.time(),
-        "source": session.source,
-        "told": told,
-        "holdout": holdout,
-    }
-    draft = home.deliveries / f"{time.time_ns()}-{os.getpid()}.tmp"
-    # On a full disk the agent is still told.
-    with suppress(OSError):
-        home.deliveries.mkdir(exist_ok=True)
-        draft.write_text(json.dumps(record), encoding="ascii")
-        draft.replace(draft.with_suffix(".json"))
+def for_subagent(home: Home, message: Message, folder: Folder) -> str:
+    """What its session was told, and what the person has laid down since. No new delivery."""
+    told = {} if folder.holds_out(message.session_id) else _advice(home, folder)
+    return _joined(
+        text.section(text.ADVICE_HEADING, told),
+        said_earlier(home, message.session_id, folder, told.values()),
+    )
 
 
-class Folder:
-    """Not a dataclass, whose import alone would take a quarter of the hook's time."""
-
-    def __init__(self, project: str | None, identity: str, tokens: int, holdout: float) -> None:
-        self.project = project
-        """None if the folder is excluded."""
-        self.identity = identity
-        self.tokens = tokens
-        self.holdout = holdout
-
-
-def _cached_folder(home: Home, directory: str) -> Folder:
-    """A folder's project and settings, cached because finding them is slower than the hook."""
-    path, stamp = home.folders, _folder_stamp(home, Path(directory))
-    cached = {}
-    with suppress(OSError, ValueError):
-        cached = json.loads(path.read_bytes())
-    if (entry := cached.pop(directory, None)) and entry["stamp"] == stamp:
-        return Folder(**entry["folder"])
-
-    from rowen.files import write_atomically
-
-    folder = _inspect_folder(home, directory)
-    cached[directory] = {"stamp": stamp, "folder": vars(folder)}
-    with suppress(OSError):
-        write_atomically(path, json.dumps(dict(list(cached.items())[-MAX_FOLDERS_CACHED:])))
-    return folder
+def said_earlier(home: Home, session_id: str, folder: Folder, told: Collection[str]) -> str:
+    """The rules that the prompt hook heard, then what a harvest saw a summary leave out."""
+    said = [*reversed(SessionState(home, session_id).rules(folder.project))]
+    if home.dropped_decisions.exists():
+        by_project = json.loads(home.dropped_decisions.read_bytes())
+        said += by_project.get(folder.project, {}).get(session_id, [])
+    untold = [one for one in said if one not in told]
+    return text.section(text.DROPPED_HEADING, text.dropped_lines(untold, folder.tokens))
 
 
-def _folder_stamp(home: Home, directory: Path) -> list[int | None]:
-    """Changes with the settings, the joins, the remote, and the checkout that has the folder."""
-    marks = (folder / ".git" for folder in (directory, *directory.parents))
-    git = next((mark for mark in marks if mark.exists()), directory / ".git")
-    files = (home.config, home.joins, git / "config" if git.is_dir() else git)
-    return [file.stat().st_mtime_ns if file.exists() else None for file in files]
+def _advice(home: Home, folder: Folder) -> dict[str, str]:
+    return text.lines_that_fit(text.exported_advice(home, folder.project), folder.tokens)
 
 
-def _inspect_folder(home: Home, directory: str) -> Folder:
-    from rowen.home.settings import read_config
-    from rowen.projects import aliased, identify_folder, is_excluded
-    from rowen.projects.joins import load_joins
-
-    settings = read_config(home)
-    identity = identify_folder(directory)
-    place = (directory, identity, settings.projects)
-    project = None if is_excluded(*place) else aliased(*place, load_joins(home))
-    return Folder(project, identity, settings.feed.tokens, settings.feed.holdout)
+def _joined(*sections: str) -> str:
+    return "\n\n".join(filter(None, sections))

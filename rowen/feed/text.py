@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from rowen.home import Home
 from rowen.text import clip, one_line, printable
 
-ADVICE_HEADING = "Lessons from earlier sessions in this project (kept by Rowen):"
-DROPPED_HEADING = "The user said this earlier in this session, and a summary left it out:"
+ADVICE_TITLE = "Lessons from earlier sessions in this project (kept by Rowen)"
+# By the mark, the model knows who speaks, and a harvest knows that it was not the person.
+ADVICE_HEADING = "[rowen briefing] Lessons from earlier sessions in this project:"
+DROPPED_HEADING = "[rowen reminder] The user said this earlier in this session, newest first:"
 BLOCK_START, BLOCK_END = "<!-- rowen:start -->", "<!-- rowen:end -->"
 BYTES_PER_TOKEN = 4
 # Claude Code replaces a hook's text of over 10,000 characters with a file. Both lists and the
@@ -77,5 +79,5 @@ def agents_md(home: Home, project: str) -> str:
     leaks = LeakCheck(settings.privacy.private_tokens)
     lines = exported_advice(home, project)
     public = {finding_id: line for finding_id, line in lines.items() if not leaks.finds(line)}
-    listed = section(f"## {ADVICE_HEADING[:-1]}\n", lines_that_fit(public, settings.feed.tokens))
+    listed = section(f"## {ADVICE_TITLE}\n", lines_that_fit(public, settings.feed.tokens))
     return f"{BLOCK_START}\n{without_home_paths(listed)}\n{BLOCK_END}\n" if listed else ""

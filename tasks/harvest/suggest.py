@@ -25,9 +25,9 @@ from rowen.schemas.findings import (
 )
 from rowen.tasks.harvest.detectors.asks import Ask, Clause, Clauses, clauses_in, fitted_weights
 from rowen.tasks.harvest.detectors.quoting import digest
-from rowen.tasks.harvest.detectors.rules import without_preamble
 from rowen.tasks.harvest.detectors.wording import as_advice, as_title
 from rowen.tasks.harvest.idle import detector_version
+from rowen.text.rules import without_preamble
 
 Filing = list[tuple[Finding, Candidate]]
 

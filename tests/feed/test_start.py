@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.feed import text
-from rowen.feed.start import is_held_out
+from rowen.feed.folders import is_held_out
 from rowen.findings.publishing import refresh_active
 from rowen.home.cadence import record_cadence, stamp_file
 from tests.support.harvesting import files_of

@@ -1,25 +1,28 @@
-"""What Claude Code sends to a hook, and what it expects back.
+"""Claude Code's dialect of hooks."""
 
-This is imported before every session, so it uses only light modules of the standard library.
-"""
-
-import json
 import os
 
+from rowen.agents.message import Answer, Message
 
-class Session:
-    def __init__(self, message: bytes) -> None:
-        """An empty message, as when a person runs the hook, gives a session with no id."""
-        fields = json.loads(message) if message.strip() else {}
-        self.id = str(fields.get("session_id") or "")
-        self.source = str(fields.get("source") or "startup").lower()
-        self.transcript = str(fields.get("transcript_path") or "")
-        self.cwd = str(fields.get("cwd") or os.getcwd())
-        # The agent may have changed folder, but a session's project is that of its first.
+# A call that fails has an event of its own, and an answer under another name is dropped.
+FAILURE_EVENT = "PostToolUseFailure"
+
+
+class Dialect(Message):
+    agent = "claude"
+
+    def __init__(self, event: str, fields: dict[str, object]) -> None:
+        super().__init__(event, fields)
         self.first_directory = os.environ.get("CLAUDE_PROJECT_DIR") or self.cwd
+        self.has_failed = self.text("hook_event_name") == FAILURE_EVENT
 
+    def failure(self) -> str | None:
+        is_failure = self.has_failed and not self.fields.get("is_interrupt")
+        return self.text("error") if is_failure else None
 
-def start_answer(context: str) -> str:
-    """What a session-start hook prints to add `context` to the agent's prompt."""
-    answer = {"hookEventName": "SessionStart", "additionalContext": context}
-    return json.dumps({"hookSpecificOutput": answer})
+    def event_name(self) -> str:
+        return FAILURE_EVENT if self.has_failed else super().event_name()
+
+    def sent_back(self, reason: str) -> Answer:
+        """A decision would be shown twice, once as the hook's error."""
+        return self.with_context(reason)

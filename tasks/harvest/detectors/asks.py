@@ -15,7 +15,8 @@ from functools import cache, cached_property
 
 from rowen.data import DATA
 from rowen.schemas.turns import PastTurn
-from rowen.tasks.harvest.detectors.rules import (
+from rowen.text.polarity import are_opposed
+from rowen.text.rules import (
     LINE_CHARACTERS,
     go_on_terms,
     is_dangling,
@@ -23,8 +24,7 @@ from rowen.tasks.harvest.detectors.rules import (
     phrases,
     without_preamble,
 )
-from rowen.tasks.harvest.detectors.turns import own_sentences
-from rowen.text.polarity import are_opposed
+from rowen.text.sentences import own_sentences
 from rowen.text.similarity import terms
 
 WEIGHTS = DATA / "detectors" / "ask_weights.json"

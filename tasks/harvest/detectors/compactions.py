@@ -10,7 +10,6 @@ from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
-from rowen.tasks.harvest.detectors.rules import stated_rule, without_preamble
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
 from rowen.tasks.harvest.detectors.wording import (
     TITLE_CHARACTERS,
@@ -20,6 +19,7 @@ from rowen.tasks.harvest.detectors.wording import (
     stated_lesson,
 )
 from rowen.text import clip
+from rowen.text.rules import stated_rule, without_preamble
 from rowen.text.similarity import terms
 
 # A summary holds an instruction when one of its lines has this share of the instruction's terms.
@@ -95,7 +95,7 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
 def _lasting_instruction(turn: Turn) -> Instruction | None:
     """A rule or a refusal. An ordinary request need not outlast the work that it asks for."""
     is_decision = len(turn.words) <= MAX_DECISION_CHARACTERS and turn.cues & DECISION_CUES
-    rule = stated_rule(turn)
+    rule = stated_rule(turn.prompt.text, turn.sentences)
     if turn.prompt.form == "command" or not (rule or is_decision or turn.cues & RULE_CUES):
         return None
     lesson = rule_lesson(turn, rule) if rule else stated_lesson(turn)

@@ -12,31 +12,23 @@ from functools import cache, cached_property
 from rowen.data import DATA
 from rowen.schemas.events import Event
 from rowen.schemas.lineage import Lineage
+from rowen.text.sentences import BRIEF_CHARACTERS, UNSPACED, own_sentences
 from rowen.text.similarity import terms
 
 # People say what they think at the start of a turn, or after what they pasted.
 HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 200
-SCANNED_CHARACTERS, LOG_CHARACTERS = 20_000, 1000
-BRIEF_CHARACTERS = 300
+LOG_CHARACTERS = 1000
 TYPED_SHARE = 0.7
 RULE_CUES = frozenset({"henceforth", "absolute", "prefers", "forbids"})
 RULES_REMEMBERED = 30
-PASTED_BLOCK = re.compile(r'(```|""").*?(?:\1|\Z)', re.DOTALL)
-PASTED_LINE = re.compile(
-    r"\s{4}|\t|\s*(?:[>$#|{}<\[+❯⏺⎿│]|[-=*]{3}|\d\d[-:/]\d|\d{4}-|at \S+ ?\(|File \"|Traceback"
-    r"|\S{1,200}:\d+|\w{0,40}(?:Error|Exception):|ERROR|FAIL|WARN|npm (?:ERR|error)"
-    r"|(?:error|fatal|warning|panic)[:\[])"
-)
 MACHINE_FAILURE = re.compile(
     r"(?:Error|Exception|error|fatal|panic|failed)(?:\b ?[:\[]| TS\d)"
     r"|Traceback|FAIL|ERR(?:OR\b|[!_])"
     r"|Uncaught |Failed to |exit (?:code|status) [1-9]|command not found|\.\w{1,5}:\d+:\d+:"
 )
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
 
 # The dots in `.env` and `config.yaml` end no sentence.
 WORD_OR_MARK = re.compile(r"\w+|\.(?![\w/\\])|[^\w\s.*_`\"“”]")
-UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 APOSTROPHES = str.maketrans({"'": None, "’": None, "\n": " . ", "，": ",", "。": " . "})
 
 
@@ -148,14 +140,6 @@ def _said(prompt: Event) -> str:
 
 def is_change(event: Event) -> bool:
     return event.kind == "tool_call" and event.action in ("edit", "write", "delegate")
-
-
-def own_sentences(text: str) -> list[str]:
-    """A prompt's sentences, less the code, logs and quotations pasted into it."""
-    lines = PASTED_BLOCK.sub("\n", text[:SCANNED_CHARACTERS]).splitlines()
-    typed = (line for line in lines if not PASTED_LINE.match(line))
-    sentences = (part.strip() for line in typed for part in SENTENCE_END.split(line))
-    return [sentence for sentence in sentences if sentence]
 
 
 def normalised(text: str) -> str:

@@ -6,9 +6,9 @@ from typing import Self
 
 from rowen.schemas.findings import Scope
 from rowen.tasks.harvest.detectors.quoting import QUOTE_CHARACTERS, digest
-from rowen.tasks.harvest.detectors.rules import Rule, lasting_order, order_line, without_preamble
 from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, find_cues, normalised
 from rowen.text import clip
+from rowen.text.rules import Rule, lasting_order, order_line, without_preamble
 from rowen.text.similarity import terms
 
 SENTENCES_READ = 12

@@ -10,8 +10,8 @@ from functools import cache
 from typing import NamedTuple
 
 from rowen.data import DATA
-from rowen.tasks.harvest.detectors.turns import UNSPACED, Turn
 from rowen.text import one_line, printable
+from rowen.text.sentences import BRIEF_CHARACTERS, UNSPACED
 from rowen.text.similarity import terms
 
 LINE_CHARACTERS = 200
@@ -93,9 +93,9 @@ def go_on_terms() -> frozenset[str]:
     return frozenset(terms(_table()["go_on"]))
 
 
-def stated_rule(turn: Turn) -> Rule | None:
-    """The first lasting rule that a turn states. Nothing but the turn's own words decides it."""
-    sentences, text = turn.sentences, turn.prompt.text
+def stated_rule(text: str, sentences: list[str]) -> Rule | None:
+    """The first lasting rule that a turn states, given its text and its `own_sentences`."""
+    is_brief = len("\n".join(sentences)) <= BRIEF_CHARACTERS
     is_typed = sum(map(len, sentences)) <= TYPED_CHARACTERS and not HEADING.search(text)
     for at, sentence in enumerate(sentences):
         if not is_typed and EDGE_SENTENCES <= at < len(sentences) - EDGE_SENTENCES:
@@ -105,7 +105,7 @@ def stated_rule(turn: Turn) -> Rule | None:
             return rule
         # Below "Here is what it said:", the words are someone else's.
         is_quoted = any(one.endswith(":") and not _is_about_rules(one) for one in sentences[:at])
-        if is_typed and not is_quoted and (line := _absolute_line(sentence, turn.is_brief)):
+        if is_typed and not is_quoted and (line := _absolute_line(sentence, is_brief)):
             return Rule(line, sentence, False)
     return None
 
