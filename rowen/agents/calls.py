@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from rowen.agents.signs import notable_part, runs_rowen
+from rowen.agents.signs import is_own_denial, notable_part, runs_rowen, without_own_text
 from rowen.schemas.events import Action, Event, Form, Kind
 
 MAX_REMEMBERED = 64
+NOT_RUN = "The call was not run."
 # The arguments that say what a call does, under any agent's names. File contents are left out.
 SUBJECTS: dict[Action | None, tuple[str, ...]] = {
     "shell": ("command", "cmd"),
@@ -44,6 +45,10 @@ class Call(Struct, array_like=True, gc=False):
         """What is worth keeping of the call's output, if anything."""
         if self.runs_rowen:
             return None
+        if is_own_denial(output, has_failed):
+            # It is nothing to learn from, but with no event the call would seem to have worked.
+            return "tool_error", NOT_RUN, "collateral"
+        output = without_own_text(output)
         if has_failed:
             return "tool_error", output, None
         notable = notable_part(output, self.action)
@@ -54,7 +59,8 @@ def describe_call(action: Action | None, arguments: object) -> str:
     if isinstance(arguments, dict):
         subject = [str(arguments[name]) for name in SUBJECTS.get(action, ()) if name in arguments]
         if subject:
-            return " ".join(subject)
+            # Gemini CLI's subagents are briefed in their prompt.
+            return " ".join(map(without_own_text, subject) if action == "delegate" else subject)
     return json.dumps(arguments, ensure_ascii=False) if arguments else ""
 
 

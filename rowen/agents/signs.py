@@ -43,6 +43,13 @@ OWN_COMMAND = re.compile(
     r"|[\"'](?:[^\"'\n]{0,200}[/\\])?rowen(?:\.exe)?[\"']) +[a-z-]"
 )
 
+MARK = "[rowen "
+OWN_TEXT = re.compile(
+    r"^(?:[\w:]+ hook additional context: )?\[rowen [^\n]*(?:\n- [^\n]*)*\n?", re.MULTILINE
+)
+# Each agent puts words of its own before a hook's reason, such as "Tool execution blocked".
+OWN_DENIAL = re.compile(r"(?:<tool_use_error>)?[\w :]{0,60}(?:hook|blocked)[\w :]{0,30}: \[rowen ")
+
 
 def notable_part(output: str, action: Action | None) -> tuple[Form, str] | None:
     """The part of a successful call's output that is evidence, and why."""
@@ -73,6 +80,16 @@ def _diagnostics_in(output: str) -> list[str]:
     if not any(hint in output for hint in DIAGNOSTIC_HINTS):
         return []
     return SHELL_DIAGNOSTIC.findall(output)
+
+
+def is_own_denial(output: str, has_failed: bool) -> bool:
+    """Whether a guard kept a call from running."""
+    return (has_failed and output.startswith(MARK)) or bool(OWN_DENIAL.match(output))
+
+
+def without_own_text(text: str) -> str:
+    """Less the hints, reminders and briefings that Rowen's hooks added."""
+    return OWN_TEXT.sub("", text).strip() if MARK in text else text
 
 
 def runs_rowen(command: str) -> bool:

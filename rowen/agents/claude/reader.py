@@ -255,9 +255,10 @@ class Parser:
         elif text.startswith(words.INTERRUPTED):
             self.state.was_stopped = True
             yield self.event("interruption", text, number, **call.about())
-        elif not call.runs_rowen:
-            form = "collateral" if words.COLLATERAL.match(text) else None
-            yield self.event("tool_error", text, number, form=form, **call.about())
+        elif evidence := call.evidence(text, has_failed=True):
+            kind, text, form = evidence
+            form = "collateral" if words.COLLATERAL.match(text) else form
+            yield self.event(kind, text, number, form=form, **call.about())
 
     def dispatched(self, text: str, number: int, call: Call) -> Iterator[Event]:
         outcome = self.entry.outcome()
