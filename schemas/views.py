@@ -44,6 +44,17 @@ class Effect(Struct):
     change_high: float | None
     verdict: str
     needs_check: bool
+    hinted: int = 0
+    """Sessions that were given its hint."""
+    guarded: int = 0
+    """Sessions in which one of its guards fired."""
+    guarded_hits: int = 0
+    guard_id: str | None = None
+    guard_state: str | None = None
+    """`off`; `stop`, a reminder at a stop; or `remind` or `block`, at a call."""
+    guard_firings: int = 0
+    hits_since_guard: int = 0
+    """Sessions that have hit it since that guard was turned on."""
 
 
 class Occurrence(Struct):

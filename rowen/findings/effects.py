@@ -9,6 +9,9 @@ BIAS = (
     "For a fair test, set `holdout` under [feed] in config.toml."
 )
 NEEDS_CHECK = "It keeps recurring though the agent is told: it needs a check or a fix."
+HINTS_TO_PREVENT = 3
+# A guard nags once it has fired this often, and more than twice a session.
+FIRINGS_TO_NAG, FIRINGS_A_SESSION = 10, 2
 
 
 def project_name(project: str) -> str:
@@ -32,6 +35,11 @@ def describe_effect(effect: Effect) -> list[str]:
         lines = [f"{counted(effect.told, 'session')} told; {hits}. Before: {before}."]
     else:
         lines = [f"No told session has been counted yet. So far: {before}."]
+    if effect.hinted:
+        lines.append(f"Given as a hint, after the error, in {counted(effect.hinted, 'session')}.")
+    if effect.guarded:
+        guarded = counted(effect.guarded, "session")
+        lines.append(f"A guard fired in {guarded}, of which {effect.guarded_hits:,} hit it later.")
     if effect.told_uncounted:
         waiting = counted(effect.told_uncounted, "told session")
         lines.append(f"Not counted: {waiting} not yet read by whatever can recognise this.")
@@ -39,11 +47,59 @@ def describe_effect(effect: Effect) -> list[str]:
         lines.append(describe_holdout(effect))
     else:
         lines.append(describe_verdict(effect))
-        if effect.told:
+        if effect.change is not None:
             lines.append(BIAS)
     if effect.needs_check:
         lines.append(NEEDS_CHECK)
+    if step := next_step(effect):
+        lines.append(f"Next: {step}")
     return lines
+
+
+def next_step(effect: Effect) -> str:
+    """What a person can do about a finding that goes on, or a guard that nags; else empty."""
+    finding, guard = effect.finding_id, effect.guard_id
+    is_on = effect.guard_state not in (None, "off")
+    if is_on and effect.guard_firings >= max(
+        FIRINGS_TO_NAG, FIRINGS_A_SESSION * effect.guarded + 1
+    ):
+        return (
+            f"its guard has fired {effect.guard_firings:,} times in "
+            f"{counted(effect.guarded, 'session')}. Read some with `rowen guard test {guard}`, "
+            f"and if it nags, run `rowen guard off {guard}`."
+        )
+    if not (effect.needs_check or (effect.status == "open" and effect.hinted >= HINTS_TO_PREVENT)):
+        return ""
+    if is_on:
+        return _next_step_with_guard(effect)
+    if guard:
+        return f"its guard is off. Run `rowen guard test {guard}`, then `rowen guard on {guard}`."
+    if effect.hinted:
+        return (
+            f"a hint comes only after the error. Remove its cause, stop the call with "
+            f"`rowen guard draft {finding}`, or tell it at the start with `rowen promote {finding}`."
+        )
+    return (
+        f"run `rowen guard draft {finding}` for a check. If the line is vague, reword it with "
+        f"`rowen edit {finding} --text TEXT`."
+    )
+
+
+def _next_step_with_guard(effect: Effect) -> str:
+    finding, guard = effect.finding_id, effect.guard_id
+    if not effect.hits_since_guard:
+        return f"nothing yet. No session has hit it since the guard `{guard}` was turned on."
+    if 2 * effect.guarded_hits < effect.hits_since_guard:
+        return f"the guard `{guard}` misses most cases. Run `rowen guard draft {finding}`."
+    change = (
+        'A reminder lets the call run. To block it, set `then = "block"`'
+        if effect.guard_state == "remind"
+        else "Remove the cause, or reword its `say`"
+    )
+    return (
+        f"the guard `{guard}` fires, and it happens anyway. {change} in the guard's file, "
+        f"and run `rowen guard add FILE` and `rowen guard on {guard}`."
+    )
 
 
 def summarise_effect(effect: Effect) -> str:

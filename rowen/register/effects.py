@@ -68,8 +68,9 @@ def load_effect(db: Connection, finding_id: str) -> Effect:
 
 
 def is_anyone_told(db: Connection) -> bool:
-    """Whether the hook has run. If not, the slow `effects` view need not be read."""
-    return bool(db.execute("SELECT 1 FROM deliveries LIMIT 1").fetchall())
+    """Whether a hook has spoken. If not, the slow `effects` view need not be read."""
+    query = "SELECT 1 FROM deliveries UNION ALL SELECT 1 FROM firings LIMIT 1"
+    return bool(db.execute(query).fetchall())
 
 
 def load_overall_effects(db: Connection) -> list[Comparison]:

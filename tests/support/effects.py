@@ -62,6 +62,15 @@ class History:
         for number in range(total):
             self.session(finding_id, hit=number < hits, **how)
 
+    def firing(self, finding_id, session_id, guard_id=None, seconds_before_hit=0):
+        """A guard speaks in the latest session; with no guard, a hint does."""
+        moment = START + timedelta(hours=self.count, minutes=20, seconds=-seconds_before_hit)
+        action, when = ("remind", "call") if guard_id else ("hint", "error")
+        self.rows["firings"].append(
+            {"finding_id": finding_id, "session_id": session_id, "guard_id": guard_id}
+            | {"fired_at": moment, "action": action, "moment": when, "project": "p", "agent": ""}
+        )
+
     def effects(self):
         for table, rows in self.rows.items():
             insert(self.db, table, rows)
