@@ -4,6 +4,7 @@ import json
 
 from rowen.agents.message import Answer, Message
 from rowen.feed.folders import Folder, folder_at
+from rowen.guards.calls import typed_skill
 from rowen.home import Home
 
 
@@ -35,8 +36,12 @@ def _start_subagent(home: Home, message: Message, folder: Folder) -> Answer | No
 
 
 def _hear_prompt(home: Home, message: Message, folder: Folder) -> Answer | None:
+    from rowen.feed.moments import Moment
     from rowen.feed.prompt import hear_prompt
 
+    # A skill that the person types meets a guard's condition, as one that the agent starts does.
+    if skill := typed_skill(message.text("prompt")):
+        Moment(home, message, folder).follow(skill)
     text = hear_prompt(home, message, folder)
     return message.with_context(text) if text else None
 

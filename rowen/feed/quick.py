@@ -9,6 +9,8 @@ import sys
 from _json import make_scanner
 
 from rowen.agents.message import Message, message_from, strings_in
+from rowen.guards.calls import calls_of
+from rowen.guards.screen import screened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,13 +83,13 @@ def _may_need_answer(home: str, message: Message) -> bool:
         is_owed = os.path.exists(state_file(home, message.session_id, "unsaid"))
         return is_owed or _may_match_hint(home, message)
     if message.event == "stop":
-        # The agent is going on because of a stop hook. To send it back again could be a loop.
-        return not message.fields.get("stop_hook_active") and bool(_exported(home, "guards"))
+        return any(not guard["call"] for guard in _exported(home, "guards"))
     return True
 
 
 def _may_match_guard(home: str, message: Message) -> bool:
-    return bool(_exported(home, "guards"))
+    calls = calls_of(message.tool_name, message.tool_input)
+    return bool(screened(_exported(home, "guards"), calls, message.cwd))
 
 
 def _may_match_hint(home: str, message: Message) -> bool:

@@ -9,10 +9,13 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from rowen.feed.quick import state_file
 from rowen.home import Home
+
+TYPE_CHECKING = False  # A hook has no time to import `typing`.
+if TYPE_CHECKING:
+    from typing import Any
 
 KEPT_DAYS = 30
 
@@ -24,7 +27,7 @@ class SessionState:
         self.home = home
         self.session_id = session_id
 
-    def read(self, name: str) -> list[Any]:
+    def read(self, name: str) -> "list[Any]":
         return _values(self._file(name))
 
     def add(self, name: str, values: Iterable[object]) -> bool:
@@ -40,7 +43,7 @@ class SessionState:
         except OSError:
             return False
 
-    def take(self, name: str) -> list[Any]:
+    def take(self, name: str) -> "list[Any]":
         """Read a list and empty it. Of two hooks that run at once, only one gets it."""
         taken = self._file(f"{name}-{os.getpid()}")
         try:
@@ -59,7 +62,7 @@ class SessionState:
         return Path(state_file(str(self.home.path), self.session_id, name))
 
 
-def _values(path: Path) -> list[Any]:
+def _values(path: Path) -> "list[Any]":
     values = []
     with suppress(OSError):
         for line in path.read_bytes().splitlines():
