@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Literal
 
 from rowen.agents.codex import trust
@@ -16,7 +17,7 @@ from rowen.agents.installer import END, Trigger
 from rowen.errors import RowenError
 from rowen.feed.command import FAIL_OPEN
 from rowen.home import Home
-from rowen.text import clip, counted
+from rowen.text import clip
 
 Level = Literal["ok", "warning", "problem"]
 Results = Iterator[tuple[Level, str]]
@@ -42,16 +43,15 @@ def _check_file(home: Home, file: HooksFile) -> Results:
         (one, f"rowen hook {one.event}") for one in triggers if file.has_plugin_for(text, one.event)
     ]
     present = [trigger for trigger, _ in own + by_plugin]
-    absent = [(one, "") for one in triggers if one not in present and one.event != END]
     if not present:
         yield (
             "warning",
             f"{title} is told nothing: {file.path} has no hook. `rowen init` adds them.",
         )
         return
-    if absent:
+    if absent := [one for one in triggers if one not in present and one.event != END]:
         yield "warning", f"{file.path} has no hook for {_events(absent)}. {MEND}"
-    if doubled := [(one, "") for one in triggers if present.count(one) > 1]:
+    if doubled := [one for one in triggers if present.count(one) > 1]:
         yield "warning", f"{title} has more than one hook for {_events(doubled)}. {MEND}"
     if switch := installer.off_switch(file.parse(text)):
         yield "warning", f"{title} runs no hook, because of {switch} in {file.path}."
@@ -64,10 +64,13 @@ def _check_file(home: Home, file: HooksFile) -> Results:
         yield from _run_all(by_plugin, f"{title}, from the plugin")
     if installer.agent == "codex":
         yield from _check_trust(own)
+    if (mark := home.feed / "ran" / installer.agent).exists():
+        last = datetime.fromtimestamp(mark.stat().st_mtime, UTC)
+        yield "ok", f"{title} itself last ran a hook at {last:%Y-%m-%d %H:%M} UTC."
 
 
-def _events(hooks: Hooks) -> str:
-    return ", ".join(dict.fromkeys(trigger.event for trigger, _ in hooks))
+def _events(triggers: list[Trigger]) -> str:
+    return ", ".join(dict.fromkeys(trigger.event for trigger in triggers))
 
 
 def _home_of(command: str) -> str | None:
@@ -78,14 +81,14 @@ def _home_of(command: str) -> str | None:
 
 def _run_all(hooks: Hooks, where: str) -> Results:
     """Hooks that fail alike get one line."""
-    outcomes: dict[str, Hooks] = {}
+    outcomes: dict[str, list[Trigger]] = {}
     for trigger, command in hooks:
-        outcomes.setdefault(_failure(trigger, command), []).append((trigger, command))
+        outcomes.setdefault(_failure(trigger, command), []).append(trigger)
     for failure, alike in outcomes.items():
         if failure:
             yield "warning", f"{where}: {_events(alike)} failed. {failure}"
         else:
-            yield "ok", f"{where}: ran {counted(len(alike), 'hook')} ({_events(alike)})."
+            yield "ok", f"{where}: {_events(alike)} ran well."
 
 
 def _failure(trigger: Trigger, command: str) -> str:
@@ -135,7 +138,7 @@ def _check_trust(hooks: Hooks) -> Results:
     except RowenError as error:
         yield "warning", f"{error} To see whether it trusts them: {by_hand}"
         return
-    if skipped := [(trigger, command) for trigger, command in hooks if command not in running]:
+    if skipped := [trigger for trigger, command in hooks if command not in running]:
         yield "warning", f"Codex has not been told to trust {_events(skipped)}. {by_hand}"
     else:
         yield "ok", "Codex trusts the hooks."

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -68,6 +69,15 @@ def user_home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def home(user_home):
     return Home()
+
+
+@pytest.fixture
+def no_agents_on_path(tmp_path_factory, monkeypatch):
+    """A PATH with git alone, so that an agent is found only where a test has made its folder."""
+    folder = tmp_path_factory.mktemp("bin")
+    (folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from rowen.files import edits, json_text
 
 # A command that does more than run Rowen's hook is the user's own.
 OWN_COMMAND = re.compile(
-    r"""(?:'[^']*'|"'"|[^;&|'])*?(?:'[^']*[/\\]|'|(?<![\w.-]))"""
+    r"""(?:'[^']*'|"'"|(?!"'")[^;&|'])*?(?:'[^']*[/\\]|'|(?<![\w.-]))"""
     r"""rowen(?:\.exe|/feed/entry\.py)?["']? hook [a-z-]+"""
     r"""(?: --(?:home|agent) (?:'[^']*'|"[^"]*"|[^\s;&|'"])+)*(?: \|\| exit 0)?"""
 )

@@ -1,7 +1,7 @@
 """What `rowen init` changes, as a plan that can be shown before it is carried out."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,8 +35,14 @@ class Change:
     def apply(self) -> None:
         """Rewrites the file as it is now: it may have changed while a person read the plan."""
         self.before()
-        edits.edit(self.path, lambda text: edits.changed_lines(text, self.rewrite(text)))
+        edits.edit(self.path, self._splices)
         self.after()
+
+    def _splices(self, text: str) -> Iterator[edits.Splice]:
+        """A line that only gains or loses a comma keeps its own line end."""
+        for start, end, new in edits.changed_lines(text, self.rewrite(text)):
+            shared = int(text[start:end].endswith("\n") and new.endswith("\n"))
+            yield edits.Splice(start, end - shared, new[: len(new) - shared])
 
 
 def has_transcripts() -> bool:

@@ -77,8 +77,8 @@ def without(text: str, keys: Keys, kept: Mapping[str, str]) -> str:
     if not at and len(members) > 1:
         comma = without_comments(after).index(",")
         return before + (after[:comma] + after[comma + 1 :]).lstrip()
-    # The line break before it is needed if that ends a comment, and nothing else would.
-    if REST_OF_LINE.match(after) or without_comments(before).rstrip() == before.rstrip():
+    # The line break before it stays if what follows would else become part of a comment.
+    if REST_OF_LINE.match(after) or without_comments(before.rstrip() + ",").endswith(","):
         before = before.rstrip()
     if at:
         comma = without_comments(before).rindex(",")

@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import sys
 import time
 
 import pytest
 
 from rowen.home.cadence import stamp_file
+from tests.support.feeding import add_finding
 from tests.support.harvesting import files_of
+from tests.support.publishing import publishing
 from tests.support.transcripts import Transcript
 
 
@@ -32,7 +35,7 @@ def test_a_new_user_is_told_what_to_do_and_nothing_is_made(doctor, user_home):
     assert files_of(user_home) == {}
 
 
-def test_a_working_set_up_has_no_warning(doctor, rowen, user_home):
+def test_a_working_set_up_has_no_warning(doctor, rowen, user_home, no_agents_on_path):
     Transcript(user_home / ".claude").prompt("Hello.")
     assert rowen("init", "--yes").code == rowen("harvest").code == 0
     assert doctor("warning") == ""
@@ -129,3 +132,30 @@ def test_a_hook_whose_program_is_gone_is_a_warning(doctor, user_home, event, com
     settings.parent.mkdir()
     settings.write_text(json.dumps({"hooks": {event: [{"hooks": [{"command": command}]}]}}))
     assert ("which is gone" in doctor("warning")) == is_gone
+
+
+def test_every_hook_is_run_and_leaves_no_record(doctor, rowen, home, register, no_agents_on_path):
+    with publishing(register) as db:
+        add_finding(db, "it")
+    rowen("init", "--yes", "--agent", "gemini")
+    assert "session-start, prompt, pre-tool, post-tool, stop, session-end ran" in doctor("ok")
+    assert home.delivery_logs() == list(home.firings.glob("*")) == []
+    home.advice.write_text("{")
+    assert "session-start failed. rowen: the hook did nothing" in doctor("warning")
+
+
+def test_missing_hooks_and_a_switch_are_named(doctor, user_home, no_agents_on_path):
+    hook = {"command": f"'{sys.executable}' -m rowen hook session-start"}
+    settings = {"disableAllHooks": True, "hooks": {"SessionStart": [{"hooks": [hook, hook]}]}}
+    (user_home / ".claude").mkdir()
+    (user_home / ".claude" / "settings.json").write_text(json.dumps(settings))
+    warnings = doctor("warning")
+    assert "no hook for subagent-start, prompt" in warnings
+    assert "more than one hook for session-start" in warnings
+    assert "because of disableAllHooks" in warnings
+
+
+@pytest.mark.skipif(not shutil.which("codex"), reason="Codex CLI is not installed")
+def test_codex_is_asked_whether_it_trusts_the_hooks(doctor, rowen):
+    rowen("init", "--yes", "--agent", "codex")
+    assert "Codex has not been told to trust session-start, subagent" in doctor("warning")

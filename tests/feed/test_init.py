@@ -4,18 +4,18 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import click
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from rowen.agents.claude.settings import END, START, with_hook
+from rowen.agents.installed import INSTALLERS, agents_with_hooks
 from rowen.home.settings import read_config
-from tests.support.harvesting import script
+from tests.support.harvesting import files_of, script
 from tests.support.transcripts import Transcript
 
+pytestmark = pytest.mark.usefixtures("no_agents_on_path")
+
+START, END = "SessionStart", "SessionEnd"
 THEIRS = """{
 \t"model":   "opus",
 \t"env": {"GREETING": "caf\\u00e9 }, 你好", "LIMIT": 1.50},
@@ -75,7 +75,7 @@ def test_the_installed_command_works_with_no_path_from_any_folder(
     output = subprocess.check_output(command, shell=True, input=message, cwd=tmp_path, env={})
     assert b"Advice of it" in output
     assert rowen("init", "--undo", "--yes").code == 0
-    assert settings.read_text() == "{}\n"
+    assert settings.read_text() == "{}\n"  # Only the other home knows that `init` made it.
 
 
 @pytest.mark.parametrize(
@@ -99,21 +99,58 @@ def test_undo_gives_back_the_same_bytes_and_a_second_run_changes_nothing(rowen, 
     assert settings.read_bytes() == original
 
 
-VALUES = st.recursive(
-    st.none() | st.integers() | st.text(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
-    max_leaves=6,
-)
+def test_every_agent_that_is_found_is_set_up_and_undo_leaves_no_trace(
+    rowen, user_home, no_agents_on_path, tmp_path, monkeypatch
+):
+    for program in ("claude", "codex", "copilot"):
+        (no_agents_on_path / program).touch(0o755)
+    monkeypatch.setenv("CODEX_HOME", str(user_home / "deep" / "codex"))
+    monkeypatch.setenv("ROWEN_HOME", str(tmp_path))
+    gemini = user_home / ".gemini" / "settings.json"
+    gemini.parent.mkdir()
+    gemini.write_bytes(b'\xef\xbb\xbf{\r\n  "ui": {} // Mine.\r\n}\r\n')
+    before = files_of(user_home)
+
+    assert "/hooks" in rowen("init", "--yes").out
+    assert [one.agent for one in agents_with_hooks()] == list(INSTALLERS)
+    assert "--agent codex" in commands(user_home / "deep/codex/hooks.json", "PreToolUse")[0]
+    assert b'"ui": {}, // Mine.\r\n' in gemini.read_bytes()
+    assert b'"timeout": 10000' in gemini.read_bytes()
+    assert "nothing to change" in rowen("init", "--yes").out
+
+    assert rowen("init", "--undo", "--yes").code == 0
+    assert (files_of(user_home), os.listdir(user_home)) == (before, [".gemini"])
+    assert agents_with_hooks() == []
 
 
-@given(st.dictionaries(st.text(), VALUES, max_size=4), st.sampled_from([None, 0, 2, 4, "\t"]))
-def test_any_settings_keep_their_values_and_come_back_as_they_were(theirs, indent):
-    original, path = json.dumps(theirs, indent=indent, ensure_ascii=False), Path("settings.json")
-    text = with_hook(original, path, START, "rowen hook session-start")
-    text = with_hook(text, path, END, "rowen hook session-end")
-    installed = json.loads(text)
-    assert (list(installed.pop("hooks")), installed) == ([START, END], theirs)
-    assert with_hook(with_hook(text, path, START, None), path, END, None) == original
+def test_one_agent_or_one_file_can_be_named(rowen, user_home, settings):
+    (user_home / ".codex").mkdir()
+    rowen("init", "--yes", "--settings", "project.json")
+    assert (len(commands(user_home / "project.json", START)), agents_with_hooks()) == (1, [])
+    rowen("init", "--yes", "--agent", "Gemini")
+    assert [one.agent for one in agents_with_hooks()] == ["gemini"]
+    assert rowen("init", "--settings", "x", "--agent", "codex", "--agent", "gemini").code == 2
+
+
+def test_one_unreadable_file_does_not_stop_the_other_agents(rowen, user_home, settings):
+    settings.write_text("{oops")
+    (user_home / ".codex").mkdir()
+    result = rowen("init", "--yes")
+    assert (result.code, str(settings) in result.err, settings.read_text()) == (1, True, "{oops")
+    assert [one.agent for one in agents_with_hooks()] == ["codex"]
+
+
+@pytest.mark.parametrize("events", [{START: "start"}, {START: "start", END: "end"}])
+def test_an_earlier_set_up_is_upgraded_and_keeps_its_choice(rowen, user_home, settings, events):
+    old = "/old/python -P -m rowen hook session-{} --home '/old/my home'"
+    hooks = {name: [{"hooks": [{"command": old.format(one)}]}] for name, one in events.items()}
+    settings.write_text(json.dumps({"hooks": hooks}))
+    (user_home / ".codex").mkdir()
+    rowen("init", "--yes")
+    assert "/old/" not in settings.read_text()
+    for path in (settings, user_home / ".codex" / "hooks.json"):
+        counts = [len(commands(path, name)) for name in (START, "PreToolUse", END)]
+        assert counts == [1, 1, END in events]
 
 
 def test_an_old_hook_is_replaced_and_the_users_own_are_left(rowen, settings):
@@ -190,7 +227,7 @@ def test_a_model_that_is_turned_down_is_not_set(rowen, home, settings, claude_in
 def test_no_hook_is_put_beside_the_plugins(rowen, settings):
     settings.write_text('{"enabledPlugins": {"rowen@rowen": true}}')
     rowen("init", "--yes", "--session-end")
-    assert (commands(settings, START), len(commands(settings, END))) == ([], 1)
+    assert list(json.loads(settings.read_text())["hooks"]) == [END]
 
 
 def test_a_linked_file_stays_linked_and_another_folder_is_honoured(rowen, tmp_path, monkeypatch):

@@ -12,13 +12,15 @@ import psutil
 from rowen.errors import RowenError
 
 PATIENCE_SECONDS = 20
+# These would have Codex go online. They are off for this one question.
+NOT_NEEDED = ("analytics.enabled", "features.plugins", "features.apps")
 TRUSTED = ("trusted", "managed")
 
 
 def commands_that_run(program: str) -> set[str]:
     """Those of the hooks that are trusted and turned on, as `codex app-server` lists them."""
     with subprocess.Popen(
-        [program, "app-server"],
+        [program, "app-server", *(f"--config={setting}=false" for setting in NOT_NEEDED)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

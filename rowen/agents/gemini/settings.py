@@ -28,8 +28,8 @@ INSTALLER = Installer(
         Trigger("SessionStart", START),
         Trigger("BeforeAgent", "prompt"),
         Trigger("BeforeTool", "pre-tool"),
-        # What is said after the failure of any other tool does not reach the model.
-        Trigger("AfterTool", "post-tool", matcher="^run_shell_command$"),
+        # For every tool, since Gemini hears a guard's reminder only after the call.
+        Trigger("AfterTool", "post-tool"),
         Trigger("AfterAgent", "stop"),
         Trigger("SessionEnd", END),
     ),
