@@ -48,7 +48,7 @@ def with_added(text: str, keys: Keys, value: object) -> str:
         lead = lead[max(lead.rfind("\n"), 0) :]
         end = members[-1].end
         # A comment at the end of a line stays with that line.
-        at = skip(REST_OF_LINE, bare, end) if "\n" in lead else end
+        at = len(text[: skip(REST_OF_LINE, bare, end)].rstrip()) if "\n" in lead else end
         before, after = f"{text[:end]},{text[end:at]}", text[at:]
     else:
         outer = "\n" + unit * (len(keys) - 1)
@@ -74,7 +74,7 @@ def without(text: str, keys: Keys, kept: Mapping[str, str]) -> str:
     opening, closing, members = container(text, keys[:-1])
     at = _last_index(members, keys[-1])
     before, after = text[: members[at].start], text[members[at].end :]
-    if not at and len(members) > 1:
+    if at < len(members) - 1:
         comma = without_comments(after).index(",")
         return before + (after[:comma] + after[comma + 1 :]).lstrip()
     # The line break before it stays if what follows would else become part of a comment.

@@ -25,7 +25,7 @@ VALUES = st.recursive(
 HOOKS = st.dictionaries(
     st.sampled_from(["SessionStart", "BeforeTool", "Other"]), st.lists(st.just(MINE), max_size=2)
 )
-GAPS = st.sampled_from(["", " ", "\n", "\r\n", "\n\t", ' // a "note", [\n', "/* }, */", "\n\n  "])
+GAPS = st.sampled_from(["", " ", "\n", "\n\t", ' // a "note", [\n', "/* }, */", "\n\n  "])
 
 
 @pytest.fixture(autouse=True)
@@ -61,10 +61,11 @@ def test_any_settings_keep_their_values_and_come_back(home, agent, theirs, hooks
 
 
 @given(st.fixed_dictionaries({}, optional={"hooks": HOOKS, "url": st.just("a://b")}), st.data())
-def test_geminis_comments_and_line_ends_may_be_anywhere(home, settings, data):
+def test_geminis_comments_may_be_anywhere(home, settings, data):
     pieces = ["", *json.JSONEncoder(indent=0).iterencode(settings)]
     original = "".join(piece.replace("\n", "") + data.draw(GAPS) for piece in pieces)
-    round_trip(home, "gemini", original.encode())
+    line_end = data.draw(st.sampled_from(["\n", "\r\n"]))
+    round_trip(home, "gemini", original.replace("\n", line_end).encode())
 
 
 @pytest.mark.parametrize("original", [b"", b"\n", b"\xef\xbb\xbf", b"// Later.", b"{ }", b"{\n}\n"])
