@@ -24,6 +24,7 @@ GROUPS = {
         "debrief": ("decisions", "review suggestions and findings, one key each"),
         "active": ("findings", "show what this folder's agent is told, and why"),
         "add": ("decisions", "give the agent a rule, in this project or everywhere"),
+        "guard": ("guard", "check a rule at the call or the stop where it is broken"),
         "report": ("exchange", "write what was found, and what helped, as one HTML page"),
     },
     "look closer": {

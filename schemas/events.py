@@ -53,6 +53,16 @@ class Detail(Struct, omit_defaults=True):
     """The entries whose prompts teach nothing more."""
 
 
+class StoredCall(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One thing that a call does, as guards see it."""
+
+    kind: str
+    subject: str = ""
+    """A path, a name or a shell line. It is empty where it is the event's text."""
+    text: str = ""
+    """What an edit adds, or what a skill is asked."""
+
+
 class Event(Struct, gc=False):
     """The fields are in the order of the columns of `stored_events`."""
 
@@ -75,6 +85,12 @@ class Event(Struct, gc=False):
     """For a compaction: `<session_id>:<byte offset of its boundary>`."""
     detail: str | None = None
     """A `Detail`, as JSON."""
+    calls: str | None = None
+    """For a call that does more than its text says: a list of `StoredCall`, as JSON."""
+    directory: str | None = None
+    """For a call: its working directory."""
+    branch: str | None = None
+    """For a call: the git branch, if the transcript records one."""
 
     @property
     def event_id(self) -> str:
@@ -87,6 +103,10 @@ class Event(Struct, gc=False):
 
 def as_detail(detail: Detail) -> str:
     return msgspec.json.encode(detail).decode()
+
+
+def as_calls(calls: list[StoredCall]) -> str | None:
+    return msgspec.json.encode(calls).decode() if calls else None
 
 
 class StoredEvent(Event, kw_only=True, gc=False):

@@ -23,6 +23,22 @@ class StoredGuard(Struct):
     last_fired: datetime | None = None
 
 
+class Added(Struct):
+    guard: StoredGuard
+    change: str
+    """`added`, `changed` or `unchanged`."""
+
+
+class Explained(Struct):
+    """What a guard would do about a command, if it is on."""
+
+    id: str
+    enabled: bool
+    action: str | None
+    why: str
+    say: str
+
+
 class Example(Struct):
     """One firing of a backtest, for a person to judge."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import msgspec
 from msgspec import Struct
 
 from rowen.agents import questions
@@ -14,7 +15,7 @@ from rowen.agents.source import Cursor, SkippedLine, Source
 from rowen.agents.streams import opened
 from rowen.files.versions import PACKAGE, source_version
 from rowen.privacy.secrets import redact_all
-from rowen.schemas.events import Event
+from rowen.schemas.events import Event, StoredCall, as_calls
 from rowen.text import clip_middle
 
 PIECE_BYTES = 64 << 20
@@ -29,7 +30,10 @@ KEPT_CHARACTERS = {
 # Text is redacted before it is cut to length, or half a secret would go unrecognised.
 REDACTION_MARGIN_CHARACTERS = 8000
 KEPT_MESSAGE_CHARACTERS = 600
-SHARED_SOURCES = ("privacy/*.py", "text/__init__.py")
+# For a guard's backtest: of a long shell line, or of all that one call adds to files.
+KEPT_FOR_GUARDS_CHARACTERS = 1500
+MAX_CALLS_KEPT = 100
+SHARED_SOURCES = ("guards/calls.py", "privacy/*.py", "text/__init__.py")
 AGENT_IMPORT = re.compile(r"^from rowen\.(agents[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -178,12 +182,49 @@ def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
     texts = [_clipped(event, REDACTION_MARGIN_CHARACTERS).text for event in piece.events]
     for event, text in zip(piece.events, redact_all(texts), strict=True):
         event.text = text
+    _redact_calls(piece.events)
+    for event in piece.events:
+        if _is_long_shell_line(event) and not event.calls:
+            line = clip_middle(event.text, KEPT_FOR_GUARDS_CHARACTERS)
+            event.calls = as_calls([StoredCall("shell", line)])
         _clipped(event)
     return piece
+
+
+def _is_long_shell_line(event: Event) -> bool:
+    is_shell = event.kind == "tool_call" and event.action == "shell"
+    return is_shell and len(event.text) > KEPT_CHARACTERS["tool_call"]
+
+
+def _redact_calls(events: list[Event]) -> None:
+    decoded = [(event, _stored_calls(event)) for event in events if event.calls]
+    texts = [text for _, calls in decoded for call in calls for text in (call.subject, call.text)]
+    redacted = redact_all(texts)
+    for event, calls in decoded:
+        for call in calls:
+            call.subject = clip_middle(next(redacted), KEPT_CHARACTERS["tool_call"])
+            call.text = next(redacted)
+        event.calls = as_calls(_within(calls, 0))
+
+
+def _stored_calls(event: Event) -> list[StoredCall]:
+    return msgspec.json.decode(event.calls or "[]", type=list[StoredCall])
+
+
+def _within(calls: list[StoredCall], margin_characters: int) -> list[StoredCall]:
+    """The files of one patch share what is kept."""
+    calls = calls[:MAX_CALLS_KEPT]
+    for call in calls:
+        call.text = clip_middle(
+            call.text, KEPT_FOR_GUARDS_CHARACTERS // len(calls) + margin_characters
+        )
+    return calls
 
 
 def _clipped(event: Event, margin_characters: int = 0) -> Event:
     is_aside = event.form in ("script", "message")
     if kept := KEPT_MESSAGE_CHARACTERS if is_aside else KEPT_CHARACTERS.get(event.kind):
         event.text = clip_middle(event.text, kept + margin_characters)
+    if margin_characters and len(event.calls or "") > margin_characters:
+        event.calls = as_calls(_within(_stored_calls(event), margin_characters))
     return event

@@ -1,12 +1,14 @@
 """Tool calls and their outcomes, in one form for every agent, so that equal causes look equal."""
 
 import json
+import os
 from typing import Any, Self
 
 from msgspec import Struct
 
 from rowen.agents.signs import is_own_denial, notable_part, runs_rowen, without_own_text
-from rowen.schemas.events import Action, Event, Form, Kind
+from rowen.guards.calls import calls_of
+from rowen.schemas.events import Action, Event, Form, Kind, StoredCall, as_calls
 
 MAX_REMEMBERED = 64
 NOT_RUN = "The call was not run."
@@ -91,3 +93,22 @@ def nested(value: Any, *names: str) -> Any:
     for name in names:
         value = value.get(name) if isinstance(value, dict) else None
     return value
+
+
+def note_call(event: Event, arguments: object, directory: str, branch: str | None = None) -> Event:
+    """Give a call's event what a guard's backtest needs, and its text does not have."""
+    calls = calls_of(event.tool or "", arguments)
+    folder = next((call.folder for call in calls if call.folder), "")
+    event.directory = (os.path.join(directory, folder) if folder else directory) or None
+    event.branch = branch or None
+    stored = [
+        StoredCall(
+            call.kind,
+            "" if call.subject == event.text else call.subject,
+            "" if call.kind == "agent" else call.text,
+        )
+        for call in calls
+        if call.kind in ("edit", "skill", "agent")
+    ]
+    event.calls = as_calls(stored)
+    return event

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -17,7 +17,7 @@ from rowen.home.settings import read_config
 from rowen.projects.joins import export_joins
 from rowen.register.effects import record_delivery_logs
 from rowen.register.findings import HistoryRow, add_history
-from rowen.register.guards import record_firing_logs
+from rowen.register.guards import enabled_guards, record_firing_logs
 from rowen.register.rows import Row
 from rowen.register.selection import (
     count_waiting,
@@ -99,6 +99,7 @@ def export_active(register: Register) -> None:
         export_joins(register.home, stored_joins(db))
         write_atomically(register.home.advice, json.dumps(_advice_by_project(db)))
         write_atomically(register.home.hints, json.dumps(_hints_by_project(db)))
+        write_atomically(register.home.guards, json.dumps(_guards_by_project(db)))
         write_atomically(register.home.waiting, json.dumps(count_waiting(db)))
         write_atomically(register.home.dropped_decisions, json.dumps(dropped_decisions(db)))
         write_atomically(register.home.active_issues, as_json(active_issues(db)))
@@ -120,6 +121,19 @@ def _hints_by_project(db: Connection) -> dict[str, list[Row]]:
     return hints
 
 
+def _guards_by_project(db: Connection) -> dict[str, list[Row]]:
+    """The guards that are on, compiled. One that this release refuses must not stop a harvest."""
+    guards: dict[str, list[Row]] = {}
+    for stored in enabled_guards(db):
+        from rowen.guards.language import BadGuard, compiled, read_guards
+
+        with suppress(BadGuard):
+            [guard] = read_guards(stored.definition)
+            entry = compiled(guard) | {"finding_id": stored.finding_id}
+            guards.setdefault(stored.project, []).append(entry)
+    return guards
+
+
 def active_issues(db: Connection) -> list[Row]:
     """The entries of an export, checked against its contract."""
     issues = load_active_issues(db)
@@ -134,7 +148,7 @@ def as_json(issues: list[Row]) -> str:
 def is_export_stale(db: Connection, register: Register) -> bool:
     """Whether the register, the hook's logs or a project's rule files have news to export."""
     home = register.home
-    files = (home.active_issues, home.advice, home.hints, register.path)
+    files = (home.active_issues, home.advice, home.guards, home.hints, register.path)
     if not all(map(Path.exists, files)) or home.has_logs():
         return True
     is_older = home.active_issues.stat().st_mtime_ns < register.path.stat().st_mtime_ns

@@ -13,6 +13,8 @@ from rowen.schemas.lineage import Lineage, Stretch
 
 EVENTS_PER_LOAD = 10_000
 EVENTS_PER_STRETCH = 50_000
+# The last fields are only for backtests.
+READ_COLUMNS = ", ".join(Event.__struct_fields__[: Event.__struct_fields__.index("calls")])
 
 
 def each_lineage(register: Register, transcript_ids: Collection[int]) -> Iterator[Lineage]:
@@ -52,7 +54,7 @@ def load_lineages(register: Register, stretches: Sequence[Stretch]) -> list[Line
     start = stretches[0].number * EVENTS_PER_STRETCH
     with register.read() as db:
         result = db.execute(
-            f"""SELECT {", ".join(Event.__struct_fields__)}, transcript_id, position, lineage_id
+            f"""SELECT {READ_COLUMNS}, transcript_id, position, lineage_id
                 FROM stored_events JOIN sessions USING (session_id)
                 WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) AND position BETWEEN ? AND ?""",
             [[one.lineage_id for one in stretches], start, start + EVENTS_PER_STRETCH - 1],

@@ -88,6 +88,7 @@ class IdleShortcut:
             home.register,
             home.active_issues,
             home.advice,
+            home.guards,
             home.hints,
             *rule_files(directories),
         )

@@ -74,6 +74,7 @@ class Entry(Struct, rename="camel", gc=False):
     session_id: str | None = None
     timestamp: datetime | None = None
     cwd: str | None = None
+    git_branch: Any = None
     agent_id: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None

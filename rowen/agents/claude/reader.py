@@ -11,7 +11,7 @@ import msgspec
 from msgspec import field
 
 from rowen.agents.authors import is_relayed
-from rowen.agents.calls import Call, describe_call, forget_oldest, text_of
+from rowen.agents.calls import Call, describe_call, forget_oldest, note_call, text_of
 from rowen.agents.claude import text as words
 from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subagents
 from rowen.agents.claude.queue import Queue
@@ -157,6 +157,8 @@ class Parser:
         action = words.ACTIONS.get(tool)
         text = describe_call(action, block.input)
         event = self.event("tool_call", text, number, tool=tool, action=action)
+        directory = self.entry.cwd or self.state.directory
+        note_call(event, block.input, directory, text_of(self.entry.git_branch))
         self.state.open_calls.append(Call.of(block.id or "", event))
         forget_oldest(self.state.open_calls)
         return event

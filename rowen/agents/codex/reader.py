@@ -10,7 +10,7 @@ import msgspec
 from msgspec import field
 
 from rowen.agents.authors import own_words
-from rowen.agents.calls import Call, forget_oldest, nested, text_of
+from rowen.agents.calls import Call, forget_oldest, nested, note_call, text_of
 from rowen.agents.codex import tools
 from rowen.agents.codex.records import Item, Payload, Record
 from rowen.agents.ids import digest, is_unique
@@ -64,6 +64,10 @@ def read(source: Source) -> Iterator[Event]:
 
 class State(Memory):
     thread_id: str = ""
+    cwd: str = ""
+    """The working directory of this turn."""
+    branch: str = ""
+    """As it was when the session began. Nothing records a later one."""
     is_subagent: bool = False
     is_housekeeping: bool = False
     is_scripted: bool = False
@@ -100,6 +104,8 @@ class Parser:
         self.offset = offset
         state.moment = believable(record.timestamp) or state.moment
         state.directory = state.directory or text_of(payload.cwd)
+        if record.type in ("session_meta", "turn_context"):
+            state.cwd = text_of(payload.cwd) or state.cwd
         if record.type == "session_meta":
             self.identify(payload)
         elif payload.type == "task_started" and payload.turn_id:
@@ -129,6 +135,7 @@ class Parser:
         state.is_scripted = meta.source in SCRIPT_SOURCES or meta.thread_source == "automation"
         state.session_id = state.thread_id = meta.id or state.session_id
         state.remote = remote_name(text_of(nested(meta.git, "repository_url")))
+        state.branch = text_of(nested(meta.git, "branch"))
         state.has_items = meta.history_mode == "paginated"
         role = nested(meta.source, "subagent")
         parent = meta.parent_thread_id or nested(role, "thread_spawn", "parent_thread_id")
@@ -239,6 +246,10 @@ class Parser:
             state.script_has_items = False
         own_id = payload.call_id or ""
         event = self.call_event(own_id, tool, action, text)
+        if tool == tools.SCRIPT_TOOL and action == "edit":
+            event.calls = tools.scripted_edits(text_of(arguments))
+        else:
+            note_call(event, arguments, state.cwd, state.branch)
         if own_id:
             awaited = state.open_calls.pop(tools.awaited_handle(tool, arguments) or "", None)
             self.remember(own_id, awaited or Call.of(own_id, event))
@@ -254,7 +265,8 @@ class Parser:
         state.calls_here, state.was_stopped = state.calls_here + 1, False
         state.turns.is_answered = True
         entry_id = own_id if is_unique(own_id) else digest(state.place, state.calls_here, text)
-        return self.event("tool_call", text, entry_id, tool=tool, action=action)
+        place = {"directory": state.cwd or None, "branch": state.branch or None}
+        return self.event("tool_call", text, entry_id, tool=tool, action=action, **place)
 
     def remember(self, key: str, call: Call) -> None:
         self.state.open_calls[key] = call

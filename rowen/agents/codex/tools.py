@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from rowen.agents.calls import describe_call, shell_failure, text_of
-from rowen.schemas.events import Action
+from rowen.guards.calls import PATCH_START, patch_calls
+from rowen.schemas.events import Action, StoredCall, as_calls
 
 ACTIONS: dict[str, Action] = {
     "shell": "shell",
@@ -27,6 +28,7 @@ ACTIONS: dict[str, Action] = {
 }
 SCRIPT_TOOL = "exec"
 SCRIPT_COMMAND = re.compile(r'\bcmd"?: *("(?:[^"\\]|\\.)*+")')
+QUOTED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*+"')
 PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n]+?)(?=\\n[@+*]|\n|\Z)")
 SHELL_FLAGS = ("-lc", "-c", "-command", "/c")
 HEADER = re.compile(r"Command: |Chunk ID: |Wall time|Exit code: |Script (?:comp|fail|runn)")
@@ -77,6 +79,13 @@ def _describe_script(script: str) -> tuple[Action | None, str]:
         return _describe_text("apply_patch", script)
     commands = [text_of(decode_json(literal)) for literal in SCRIPT_COMMAND.findall(script)]
     return ("shell", "\n".join(commands)) if any(commands) else (None, script)
+
+
+def scripted_edits(script: str) -> str | None:
+    """An event's `calls`, for a script whose patches are in strings or in template literals."""
+    patches = [text_of(decode_json(quoted)) for quoted in QUOTED_PATCH.findall(script)]
+    calls = patch_calls("\n".join(patches) or script.partition(PATCH_START)[2])
+    return as_calls([StoredCall("edit", call.subject, call.text) for call in calls])
 
 
 def bare_command(command: object) -> str:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from rowen.agents.authors import own_words
-from rowen.agents.calls import Call, describe_call, nested, shell_failure, text_of
+from rowen.agents.calls import Call, describe_call, nested, note_call, shell_failure, text_of
 from rowen.agents.gemini.project import project_folder
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
@@ -260,7 +260,7 @@ class Parser:
         action = ACTIONS.get(record.name)
         text = describe_call(action, record.args)
         event = self.event("tool_call", text, block, tool=record.name, action=action)
-        yield event
+        yield note_call(event, record.args, self.state.directory)
         call = Call.of("", event)
         output, has_failed = outcome_of(record, action)
         if record.status == "cancelled":
