@@ -1,6 +1,7 @@
 """Turns a call into acts, which are what a guard's patterns match."""
 
 import os
+import re
 
 from rowen.guards import commands
 from rowen.guards.calls import Call
@@ -12,7 +13,7 @@ __all__ = ["Act", "Call", "LivePlace", "Place", "acts_of"]
 MAX_NESTED_SCRIPTS = 4
 MAX_PATH_CHARACTERS = 1_000
 UNKNOWN = ""  # A folder that only running the line would reveal.
-NEW_BRANCH_OPTIONS = ("-b", "-B", "-c", "-C", "--create", "--orphan")
+NEW_BRANCH = re.compile(r"-[fq]*[bBcC]|--create|--orphan")
 
 
 class Act:
@@ -92,7 +93,8 @@ class _Line:
             wrappers, words = commands.unwrap(command.words)
             if not words or words[0] == "export":
                 self.assign(command.words)
-            if not words:
+            # `$(cat <<EOF …)` is how agents quote a message.
+            if not words or (words == ["cat"] and command.stdin and not command.outputs):
                 continue
             self.run(command, wrappers, words, folders[-1], depth)
             if words[0] in ("cd", "pushd", "popd"):
@@ -160,7 +162,7 @@ class _Line:
     def follow_git(self, words: list[str], folder: str, checkout: str) -> None:
         """Notes the branches, worktrees and repositories that the rest of the line will find."""
         verb, *operands = [word for word in words if word == "-" or word[:1] != "-"] or [""]
-        named = [words[at + 1] for at, word in enumerate(words[:-1]) if word in NEW_BRANCH_OPTIONS]
+        named = [words[at + 1] for at, word in enumerate(words[:-1]) if NEW_BRANCH.fullmatch(word)]
         if verb in ("checkout", "switch") and checkout and "--" not in words:
             if named or (len(operands) == 1 and not _is_file(folder, operands[0])):
                 branch = (named or operands)[0]
@@ -175,6 +177,12 @@ class _Line:
             made = self.path(folder, operands[-1] if operands[len(named) :] else ".")
             if not is_within(self.place.cwd, made) or not made:
                 self.new_repositories.append(made)
+        elif verb == "clone" and operands:
+            name = operands[-1].removesuffix(".git")
+            is_address = ":" in name or len(operands) == 1
+            self.new_repositories.append(
+                self.path(folder, commands.name_of(name) if is_address else name)
+            )
 
 
 def _is_file(folder: str, word: str) -> bool:

@@ -1,6 +1,7 @@
 """What a command's words mean: which are wrappers, which are only text, which files it writes."""
 
 import re
+from itertools import takewhile
 
 TEXT = '"…"'
 MAX_WRAPPERS = 8
@@ -112,7 +113,7 @@ def found_command(words: list[str]) -> list[str]:
     if name_of(words[0]) == "find":
         for at, word in enumerate(words):
             if word in ("-exec", "-execdir"):
-                return words[at + 1 :]
+                return list(takewhile(lambda word: word not in (";", "+"), words[at + 1 :]))
     return []
 
 
@@ -146,7 +147,7 @@ def written_files(words: list[str], outputs: list[str], stdin: str) -> list[tupl
     name = name_of(words[0])
     if name in ("cat", "echo", "printf"):
         return [(path, stdin if name == "cat" else " ".join(words[1:])) for path in outputs]
-    operands = [word for word in words[1:] if word and not word.startswith("-")]
+    operands = [word for word in words[1:] if word not in ("", "{}") and word[0] != "-"]
     if name == "tee" and stdin:
         return [(path, stdin) for path in operands]
     if name == "sed" and any(word.startswith(("-i", "-Ei", "--in-place")) for word in words):

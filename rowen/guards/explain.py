@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rowen.guards.acts import Act
 from rowen.guards.check import Progress, first_match, follow, is_on_branch, matches
-from rowen.text.excerpts import clip
+from rowen.text import clip
 
 
 class Explanation(NamedTuple):

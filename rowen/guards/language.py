@@ -13,8 +13,7 @@ from msgspec import Struct
 from rowen.errors import RowenError
 from rowen.guards.backtracking import BadPattern
 from rowen.guards.patterns import act_pattern, text_pattern
-from rowen.text.__init__ import printable
-from rowen.text.excerpts import clip, one_line
+from rowen.text import clip, one_line, printable
 
 MAX_FILE_CHARACTERS = 1_000_000
 MAX_SAY_CHARACTERS = 1_000

@@ -10,6 +10,12 @@ KINDS = ("run", "edit", "read", "skill", "agent", "tool")
 MAX_PATTERN_CHARACTERS = 600
 LITERAL = re.compile(r"[a-z0-9_.-]+")
 GLOB_PART = re.compile(r"\*\*/|\*+|\[!?[^\]/]+\]|.", re.DOTALL)
+MAX_GLOB_GROWTH = 4  # Paths are short.
+TOO_MANY_STARS = "has too many stars, so it could run for long. Use fewer"
+TOO_MANY_REPEATS = (
+    "has too many repeats, such as .*, that can match the same text, so it could run for long. "
+    "Use fewer, or begin it with ^"
+)
 ESCAPES = {"\b": r"\b", "\f": r"\f"}
 
 
@@ -24,7 +30,8 @@ def act_pattern(source: str) -> dict[str, Any]:
     if len(rest) > 1 and rest[0] + rest[-1] in ('""', "''", "``", "“”", "‘’"):
         raise BadPattern(f"has quotes after `{word}`, which no act has. Take them out")
     if kind == "edit" or (kind == "read" and re.search(r"^\*|\*\*|/\*", rest)):
-        pattern = _compiled(_glob_regex(rest.strip()), 0, max_growth=3)
+        regex = _glob_regex(rest.strip())
+        pattern = _compiled(regex, 0, MAX_GLOB_GROWTH, TOO_MANY_STARS)
     else:
         # Agents spell one tool `Bash` and `bash`.
         pattern = _compiled(rest, 0 if kind in ("run", "read") else re.IGNORECASE)
@@ -49,7 +56,9 @@ def _check_characters(source: str) -> None:
         raise BadPattern("has a no-break space. Type a plain space in its place")
 
 
-def _compiled(regex: str, flags: int, max_growth: int = 2) -> dict[str, Any]:
+def _compiled(
+    regex: str, flags: int, max_growth: int = 2, too_slow: str = TOO_MANY_REPEATS
+) -> dict[str, Any]:
     if re.search(r"\[:[a-z]+:\]", regex):
         raise BadPattern(r"has a class like [:space:], which Python lacks. Write \s, \d or \w")
     try:
@@ -59,16 +68,13 @@ def _compiled(regex: str, flags: int, max_growth: int = 2) -> dict[str, Any]:
     except (re.error, FutureWarning, OverflowError, RecursionError, ValueError) as error:
         raise BadPattern(f"is not a valid regular expression: {error}") from None
     if power > max_growth:
-        raise BadPattern(
-            "has too many repeats, such as .*, that can match the same text, so it could run for "
-            "long. Use fewer, or begin it with ^"
-        )
+        raise BadPattern(too_slow)
     literals = sorted(_required(parse(regex, flags)), key=_selectivity, reverse=True)
     return {"regex": regex, "flags": int(flags), "is_linear": power == 1, "literals": literals[:3]}
 
 
 def _glob_regex(glob: str) -> str:
-    if re.search(r"^\^|\$$|[\\|]|\.\+|[^/*]\.\*\.|/\.\*$", glob):
+    if re.search(r"^\^|\$$|[\\|]|\.\+|/\.\*$", glob):
         raise BadPattern(
             "is not a glob. Write a path with /, * and **, such as src/**/*.py, and no regular "
             "expression"
