@@ -18,7 +18,8 @@ from rowen.errors import RowenError
 REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 CHARACTERS = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
 SHORT_REPEAT = 200
-MANY_WAYS = 100
+MANY_WAYS = 20
+MAX_WAYS = 2_000
 MAX_STEPS = 200_000
 
 
@@ -53,7 +54,7 @@ def growth(regex: str, flags: int = 0) -> int:
     graph.link(anywhere, anywhere)
     whole = graph.sequence(items, tree.state.flags, in_loop=False)
     graph.link(anywhere, whole)
-    if whole.ways > MANY_WAYS**2:
+    if whole.ways > MAX_WAYS:
         raise BadPattern("has so many optional parts that it could run for long")
     return graph.degree() + (whole.ways > MANY_WAYS)
 
@@ -114,7 +115,7 @@ class _Graph:
         if kind == "BRANCH":
             return self.either([self.sequence(one, flags, in_loop) for one in value[1]])
         if kind in REPEATS:
-            return self.repeat(*value, flags, in_loop)
+            return self.repeat(value, flags, in_loop)
         if kind in ("ASSERT", "ASSERT_NOT"):  # A side road: it is read, and leads nowhere.
             inner = self.sequence(value[1], flags, in_loop)
             return Piece(inner.first, Counter(), 1, inner.ways)
@@ -138,7 +139,8 @@ class _Graph:
             max(max(ways.values(), default=0) + empty_ways, 1),
         )
 
-    def repeat(self, low: int, high: int, items: Any, flags: int, in_loop: bool) -> Piece:
+    def repeat(self, value: Any, flags: int, in_loop: bool) -> Piece:
+        low, high, items = value
         is_short = high <= SHORT_REPEAT and _is_character(items) and (low == high or not in_loop)
         is_loop = high > 1 and not is_short
         body = self.sequence(items, flags, in_loop or is_loop)

@@ -79,7 +79,8 @@ def patch_calls(patch: str) -> list[Call]:
         if line.startswith(PATCH_HEADERS):
             files.append((line.partition(": ")[2].strip(), [], []))
         elif files and line.startswith(("-", "+")):
-            files[-1][1 if line[0] == "-" else 2].append(line[1:])
+            _, old, new = files[-1]
+            (old if line[0] == "-" else new).append(line[1:])
     return [
         Call("edit", path, added_text("\n".join(old), "\n".join(new))) for path, old, new in files
     ]

@@ -186,10 +186,10 @@ def matches(pattern: "Compiled", text: str) -> bool:
     """A pattern whose time can grow with the square of the text gets it in overlapping pieces."""
     regex = re.compile(pattern["regex"], pattern["flags"])
     text = text[:MAX_TEXT_CHARACTERS]
-    if pattern["is_linear"] or len(text) <= 4 * PIECE_CHARACTERS:
+    if pattern["is_linear"] or len(text) <= 2 * PIECE_CHARACTERS:
         return bool(regex.search(text))
     for start in range(0, len(text), PIECE_CHARACTERS):
         if found := regex.search(text, start, start + PIECE_CHARACTERS * 5 // 4):
             # The end of a piece is not the end of the text, so look further before believing it.
-            return bool(regex.match(text, found.start(), found.start() + 4 * PIECE_CHARACTERS))
+            return bool(regex.match(text, found.start(), found.start() + 2 * PIECE_CHARACTERS))
     return False

@@ -125,6 +125,10 @@ def _remedy(text: str, error: str) -> str:
     line = text.split("\n")[int(place[1]) - 1] if place else ""
     if re.search("[=[,] *[“”‘’]", line):
         return " The line has curly quotes: type straight ones."
+    if "\xa0" in line:
+        return " The line has a no-break space: type a plain one."
+    if line.startswith("```"):
+        return " Take out the lines of backticks."
     if "\\" in line and '"' in line:
         return " Put a pattern that has a backslash between single quotes."
     if "twice" in error or "overwrite" in error:

@@ -8,7 +8,7 @@ from rowen.guards.backtracking import REPEATS, BadPattern, growth, parse
 
 KINDS = ("run", "edit", "read", "skill", "agent", "tool")
 MAX_PATTERN_CHARACTERS = 600
-LITERAL = re.compile(r"[a-z0-9_.-]+")
+LITERAL = re.compile(r" ?[a-z0-9_.-]+")
 GLOB_PART = re.compile(r"\*\*/|\*+|\[!?[^\]/]+\]|.", re.DOTALL)
 MAX_GLOB_GROWTH = 4  # Paths are short.
 TOO_MANY_STARS = "has too many stars, so it could run for long. Use fewer"
@@ -35,6 +35,8 @@ def act_pattern(source: str) -> dict[str, Any]:
     else:
         # Agents spell one tool `Bash` and `bash`.
         pattern = _compiled(rest, 0 if kind in ("run", "read") else re.IGNORECASE)
+    if kind == "run":
+        pattern["literals"] = _literals(rest, 0, marks_words=True)
     return {"kind": kind, "source": source, **pattern}
 
 
@@ -69,8 +71,8 @@ def _compiled(
         raise BadPattern(f"is not a valid regular expression: {error}") from None
     if power > max_growth:
         raise BadPattern(too_slow)
-    literals = sorted(_required(parse(regex, flags)), key=_selectivity, reverse=True)
-    return {"regex": regex, "flags": int(flags), "is_linear": power == 1, "literals": literals[:3]}
+    literals = _literals(regex, flags)
+    return {"regex": regex, "flags": int(flags), "is_linear": power == 1, "literals": literals}
 
 
 def _glob_regex(glob: str) -> str:
@@ -109,21 +111,35 @@ def _glob_part(part: str) -> str:
     return {"*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}.get(part) or re.escape(part)
 
 
-def _required(items: Any) -> list[list[str]]:
-    """Lists of lower-case literals. Whatever the pattern matches holds one from each list."""
+def _literals(regex: str, flags: int, marks_words: bool = False) -> list[list[str]]:
+    """Lists of lower-case literals. Whatever the pattern matches holds one from each list.
+
+    With `marks_words`, a literal that must begin a word has a space before it.
+    """
+    required = sorted(_required(parse(regex, flags)), key=_selectivity, reverse=True)[:3]
+    return [[one if marks_words else one.lstrip() for one in choices] for choices in required]
+
+
+def _required(items: Any, before: str = "") -> list[list[str]]:
     required: list[list[str]] = []
-    run = ""
+    run = before
     for code, value in items:
-        run += chr(value).lower() if code.name == "LITERAL" and value < 128 else " "
+        before = " " if run.endswith(" ") else ""
+        if code.name == "LITERAL" and value < 128:
+            run += chr(value).lower()
+        else:
+            run += "? " if code.name == "AT" and value.name == "AT_BEGINNING" else "?"
         if code.name == "SUBPATTERN":
-            required += _required(value[3])
+            required += _required(value[3], before)
         elif code.name in REPEATS and value[0] > 0:
-            required += _required(value[2])
+            required += _required(value[2], before)
         elif code.name == "ASSERT":
             required += _required(value[1])
-        elif code.name == "BRANCH" and all(branches := [_required(one) for one in value[1]]):
-            best = (max(branch, key=_selectivity) for branch in branches)
-            required.append(sorted({literal for choices in best for literal in choices}))
+        elif code.name == "BRANCH":
+            branches = [_required(branch, before) for branch in value[1]]
+            if all(branches):
+                best = (max(branch, key=_selectivity) for branch in branches)
+                required.append(sorted({literal for choices in best for literal in choices}))
     return required + [[literal] for literal in LITERAL.findall(run)]
 
 

@@ -27,7 +27,7 @@ def screened(guards: "list[dict[str, Any]]", calls: list[Call], cwd: str) -> "li
         subject = _flat(call.subject)
         texts += "\n" + (subject if call.kind == "shell" else _flat(call.text))
         if call.kind == "shell":
-            seen["run"] = f"{seen.get('run', '')}\n{subject}"
+            seen["run"] = f"{seen.get('run', '')} {_words(call.subject)}"
         if call.kind != "shell" or _may_write(subject):
             kind = "edit" if call.kind == "shell" else call.kind
             folders = _flat(f"{cwd}/{call.folder}") if kind in ("edit", "read") else ""
@@ -48,6 +48,16 @@ def _flat(text: str) -> str:
     for old, new in FLATTENED:
         text = text.replace(old, new)
     return text.casefold()
+
+
+def _words(line: str) -> str:
+    """The line with a space before whatever could begin a word of a command."""
+    if "\\\n" in line or "\\\r\n" in line:  # After a comment, a backslash joins nothing.
+        line += " " + line.replace("\n", " ")
+    line = _flat(line)
+    for separator in "\t\r\n;&|()<>`/":
+        line = line.replace(separator, " ")
+    return line
 
 
 def _may_write(line: str) -> bool:

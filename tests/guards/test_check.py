@@ -134,6 +134,7 @@ def test_the_screen_never_hides_a_match():
     guards += [guard(id="t", call=["run", "edit"], text="(?i)commit|npm"), guard(after="edit src")]
     words = ["git", "git -C .", "commit", "c'om'mit", "n\\pm", "n$'p'm", "np\\\nm", "/bin/npm", "ı"]
     words += ["İ", "i", "add", "sudo", "-ma", ";", "bash -c", "a.ts", "echo >", "sed -i", "npm"]
+    words += ["sudo npm", "git commit -ma", "ls;npm i", "#a\\\nnpm i", "`git commit`"]
     chance, fired = random.Random(2), set()
     for _ in range(2500):
         subject, text = (" ".join(chance.choices(words, k=chance.randint(1, 4))) for _ in "ab")
