@@ -64,7 +64,7 @@ def _check_file(home: Home, file: HooksFile) -> Results:
         yield from _run_all(by_plugin, f"{title}, from the plugin")
     if installer.agent == "codex":
         yield from _check_trust(own)
-    if (mark := home.feed / "ran" / installer.agent).exists():
+    if (mark := home.hooks_ran / installer.agent).exists():
         last = datetime.fromtimestamp(mark.stat().st_mtime, UTC)
         yield "ok", f"{title} itself last ran a hook at {last:%Y-%m-%d %H:%M} UTC."
 
