@@ -18,6 +18,10 @@ MAX_PROJECTS, MAX_LINES, LINE_CHARACTERS = 4, 4, 160
 def told_now(home: Home) -> Told:
     """A line that holds everywhere stands once, under `EVERYWHERE`."""
     exported = json.loads(home.advice.read_bytes()) if home.advice.exists() else {}
+    hints = json.loads(home.hints.read_bytes()) if home.hints.exists() else {}
+    for project, listed in hints.items():
+        for hint in listed:
+            exported.setdefault(project, {}).setdefault(hint["finding_id"], hint["text"])
     shared = exported.pop(EVERYWHERE, {})
     own = {
         project: {key: line for key, line in lines.items() if key not in shared}

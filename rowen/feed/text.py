@@ -27,6 +27,10 @@ def exported_advice(home: Home, project: str) -> dict[str, str]:
         by_project = json.loads(home.advice.read_bytes())
         return dict(by_project.get(project, by_project.get("*", {})))
     # After an upgrade, and until the next harvest, there are only the active issues.
+    return _active_lines(home, project)
+
+
+def _active_lines(home: Home, project: str) -> dict[str, str]:
     exists = home.active_issues.exists()
     issues = json.loads(home.active_issues.read_bytes())["issues"] if exists else []
     return {
@@ -78,6 +82,8 @@ def agents_md(home: Home, project: str) -> str:
     settings = read_config(home)
     leaks = LeakCheck(settings.privacy.private_tokens)
     lines = exported_advice(home, project)
+    # With no hook there are no hints, so the fixes that recur are listed too.
+    lines |= {key: line for key, line in _active_lines(home, project).items() if key not in lines}
     public = {finding_id: line for finding_id, line in lines.items() if not leaks.finds(line)}
     listed = section(f"## {ADVICE_TITLE}\n", lines_that_fit(public, settings.feed.tokens))
     return f"{BLOCK_START}\n{without_home_paths(listed)}\n{BLOCK_END}\n" if listed else ""

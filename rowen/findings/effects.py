@@ -76,8 +76,8 @@ def next_step(effect: Effect) -> str:
         return f"its guard is off. Run `rowen guard test {guard}`, then `rowen guard on {guard}`."
     if effect.hinted:
         return (
-            f"a hint comes only after the error. Remove its cause, stop the call with "
-            f"`rowen guard draft {finding}`, or tell it at the start with `rowen promote {finding}`."
+            "a hint comes only after the error. Remove its cause, stop the call with "
+            f"`rowen guard draft {finding}`, or tell it sooner with `rowen promote {finding}`."
         )
     return (
         f"run `rowen guard draft {finding}` for a check. If the line is vague, reword it with "
@@ -98,7 +98,7 @@ def _next_step_with_guard(effect: Effect) -> str:
     )
     return (
         f"the guard `{guard}` fires, and it happens anyway. {change} in the guard's file, "
-        f"and run `rowen guard add FILE` and `rowen guard on {guard}`."
+        f"and run `rowen guard add FILE --finding {finding}` and `rowen guard on {guard}`."
     )
 
 

@@ -82,14 +82,17 @@ def choose(
         told = (finding for finding in own if finding.id in lines)
         for rank, finding in enumerate(told, 1):
             choices[finding.id].rank = rank
-    choices |= _hinted_choices(only_hinted, ordered, choices)
+    choices |= _hinted_choices(only_hinted, ordered, choices, rules)
     rank_suggestions([one for one in ordered if _is_guess(one)], ordered, choices, rules, verdicts)
     advice = _with_hints(advice, hints)
     return Selection([choices[finding_id] for finding_id in sorted(choices)], advice, hints)
 
 
 def _hinted_choices(
-    hinted: Sequence[OpenFinding], findings: Sequence[OpenFinding], choices: Mapping[str, Choice]
+    hinted: Sequence[OpenFinding],
+    findings: Sequence[OpenFinding],
+    choices: Mapping[str, Choice],
+    rules: Mapping[str, WrittenRules],
 ) -> dict[str, Choice]:
     """They rank after what their project is told at the start."""
     told = Counter(one.project for one in findings if one.id in choices and choices[one.id].rank)
@@ -98,6 +101,9 @@ def _hinted_choices(
         told[finding.project] += 1
         reason = f"when its error comes again; seen in {counted(finding.sessions, 'session')}"
         made[finding.id] = Choice(finding.id, told[finding.project], reason, is_only_hinted=True)
+        # It is hinted all the same, since the error shows that the file was not heeded.
+        if path := rules.get(finding.project, WrittenRules(())).file_with(finding.advice):
+            made[finding.id].written_in = str(path)
     return made
 
 

@@ -27,5 +27,5 @@ ALTER TABLE selection ADD COLUMN is_only_hinted BOOLEAN DEFAULT false;
 CREATE OR REPLACE VIEW active_issues AS
 SELECT f.*, s.rank, s.reason AS active_because
 FROM open f JOIN selection s ON s.finding_id = f.id
-WHERE s.rank <= 8 AND (f.sessions > 1 OR NOT s.is_only_hinted)
+WHERE s.rank <= 8 AND (NOT s.is_only_hinted OR f.sessions > 1 AND s.written_in IS NULL)
 ORDER BY f.project, s.rank;

@@ -18,7 +18,8 @@ def checked(candidate: Candidate, lineage: Lineage, leaks: LeakCheck) -> Candida
     """The candidate with its exact quote, or emptied of text and marked with why it fails."""
     event = lineage.by_id[candidate.event_id]
     quote = find_quote(candidate.quote, event.text)
-    if names_private_token(candidate.wording, leaks) or leaks.finds(quote, candidate.cause):
+    others = (quote, candidate.cause, candidate.failed_program or "", *candidate.failed_words)
+    if names_private_token(candidate.wording, leaks) or leaks.finds(*others):
         return dropped(candidate, "leak")
     if not quote or not _can_be_evidence(event, candidate, lineage):
         return dropped(candidate, "unsupported")
@@ -47,7 +48,8 @@ def names_private_token(wording: Wording, leaks: LeakCheck) -> bool:
 
 
 def dropped(candidate: Candidate, outcome: Outcome) -> Candidate:
-    return replace(candidate, cause="", quote="", wording=NO_WORDS, outcome=outcome)
+    unhinted = replace(candidate, failed_program=None, failed_words=[], sign_of_fix="")
+    return replace(unhinted, cause="", quote="", wording=NO_WORDS, outcome=outcome)
 
 
 def without_copied_output(wording: Wording, output: str) -> Wording:

@@ -222,6 +222,7 @@ def test_harvests_take_in_who_was_told_and_show_what_came_of_it(told, rowen, que
     for name in ("a", "b"):
         Transcript(tmp_path, name).prompt("Build it.").missing_program("pnpm")
     harvest()
+    rowen("promote", query("SELECT id FROM findings")[0][0])
     for name in ("c", "d", "e", "f"):
         assert "pnpm" in told(session_id=name)
         later = Transcript(tmp_path, name, start="2026-03-05T10:00").prompt("Build it.")

@@ -30,8 +30,8 @@ def two_sessions_without_pnpm(folder, cwd="/srv/shop", prefix="s"):
 
 
 def test_a_cause_waits_in_one_session_and_opens_in_two(rowen, query, tmp_path, home):
-    first = Transcript(tmp_path, "s1").prompt("Install.").missing_program("pnpm")
-    first.missing_program("pnpm")
+    first = Transcript(tmp_path, "s1").prompt("Install.").missing_program("pnpm", is_fixed=False)
+    first.missing_program("pnpm", is_fixed=False)
     result = rowen("harvest", tmp_path)
     assert result.code == 0
     assert "No model was used" in result.out
@@ -146,11 +146,11 @@ def test_a_replaced_file_is_read_again_and_nothing_is_stored_twice(rowen, query,
 
 
 def test_a_fork_is_one_lineage_with_its_original(rowen, query, tmp_path):
-    original = Transcript(tmp_path, "s1").prompt("Install.").missing_program("pnpm")
+    original = Transcript(tmp_path, "s1").prompt("Install.").missing_program("pnpm", is_fixed=False)
     original.compaction("We were installing.")
     fork = Transcript(tmp_path, "s2", start="2026-03-03T10:00")
     fork.path.write_text(original.path.read_text().replace('"s1"', '"s2"'))
-    fork.missing_program("pnpm")
+    fork.missing_program("pnpm", is_fixed=False)
     rowen("harvest", tmp_path)
     assert query("SELECT DISTINCT lineage_id FROM sessions") == [("s1",)]
     assert query("SELECT session_id FROM events WHERE kind = 'prompt'") == [("s1",)]
@@ -166,8 +166,10 @@ def test_a_fork_is_one_lineage_with_its_original(rowen, query, tmp_path):
 def test_projects_stay_apart_until_an_alias_joins_them(rowen, query, configure, tmp_path):
     two_sessions_without_pnpm(tmp_path, "/srv/shop", "a")
     two_sessions_without_pnpm(tmp_path, "/opt/shop", "b")
-    Transcript(tmp_path, "c1", "/srv/shop/.claude/worktrees/x").missing_program("jq")
-    Transcript(tmp_path, "c2", "/opt/shop").missing_program("jq")
+    Transcript(tmp_path, "c1", "/srv/shop/.claude/worktrees/x").missing_program(
+        "jq", is_fixed=False
+    )
+    Transcript(tmp_path, "c2", "/opt/shop").missing_program("jq", is_fixed=False)
     rowen("harvest", tmp_path)
     assert query("SELECT project FROM findings ORDER BY 1") == [("/opt/shop",), ("/srv/shop",)]
 
@@ -200,9 +202,9 @@ def test_a_candidate_that_names_a_private_token_leaves_no_text(rowen, query, con
     for name in ("s1", "s2"):
         Transcript(tmp_path, name).missing_program("moonshot")
     assert "2 leak drops" in rowen("harvest", tmp_path).out
-    assert query("SELECT DISTINCT outcome, cause, quote, title FROM candidates") == [
-        ("leak", "", "", "")
-    ]
+    assert query(
+        "SELECT DISTINCT outcome, cause, quote, title, failed_program FROM candidates"
+    ) == [("leak", "", "", "", None)]
     assert query("SELECT * FROM findings") == []
 
 

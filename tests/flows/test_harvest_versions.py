@@ -105,7 +105,7 @@ def test_findings_appear_change_and_go_while_decisions_stay(
 def test_a_finding_left_with_one_session_is_withdrawn_and_its_candidate_waits(
     harvest, query, change_detector, tmp_path
 ):
-    sessions(tmp_path, "pnpm")
+    sessions(tmp_path, "pnpm", is_fixed=False)
     harvest()
     change_detector(lambda one: one if one.session_id == "s1" else None)
     harvest()
