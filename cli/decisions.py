@@ -33,7 +33,8 @@ def add_debrief(parser: ArgumentParser) -> None:
 
 
 def _run_debrief(arguments: Namespace) -> int:
-    from rowen.debrief.agenda import add_scenes, load_agenda
+    from rowen.cli.guard_draft import draft_for_debrief
+    from rowen.debrief.agenda import add_offers, add_scenes, load_agenda
     from rowen.debrief.walk import Debrief
     from rowen.dialogue import Terminal
     from rowen.register.store import Register
@@ -44,11 +45,14 @@ def _run_debrief(arguments: Namespace) -> int:
         agenda = load_agenda(db, project, arguments.only, arguments.all)
         if arguments.json:
             add_scenes(db, agenda.topics)
+            add_offers(db, agenda.findings)
     if arguments.json:
         say_json(agenda)
         return 0
     if agenda.topics or agenda.corrections:
-        done = Debrief(register, Terminal(WITHOUT_A_TERMINAL), agenda).run()
+        person = Terminal(WITHOUT_A_TERMINAL)
+        draft_for_debrief(register, agenda)
+        done = Debrief(register, person, agenda).run()
         figures = ", ".join(f"{number} {decision}" for decision, number in done.items())
         say(f"Debriefed: {figures or 'nothing changed'}.")
     else:

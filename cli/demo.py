@@ -96,7 +96,7 @@ def _say_effects(findings: list["FindingWithEffect"]) -> None:
             if (effect := finding.effect) and effect.told
         ],
     )
-    say("\nWhat needs a check was told in vain: a hook, a lint rule or a test would do better.")
+    say("\nWhat needs a check was told in vain: `rowen guard draft` proposes a guard for it.")
 
 
 def _say_next_steps(kept: str | None, finding_id: str) -> None:

@@ -5,7 +5,8 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rowen.cli.options import add_json, chosen_project, project_named, project_to_show
+from rowen.cli.guard_draft import run_draft
+from rowen.cli.options import add_json, add_model, chosen_project, project_named, project_to_show
 from rowen.cli.output import fields, say, say_json, say_table
 from rowen.errors import RowenError, UsageError
 from rowen.home import Home
@@ -33,6 +34,7 @@ def add_guard(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--finding", metavar="ID", help="for add and test: the finding that the guards check"
     )
+    add_model(parser)
     add_json(parser)
     parser.set_defaults(run=_run_guard)
 
@@ -219,6 +221,7 @@ def _explain(arguments: Namespace, register: "Register") -> None:
 
 # Each action's usage, what it does, and its function, which may return an exit code.
 ACTIONS = {
+    "draft": ("draft [ID]", "proposes guards for one finding, or for all that are told", run_draft),
     "test": ("test FILE_OR_ID", "replays your history through guards", _test),
     "add": ("add FILE", "adds a file's guards, turned off", _add),
     "on": ("on ID", "turns one on", _switch),

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rowen.schemas.findings import Candidate
+from rowen.schemas.guards import Backtest, StoredGuard
 from rowen.schemas.views import AgendaFinding
 
 Part = Literal["conflicts", "suggestions", "findings", "wins", "corrections"]
@@ -27,11 +28,19 @@ class Scene(Struct):
     after: list[Turn] = []
 
 
+class Offer(Struct):
+    """A finding's guard that is off."""
+
+    guard: StoredGuard
+    backtest: Backtest
+
+
 class Topic(Struct):
     """A finding or a win to decide on."""
 
     finding: AgendaFinding
     scenes: list[Scene] = []
+    offer: Offer | None = None
 
 
 class Correction(Struct):

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from rowen import clock
 
-FlowName = Literal["harvest", "lessons", "remember", "learnings", "evolve"]
+FlowName = Literal["harvest", "lessons", "remember", "learnings", "evolve", "guards"]
 
 
 class Value(Struct, frozen=True, weakref=True):

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from rowen.findings.backtest import backtest
 from rowen.findings.lifecycle import PERSON
 from rowen.findings.selection import precedence
+from rowen.guards.language import read_guards
 from rowen.register.agenda import (
     agenda_findings,
     latest_occurrences,
     turns_around,
     waiting_corrections,
 )
+from rowen.register.drafting import guards_on_offer
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Agenda, Correction, Part, Scene, Topic, Turn
+from rowen.schemas.debrief import Agenda, Correction, Offer, Part, Scene, Topic, Turn
 from rowen.schemas.findings import Candidate
 from rowen.schemas.views import AgendaFinding, Occurrence
 
@@ -104,6 +107,21 @@ def add_scenes(db: Connection, topics: Sequence[Topic]) -> None:
     turns = turns_around(db, cited, TURNS_BEFORE)
     for topic in topics:
         topic.scenes = [_scene(one, turns) for one in latest[topic.finding.id]]
+
+
+def add_offers(db: Connection, topics: Sequence[Topic]) -> None:
+    """This replays the project's sessions, so it too waits until a topic is shown."""
+    offered = {guard.finding_id: guard for guard in guards_on_offer(db)}
+    by_project = defaultdict(list)
+    for topic in topics:
+        topic.offer = None
+        if stored := offered.get(topic.finding.id):
+            by_project[stored.project].append((topic, stored))
+    for project, pairs in by_project.items():
+        guards = [read_guards(stored.definition)[0] for _, stored in pairs]
+        results = backtest(db, project, guards, {one.id: one.finding_id for _, one in pairs})
+        for (topic, stored), result in zip(pairs, results, strict=True):
+            topic.offer = Offer(stored, result)
 
 
 def _best_corrections(db: Connection, project: str | None) -> list[Correction]:

@@ -1,7 +1,9 @@
 """The text that a person reads before a decision."""
 
+from rowen.findings.backtest import describe_backtest, describe_example
 from rowen.findings.effects import describe_choice, describe_conflict
 from rowen.schemas.debrief import Correction, Scene, Topic, Turn
+from rowen.schemas.guards import Backtest
 from rowen.schemas.views import AgendaFinding
 from rowen.text import clip_middle, counted, one_line
 
@@ -40,15 +42,27 @@ def finding_card(topic: Topic) -> str:
     if finding.conflict:
         lines.append(describe_conflict(finding))
     if finding.told:
-        warning = " It needs a check or a fix." if finding.needs_check else ""
         told = counted(finding.told, "session")
-        lines.append(f"Told to {told}, of which {finding.told_hits} hit it anyway.{warning}")
+        lines.append(f"Told to {told}, of which {finding.told_hits} hit it anyway.")
+    if finding.needs_check and not topic.offer:
+        lines.append(f"Telling is not enough. `rowen show {finding.id}` gives the next step.")
     if finding.has_reopened:
         lines.append(f"It happened again after it was closed ({finding.reason}).")
     lines = list(map(one_line, lines))
     for scene in topic.scenes:
         lines += _scene_lines(scene)
+    if offer := topic.offer:
+        lines += ["", "A guard for this is ready, and off:", ""]
+        lines += guard_lines(offer.guard.definition, offer.backtest)
     return "\n".join([*lines, *_prevention_lines(finding)])
+
+
+def guard_lines(definition: str, result: Backtest) -> list[str]:
+    """What a person reads before turning a guard on: all of it, and what it would have done."""
+    lines = [*definition.splitlines(), "", *describe_backtest(result)]
+    for example in result.examples:
+        lines += ["", *describe_example(example)]
+    return [f"  {line}".rstrip() for line in lines]
 
 
 def _prevention_lines(finding: AgendaFinding) -> list[str]:

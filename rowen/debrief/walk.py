@@ -3,18 +3,20 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from rowen.debrief.agenda import MAX_SUGGESTIONS, add_scenes, best_suggestions
+from rowen.debrief.agenda import MAX_SUGGESTIONS, add_offers, add_scenes, best_suggestions
 from rowen.debrief.cards import correction_card, finding_card, suggestion_card
 from rowen.dialogue import Person
 from rowen.errors import RowenError
 from rowen.findings import decisions
 from rowen.findings.effects import project_name
+from rowen.findings.guards import turn_off, turn_on
 from rowen.findings.undoing import undo
 from rowen.register.decisions import latest_number
 from rowen.register.queries import full_id, list_findings
 from rowen.register.store import Register
 from rowen.schemas.debrief import Agenda, Correction, Topic
 from rowen.schemas.findings import EVERYWHERE
+from rowen.schemas.guards import StoredGuard
 from rowen.schemas.views import AgendaFinding
 from rowen.text import one_line
 from rowen.text.similarity import terms
@@ -29,6 +31,7 @@ KEYS: dict[Kind, dict[str, str]] = {
     "finding": FINDING_KEYS,
     "correction": {"r": "make a rule", "d": "dismiss"},
 }
+TURN_ON = {"o": "turn the guard on"}
 MOVES = {"s": "skip", "n": "next group", "u": "undo", "q": "quit"}
 DONE = {"p": "promoted", "c": "closed", "m": "misfiled", "e": "edited", "g": "merged"}
 DONE_BY_KIND: dict[Kind, dict[str, str]] = {
@@ -51,6 +54,8 @@ class Step(NamedTuple):
     """None for a skip."""
     number: int | None = None
     """That of the stored decision; None if nothing changed."""
+    guard: StoredGuard | None = None
+    """The one that was turned on."""
 
 
 def review_suggestions(
@@ -98,20 +103,26 @@ class Debrief:
         if not self.position or heading(item) != heading(self.items[self.position - 1]):
             self.person.show(f"\n== {heading(item)} ==")
         self.person.show(f"\n({self.position + 1}/{len(self.items)}) {self.card(item)}\n")
-        return self.person.choose("Decide:", KEYS[item.kind] | moves)
+        offered = TURN_ON if offered_guard(item) else {}
+        return self.person.choose("Decide:", offered | KEYS[item.kind] | moves)
 
     def card(self, item: Item) -> str:
         if isinstance(item.subject, Correction):
             return correction_card(item.subject)
         with self.register.read() as db:
             add_scenes(db, [item.subject])
+            if item.kind == "finding":
+                add_offers(db, [item.subject])
         is_suggested = item.kind in ("suggestion", "everywhere")
         return (suggestion_card if is_suggested else finding_card)(item.subject)
 
     def act(self, key: str) -> None:
         if key == "u":
             step = self.steps.pop()
-            if step.number:
+            if step.guard:
+                turn_off(self.register, step.guard.id, step.guard.project)
+                self.person.show("Undone.")
+            elif step.number:
                 undo(self.register, number=step.number)
                 self.person.show("Undone.")
             self.position = step.position
@@ -121,6 +132,12 @@ class Debrief:
             self.steps.append(Step(self.position))
             rest = self.items[self.position :]
             self.position += 1 if key == "s" else sum(heading(one) == heading(item) for one in rest)
+            return
+        if key in TURN_ON and (guard := offered_guard(item)):
+            turn_on(self.register, guard.id, guard.project)
+            self.steps.append(Step(self.position, "guarded", guard=guard))
+            self.position += 1
+            self.person.show(f"Saved: {guard.id} is on. `rowen guard off {guard.id}` turns it off.")
             return
         before = self.latest_number()
         if self.decide(key, item):
@@ -202,6 +219,11 @@ class Debrief:
         else:
             rule = self.person.write("The rule, in one line", candidate.wording.how_to_apply)
             decisions.make_rule(self.register, project, candidate, rule)
+
+
+def offered_guard(item: Item) -> StoredGuard | None:
+    offer = item.subject.offer if isinstance(item.subject, Topic) else None
+    return offer.guard if offer else None
 
 
 def heading(item: Item) -> str:
