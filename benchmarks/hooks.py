@@ -80,7 +80,7 @@ def cases(folder):
     unmatched = shell("cd src && git status --short | head -20")
     edit = {"file_path": f"{folder}/src/cart.py", "old_string": "a", "new_string": "b = 1\n" * 300}
     rowen = Path(sysconfig.get_path("scripts"), "rowen")
-    plugin = shlex.join([str(rowen), "hook", "pre-tool", "--home", str(home.path)])
+    plugin = shlex.join(["env", f"ROWEN_HOME={home.path}", str(rowen), "hook", "pre-tool"])
     return {
         "python -c pass, nothing installed": (f"{folder}/bare/bin/python -c pass", b""),
         "python -c pass": (shlex.join([sys.executable, "-c", "pass"]), b""),

@@ -27,6 +27,7 @@ EVENTS = (
 )
 MAX_MESSAGE_BYTES = 16 << 20
 MAX_ID_CHARACTERS = 128
+USUAL_HOMES = {"linux": "~/.local/share/rowen", "darwin": "~/Library/Application Support/rowen"}
 
 
 def run_hook(home: str, event: str, agent: str) -> None:
@@ -49,6 +50,13 @@ def run_hook(home: str, event: str, agent: str) -> None:
 
         problem = printable(f"{type(error).__name__}: {error}")
         print(f"rowen: the {event} hook did nothing. {problem}", file=sys.stderr)
+
+
+def usual_home() -> str | None:
+    """The default home, where that is plain. Asking `Home` takes longer than a whole hook."""
+    unless_moved = None if os.environ.get("XDG_DATA_HOME") else USUAL_HOMES.get(sys.platform)
+    home = os.environ.get("ROWEN_HOME") or unless_moved
+    return os.path.expanduser(home) if home else None
 
 
 def state_file(home: str, session_id: str, name: str) -> str:

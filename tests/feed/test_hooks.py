@@ -4,6 +4,7 @@ import io
 import json
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -16,6 +17,7 @@ from rowen.feed import quick
 from rowen.feed.command import ENTRY, hook_command
 from rowen.feed.hints import error_shape
 from rowen.guards.language import compiled, read_guards
+from rowen.home import Home
 
 SHOP = "/srv/shop"
 GUARDS = r"""
@@ -339,3 +341,16 @@ def test_the_installed_command_stays_light_and_fails_open(home, exported, tmp_pa
         answer, imported = run(event, "git status")
         assert (answer, imported & {"json", "re", "pathlib", "typing", "site"}) == ("", set())
     assert run("pre-tool", "yarn", tmp_path / "uninstalled.py")[0] == ""
+
+
+def test_the_plugins_command_finds_the_same_home_without_the_usual_start(exported, monkeypatch):
+    call = {"session_id": "s", "cwd": SHOP, "tool_name": "Bash", "tool_input": {"command": "yarn"}}
+    command = [sys.executable, "-X", "importtime", "-m", "rowen", "hook", "pre-tool"]
+    done = subprocess.run(command, input=json.dumps(call), capture_output=True, text=True)
+    assert ("Use pnpm." in done.stdout, "rowen.cli" in done.stderr) == (True, False)
+
+    monkeypatch.delenv("ROWEN_HOME")
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    assert quick.usual_home() == (str(Home().path) if sys.platform != "win32" else None)
+    monkeypatch.setenv("XDG_DATA_HOME", "/srv/data")
+    assert quick.usual_home() is None
