@@ -69,7 +69,7 @@ def _stop(home: Home, message: Message, folder: Folder) -> Answer | None:
 
 def _end_session(home: Home, message: Message) -> None:
     from rowen.feed.end import harvest_in_background
-    from rowen.harness.workspace import is_managed
+    from rowen.projects.workspaces import is_managed
 
     # The goal harness harvests its own sessions.
     folders = (message.cwd, message.first_directory)

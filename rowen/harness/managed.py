@@ -15,11 +15,12 @@ from rowen.exchange.source import HARNESS_REGISTER, read_source
 from rowen.files import write_atomically
 from rowen.findings.publishing import active_issues, as_json
 from rowen.harness.reaper import reap
-from rowen.harness.workspace import STATE, Marker, load_markers, managed_repo, private_names
+from rowen.harness.workspace import Marker, load_markers, managed_repo, private_names
 from rowen.home import Home
 from rowen.home.settings import Settings, load_settings
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.projects import find_project, identify_folder
+from rowen.projects.workspaces import STATE
 from rowen.register import goals
 from rowen.register.store import Connection, Register
 from rowen.schemas.harvest import Done, HarnessSummary, Options, Progress, Summary

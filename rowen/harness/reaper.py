@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from rowen.files import read_text, write_atomically
-from rowen.harness.workspace import STATE
+from rowen.projects.workspaces import STATE
 
 OLD_ENOUGH_SECONDS = 1800
 IDLE_CPU_PERCENT = 1.0

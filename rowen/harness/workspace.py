@@ -10,23 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rowen.errors import RowenError
+from rowen.projects.workspaces import STATE, children, is_managed, workspace_above
 
 if TYPE_CHECKING:
     from rowen.schemas.harvest import Options
 
-STATE = Path(".claude", "dev-harness")
 UNRESOLVED = re.compile(r"\$\{[^}]*\}|\[shell command execution disabled by policy\]")
 # A session is armed before its transcript is first written.
 JUST_ARMED_SECONDS = 3600
 FIRST_ENTRY_BYTES = 1 << 20
-
-
-def workspace_above(directory: Path) -> Path | None:
-    """The nearest folder, from this one upwards, that has `.mcp.json` and is not a repo."""
-    for folder in (directory, *directory.parents):
-        if (folder / ".mcp.json").is_file() and not (folder / ".git").exists():
-            return folder
-    return None
 
 
 def managed_repo(directory: Path) -> tuple[Path, Path]:
@@ -56,10 +48,6 @@ def private_names(repo: Path, workspace: Path) -> list[str]:
         for child in children(workspace)
         if (child / ".git").exists() and not repo.is_relative_to(child.resolve())
     ]
-
-
-def children(workspace: Path) -> list[Path]:
-    return sorted(child for child in workspace.iterdir() if child.is_dir())
 
 
 @dataclass(frozen=True)
@@ -128,20 +116,6 @@ def load_markers(repo: Path, warnings: list[str]) -> list[Marker]:
             continue
         markers.append(Marker(path, str(goal_id) if goal_id else None, name, transcript, armed_at))
     return markers
-
-
-def is_managed(session_id: str | None, directory: str | os.PathLike[str]) -> bool:
-    """Whether a repo around this folder, or one of its workspace, has a marker for the session."""
-    if not session_id:
-        return False
-    folder = Path(directory).resolve()
-    workspace = workspace_above(folder)
-    try:
-        repos = [folder, *folder.parents, *(children(workspace) if workspace else [])]
-        return any((repo / STATE / "managed" / f"{session_id}.json").exists() for repo in repos)
-    except OSError:
-        # What cannot be scanned may hold a marker.
-        return True
 
 
 def refuse_managed_caller(options: "Options") -> None:

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from rowen.harness import reaper
-from rowen.harness.workspace import STATE
+from rowen.projects.workspaces import STATE
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the harness runs on POSIX systems")
 
