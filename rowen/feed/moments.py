@@ -51,10 +51,14 @@ class Moment:
 
     def at_stop(self) -> Answer | None:
         marks = check.State(self.state.read("marks"))
-        # The agent went on because of a stop hook. To send it back again could be a loop.
-        is_continuation = bool(self.message.fields.get("stop_hook_active"))
+        # To send back an agent that went on because of a stop hook could be a loop. Gemini no
+        # longer says that it did once it has called a tool, so Rowen keeps a note of its own.
+        was_sent_back = self.state.take("sent-back")
+        is_continuation = bool(was_sent_back or self.message.fields.get("stop_hook_active"))
         firings = check.at_stop(self._guards(), self.message.last_words(), marks, is_continuation)
-        if not (self.state.add("marks", marks.new) and firings):
+        if not (
+            self.state.add("marks", marks.new) and firings and self.state.add("sent-back", [1])
+        ):
             return None
         return self.message.sent_back(self._announce(firings, "stop"))
 

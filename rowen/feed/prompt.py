@@ -16,12 +16,13 @@ def hear_prompt(home: Home, message: Message, folder: Folder) -> str:
     words = "" if is_subagents else typed_words(message.text("prompt"))
     if not words:
         return ""
+    state = SessionState(home, message.session_id)
+    state.take("sent-back")  # The person may have cut short the turn that a reminder began.
     # An agent that does not say when it has compacted is reminded with every later prompt.
     is_due = not message.announces_compaction
     reminder = said_earlier(home, message.session_id, folder, ()) if is_due else ""
     if line := rule_in(words):
-        rule = {"project": folder.project, "line": line}
-        SessionState(home, message.session_id).add("rules", [rule])
+        state.add("rules", [{"project": folder.project, "line": line}])
     return reminder
 
 

@@ -21,7 +21,11 @@ KEPT_DAYS = 30
 
 
 class SessionState:
-    """Lists of JSON values, each in a file of its own: `marks`, `rules`, `hints` and `unsaid`."""
+    """Lists of JSON values, each in a file of its own.
+
+    `marks` has what guards have seen, `rules` what the person stated, `hints` those given, `unsaid`
+    the reminders that wait for a call's end, and `sent-back` an entry if the last stop was refused.
+    """
 
     def __init__(self, home: Home, session_id: str) -> None:
         self.home = home

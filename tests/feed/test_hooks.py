@@ -174,9 +174,14 @@ def test_a_stop_is_refused_once_for_a_change_and_never_twice_running(session, ho
     }.get(session.agent, {"decision": "block", "reason": text})
     assert session.send("stop") == session.edit() == {}
     assert session.send("stop") == expected
-    assert session.send("stop") == session.edit() == {}
-    assert session.send("stop", stop_hook_active=True) == session.send("stop") == {}
-    assert firings(home) == [("docs", None, "remind", "stop")]
+    # Gemini gives the reminder as a prompt, and after an edit does not say that it was sent back.
+    assert session.send("prompt", prompt=text) == session.edit() == {}
+    assert session.send("stop") == session.send("stop") == session.edit() == {}
+    assert session.send("stop", stop_hook_active=True) == {}
+    for _ in range(2):
+        assert session.send("prompt", prompt="Go on.") == session.edit() == {}
+        assert session.send("stop") == expected
+    assert firings(home) == [("docs", None, "remind", "stop")] * 3
 
 
 def test_a_hint_follows_a_known_error_once_in_a_session(session, home):
