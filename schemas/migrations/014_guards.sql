@@ -1,10 +1,33 @@
 -- Guards, their firings, and what a backtest needs of each call.
 
--- JSON: what a call does, where its `text` does not say it all.
-ALTER TABLE stored_events ADD COLUMN calls VARCHAR USING COMPRESSION zstd;
--- Where a call was made, if the transcript says.
-ALTER TABLE stored_events ADD COLUMN directory VARCHAR;
-ALTER TABLE stored_events ADD COLUMN branch VARCHAR;
+-- The table is made anew, since only then can a column's compression be set. Left to choose,
+-- DuckDB at times stores a column of few values in ten times the room.
+CREATE TABLE events_with_calls (
+    transcript_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    entry_id VARCHAR NOT NULL USING COMPRESSION zstd,
+    block INTEGER NOT NULL,
+    session_id VARCHAR NOT NULL USING COMPRESSION dictionary,
+    kind VARCHAR NOT NULL USING COMPRESSION dictionary,
+    occurred_at TIMESTAMP NOT NULL,
+    text VARCHAR NOT NULL USING COMPRESSION zstd,
+    byte_offset BIGINT NOT NULL,
+    subagent_id VARCHAR USING COMPRESSION dictionary,
+    tool VARCHAR USING COMPRESSION dictionary,
+    action VARCHAR USING COMPRESSION dictionary,
+    form VARCHAR USING COMPRESSION dictionary,
+    call_id VARCHAR,
+    compact_event_id VARCHAR,
+    detail VARCHAR,
+    -- JSON: what a call does, where its `text` does not say it all.
+    calls VARCHAR USING COMPRESSION zstd,
+    -- Where a call was made, if the transcript says.
+    directory VARCHAR USING COMPRESSION dictionary,
+    branch VARCHAR USING COMPRESSION dictionary
+);
+INSERT INTO events_with_calls BY NAME FROM stored_events;
+DROP TABLE stored_events;
+ALTER TABLE events_with_calls RENAME TO stored_events;
 
 -- One row for each id in a project. The project `*` stands for all.
 CREATE TABLE stored_guards (
