@@ -93,6 +93,8 @@ def _act_lines(moments: Iterable[Moment], most: int, backwards: bool = False) ->
         if moment.last_message is not None and lines[-1:] != [STOP]:
             lines.append(STOP)
             seen.clear()
+        if moment.step.action in ("read", "search"):
+            continue
         for act in _deeds(moment.acts)[:: -1 if backwards else 1]:
             if (act.kind, _habit(act)) not in seen:
                 seen.add((act.kind, _habit(act)))
