@@ -22,7 +22,7 @@ KEPT_PREFIXES = ("PYTEST_", "ROWEN_TEST_")
 SLOW_FIXTURES = {"rowen", "rowen_process", "model_server", "shared"}
 SLOW_FILES = re.compile(
     r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|claude_cli|network|ollama)"
-    r"|feed/test_(claude_code|init)|register/test_(effects|views))"
+    r"|feed/test_(claude_code|clients|init)|register/test_(effects|views))"
 )
 Result = namedtuple("Result", "code out err")
 
