@@ -55,6 +55,8 @@ class Example(Struct):
     """What the person had last typed."""
     answered: str = ""
     """What the person typed next."""
+    matched: str = ""
+    """The line in which the guard's `text` was found."""
 
 
 class Backtest(Struct):
@@ -79,3 +81,5 @@ class Backtest(Struct):
     """Those stored before Rowen kept what edits add, and whose transcripts are gone."""
     examples: list[Example] = []
     """First firings, each from another session."""
+    has_unused_patterns: bool = False
+    """Whether no stored act matches its `call`, or none its `after`."""

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from rowen.findings.replay import Moment, moments_of
-from rowen.guards.check import Firing, State, at_call, at_stop, first_match
+from rowen.guards.check import Firing, State, at_call, at_stop, first_match, matches
 from rowen.guards.language import Guard, compiled
 from rowen.register.replaying import Session, Telling, load_sessions, load_tellings
 from rowen.register.store import Connection
@@ -27,6 +27,8 @@ class Replayed(Struct):
     turns: int = 0
     turns_after_firing: int = 0
     had_fired_when_told: bool | None = None
+    unmatched: set[str] = set()
+    """Of `call` and `after`, those that matched nothing before the first firing."""
 
 
 def backtest(
@@ -63,7 +65,8 @@ def backtest(
 def _replay(
     guard: dict[str, Any], session: Session, moments: Iterable[Moment], telling: Telling | None
 ) -> Replayed:
-    result, state = Replayed(session), State()
+    result = Replayed(session, unmatched={key for key in ("call", "after") if guard[key]})
+    state = State()
     asked = after = ""
     for moment in moments:
         step = moment.step
@@ -87,12 +90,16 @@ def _replay(
                 _shown(firing.subject or moment.last_message or ""),
                 _shown(after),
                 clip(one_line(asked), SHOWN_CHARACTERS),
+                matched=_shown(_matched_line(guard, moment, firing)),
             )
         if is_telling and result.had_fired_when_told is None:
             result.had_fired_when_told = bool(result.firings)
         for act in moment.acts if not result.first else ():
             if first_match(guard["after"], act):
                 after = f"{act.kind} {act.subject}"
+                result.unmatched.discard("after")
+            if first_match(guard["call"], act):
+                result.unmatched.discard("call")
     if telling and result.had_fired_when_told is None:
         first = result.first
         result.had_fired_when_told = bool(first and first.fired_at <= telling.occurred_at)
@@ -109,11 +116,21 @@ def _fire(guard: dict[str, Any], moment: Moment, state: State) -> list[Firing]:
     return firings
 
 
+def _matched_line(guard: dict[str, Any], moment: Moment, firing: Firing) -> str:
+    if not guard["text"]:
+        return ""
+    texts = (act.text for act in moment.acts if act.subject == firing.subject)
+    lines = (moment.last_message or "\n".join(texts)).splitlines()
+    return next((line for line in lines if matches(guard["text"], line)), "")
+
+
 def _summed(result: Backtest, replays: Sequence[Replayed], tellings: Sequence[Telling]) -> Backtest:
     firsts = [one.first for one in replays if one.first]
     result.sessions, result.sessions_fired = len(replays), len(firsts)
     result.firings = sum(one.firings for one in replays)
     result.most_in_a_session = max((one.firings for one in replays), default=0)
+    if replays and not firsts:
+        result.has_unused_patterns = bool(set.intersection(*(one.unmatched for one in replays)))
     # Drawn by a digest, so that they are neither the most flattering nor new at each run.
     firsts.sort(key=lambda one: hashlib.sha256(one.event_id.encode()).digest())
     result.examples = sorted(firsts[:EXAMPLES], key=lambda one: one.fired_at)
@@ -148,6 +165,8 @@ def describe_backtest(result: Backtest) -> list[str]:
     if result.firings > result.sessions_fired:
         rate += f": {result.firings:,} times, and at most {result.most_in_a_session:,} in one"
     lines = [f"{rate}."]
+    if result.has_unused_patterns:
+        lines.append("No stored call matches its `call` or its `after`: check those patterns.")
     if result.repeats:
         chance = (
             "there are no other sessions to tell what chance would give"
@@ -178,6 +197,7 @@ def describe_example(example: Example) -> list[str]:
         "You asked": example.asked,
         "After": example.after,
         "At the call" if example.moment == "call" else "Agent stopped": example.subject,
+        "Text matched": example.matched,
         "You said next": example.answered,
     }
     return [

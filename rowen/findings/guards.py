@@ -123,6 +123,9 @@ def explain_command(register: Register, project: str, folder: str, command: str)
     """What each of a project's guards would do about a shell line that is run in a folder."""
     with register.read() as db:
         guards = [one for one in stored.load_guards(db) if one.project in (project, EVERYWHERE)]
+    # As in the hooks, a project's own guard replaces one of that id which holds everywhere.
+    own = {one.id for one in guards if one.enabled and one.project != EVERYWHERE}
+    guards = [one for one in guards if one.project != EVERYWHERE or one.id not in own]
     acts = acts_of(Call("shell", command), LivePlace(folder))
     checks = [compiled(guard) for one in guards for guard in read_guards(one.definition)]
     return [

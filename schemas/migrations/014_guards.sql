@@ -87,4 +87,5 @@ SELECT g.finding_id, p.project, g.moment, g.say, NULL
 FROM guarding g
 JOIN (SELECT project FROM stored_advice UNION SELECT project FROM guarding) p
      ON g.project IN (p.project, '*')
+QUALIFY row_number() OVER (PARTITION BY p.project, g.id ORDER BY g.project = '*') = 1
 ORDER BY project, rank, text;

@@ -126,9 +126,12 @@ def test_history_is_replayed_without_its_transcripts_and_can_be_forgotten(
         ["s5"],
         ["s4"],
     ]
+    assert others[0].examples[0].matched == "a as any // [redacted]"
     assert SECRET not in str(query("FROM stored_events"))
 
     rowen("guard", "add", saved(DOCS), "--project", SHOP, "--finding", finding_id)
+    slip = saved(Guard("slip", "Test it.", after=("edit scr/**",)))
+    assert "check those patterns" in rowen("guard", "test", slip, "--project", SHOP).out
     shown = rowen("guard", "test", "docs").out
     assert "in 3 of 5 sessions" in shown and "1 of the 2 times" in shown
     assert "edit src/c.py" in shown and "prevent" not in shown
