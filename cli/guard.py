@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rowen.cli.guard_draft import run_draft
 from rowen.cli.options import add_json, add_model, chosen_project, project_named, project_to_show
-from rowen.cli.output import fields, say, say_json, say_table
+from rowen.cli.output import fields, say, say_json, say_table, warn
 from rowen.errors import RowenError, UsageError
 from rowen.home import Home
 from rowen.text import counted
@@ -150,6 +150,7 @@ def _state(guard: "StoredGuard") -> str:
 
 
 def _switch(arguments: Namespace, register: "Register") -> None:
+    from rowen.cli.news import has_hook
     from rowen.findings.guards import remove_guard, turn_off, turn_on
 
     named = _named_guard(arguments, register)
@@ -160,6 +161,8 @@ def _switch(arguments: Namespace, register: "Register") -> None:
     else:
         state = "removed" if change is remove_guard else _state(guard)
         say(f"{guard.id} is {state} {_where(guard.project)}.")
+    if change is turn_on and not has_hook(register.home):
+        warn("No agent has Rowen's hooks yet, so it cannot fire. Run `rowen init`.")
 
 
 def _list(arguments: Namespace, register: "Register") -> None:

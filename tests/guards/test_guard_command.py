@@ -39,7 +39,8 @@ def log_firing(home, name, **more):
 def test_only_a_person_turns_a_guard_on_and_a_change_turns_it_off(rowen, home, query):
     assert rowen("guard", "add", saved(PUSH, DOCS), "--project", SHOP).code == 0
     assert exported(home) == {}
-    assert rowen("guard", "on", "push").code == 0
+    turned_on = rowen("guard", "on", "push")
+    assert turned_on.code == 0 and "rowen init" in turned_on.err
     rowen("guard", "add", saved(PUSH), "--project", SHOP)
     assert exported(home) == {SHOP: ["push"]}
     assert query("SELECT project, moment, text FROM advice") == [(SHOP, "call", "Do not push.")]
