@@ -88,7 +88,7 @@ def describe_telling(telling: Telling, moments: Sequence[Moment]) -> str:
 def _act_lines(moments: Iterable[Moment], most: int, backwards: bool = False) -> list[str]:
     """The nearest acts, with one of each habit in a turn, in the order in which they happened."""
     lines: list[str] = []
-    seen = set()
+    seen: set[tuple[str, str]] = set()
     for moment in moments:
         if moment.last_message is not None and lines[-1:] != [STOP]:
             lines.append(STOP)

@@ -88,7 +88,8 @@ def checked_guard(fields: GuardFields) -> Guard:
 def _silent_where_taught(db: Connection, project: str, guards: Sequence[Guard]) -> set[str]:
     """Those whose finding was taught in stored sessions, in none of which they would have fired."""
     taught_in = {one.id: {t.session_id for t in load_tellings(db, one.id)} for one in guards}
-    replayed, fired = set(), set()
+    replayed: set[str] = set()
+    fired: set[str] = set()
     for session in load_sessions(db, project):
         if taught := [one for one in guards if session.session_id in taught_in[one.id]]:
             moments = list(moments_of(session))
