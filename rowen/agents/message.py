@@ -18,6 +18,8 @@ class Message:
     agent = ""
     announces_compaction = True
     """Whether the session-start hook runs again after a compaction."""
+    hears_at_start = True
+    """Whether what the session-start hook prints reaches the model."""
     hears_before_call = True
     """Whether text that is given before a call reaches the model, if the call is let run."""
     hears_after_call = True
@@ -29,6 +31,7 @@ class Message:
         self.event = event
         self.fields = fields
         self.session_id = self.text("session_id")
+        self.is_subagents = bool(self.text("agent_id"))
         self.source = self.text("source").lower() or "startup"
         self.transcript = self.text("transcript_path")
         self.cwd = self.text("cwd") or os.getcwd()

@@ -20,11 +20,14 @@ def print_answer(home_folder: str, message: Message) -> None:
 
 def _start_session(home: Home, message: Message, folder: Folder) -> Answer | None:
     from rowen.feed.start import for_session
-    from rowen.feed.state import prune
+    from rowen.feed.state import SessionState, prune
 
     if message.source == "startup":
         prune(home)
     text = for_session(home, message, folder)
+    if text and not message.hears_at_start:
+        SessionState(home, message.session_id).add("unsaid", [text])
+        return None
     return message.with_context(text) if text else None
 
 
@@ -64,7 +67,8 @@ def _after_call(home: Home, message: Message, folder: Folder) -> Answer | None:
 def _stop(home: Home, message: Message, folder: Folder) -> Answer | None:
     from rowen.feed.moments import Moment
 
-    return Moment(home, message, folder).at_stop()
+    # Copilot asks at a subagent's end too, and drops the answer. The session's own stop follows.
+    return None if message.is_subagents else Moment(home, message, folder).at_stop()
 
 
 def _end_session(home: Home, message: Message) -> None:

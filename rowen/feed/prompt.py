@@ -12,8 +12,7 @@ from rowen.text.sentences import own_sentences
 
 def hear_prompt(home: Home, message: Message, folder: Folder) -> str:
     """Keep the prompt's rule, if it has one. Returns what the agent is told with the prompt."""
-    is_subagents = bool(message.text("agent_id"))
-    words = "" if is_subagents else typed_words(message.text("prompt"))
+    words = "" if message.is_subagents else typed_words(message.text("prompt"))
     if not words:
         return ""
     state = SessionState(home, message.session_id)
@@ -23,7 +22,7 @@ def hear_prompt(home: Home, message: Message, folder: Folder) -> str:
     reminder = said_earlier(home, message.session_id, folder, ()) if is_due else ""
     if line := rule_in(words):
         state.add("rules", [{"project": folder.project, "line": line}])
-    return reminder
+    return "\n".join([*state.take("unsaid"), *filter(None, [reminder])])
 
 
 def rule_in(words: str) -> str | None:

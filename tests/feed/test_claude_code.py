@@ -26,7 +26,7 @@ def test_the_marketplace_and_its_plugins_validate(claude):
 
 
 def test_a_session_is_harvested_when_it_ends(claude, rowen, query, home):
-    assert rowen("init", "--yes", "--session-end").code == 0
+    assert rowen("init", "--yes", "--session-end", "--agent", "claude").code == 0
     claude.run("-p", "Write the notes.", "--session-id", SESSION)
     wait_until(lambda: "Harvested" in (home.feed / "session-end.log").read_text())
     assert query("SELECT session_id FROM sessions") == [(SESSION,)]

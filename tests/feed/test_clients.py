@@ -38,8 +38,8 @@ text = "Undated"
 say = "{WARNING}"
 
 [[guard]]
-id = "index-follows-notes"
-after = ["edit notes.md"]
+id = "index-follows-count"
+after = ["run ^wc "]
 unless = ["edit index.md"]
 say = "{REMINDER}"
 """
@@ -65,7 +65,7 @@ def world(tmp_path_factory):
         patch.chdir(project)
         rowen_in(home, "harvest", folder / "projects", "--model", "none")
         rowen_in(home, "guard", "add", folder / "guards.toml")
-        for guard in ("no-lock-file", "dated-notes", "index-follows-notes"):
+        for guard in ("no-lock-file", "dated-notes", "index-follows-count"):
             rowen_in(home, "guard", "on", guard)
     return World(home, project)
 
@@ -89,7 +89,8 @@ def calls_of(client):
 
 def work(client):
     """Run a session of those calls. Returns the names of the files that it made."""
-    client.session(PROMPT, *calls_of(client))
+    # What calls for the reminder at the stop is the subagent's doing.
+    client.session(PROMPT, *calls_of(client), delegated=[client.shell("wc -l notes.md")])
     made = [path for path in client.project.iterdir() if path.is_file()]
     for path in made:
         path.unlink()
@@ -112,9 +113,9 @@ def worked(world, tmp_path_factory):
 
 
 def split_requests(client):
-    """The texts of the session's own requests, and the text of its subagent's."""
+    """The texts of the session's own requests, and the text of its subagent's last."""
     texts = [asked.text for asked in client.service.requests]
-    [subagent] = (text for text in texts if PROMPT not in text)
+    [_, subagent] = (text for text in texts if PROMPT not in text)
     return [text for text in texts if PROMPT in text], subagent
 
 

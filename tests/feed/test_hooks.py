@@ -221,6 +221,12 @@ def test_a_stated_rule_comes_back_with_no_harvest(session):
         assert later == "{}"
         assert RULE not in str(session.send("session-start", source="resume"))
         later = str(session.send("session-start", source="compact"))
+    elif session.agent == "copilot":
+        assert later == str(session.send("session-start", trigger="auto")) == "{}"
+        assert session.send("prompt", sessionId="sub", parentAgentId="now", prompt="Look.") == {}
+        later = str(session.send("prompt", prompt="Go on."))
+        assert "Keep it short." in later
+        assert session.send("prompt", prompt="Go on.") == {}
     assert RULE in later
     assert RULE not in str(session.subagent(session_id="other"))
 

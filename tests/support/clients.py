@@ -71,16 +71,16 @@ class Client:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def session(self, prompt, *replies):
+    def session(self, prompt, *replies, delegated=()):
         """Run a headless session, and return the requests that the model got.
 
         The model gives `replies` in turn, and then "Done." A request without the prompt is a
-        subagent's, which ends its task at once.
+        subagent's, which makes the `delegated` calls and then ends its task.
         """
-        waiting = iter(replies)
+        own, subagents = iter(replies), iter(delegated)
         self.service.requests = []
         self.service.script = lambda asked: (
-            next(waiting, "Done.") if prompt in asked.text else self.subagent_reply
+            next(own, "Done.") if prompt in asked.text else next(subagents, self.subagent_reply)
         )
         self.run(*self.headless, prompt)
         return self.service.requests

@@ -10,12 +10,15 @@ SEARCHED_BYTES = 1 << 20
 
 class Dialect(Message):
     agent = "copilot"
-    announces_compaction = False
 
     def __init__(self, event: str, fields: dict[str, object]) -> None:
         super().__init__(event, fields)
-        self.session_id = self.text("sessionId")
+        # A subagent comes with a session id of its own.
+        self.is_subagents = bool(self.text("parentAgentId"))
+        self.session_id = self.text("parentAgentId") or self.text("sessionId")
         self.source = "resume" if self.source == "resume" else "startup"
+        if self.text("trigger"):  # Only `preCompact` has one.
+            self.source, self.hears_at_start = "compact", False
         self.tool_name = self.text("toolName")
         self.tool_input = self.fields.get("toolArgs") or {}
         # Older versions send the arguments as JSON inside a string. A patch is a plain string.

@@ -17,6 +17,8 @@ INSTALLER = Installer(
     hooks_file="hooks/rowen.json",
     triggers=(
         Trigger("sessionStart", START),
+        # There is no event after a compaction, so the briefing waits for a prompt or a result.
+        Trigger("preCompact", START),
         Trigger("subagentStart", "subagent-start"),
         Trigger("userPromptSubmitted", "prompt"),
         Trigger("preToolUse", "pre-tool"),
