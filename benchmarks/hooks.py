@@ -19,6 +19,7 @@ from rowen.guards.language import compiled, read_guards
 from rowen.home import Home
 
 RUNS = 31
+PLUGIN_SCRIPT = Path(__file__).parents[1] / "plugins/rowen/hooks/pre-tool.sh"
 PROGRAMS = ("git", "npm", "docker", "kubectl", "gh", "cargo", "uv", "make", "terraform", "helm")
 GUARDS = """
 [[guard]]
@@ -79,8 +80,8 @@ def cases(folder):
 
     unmatched = shell("cd src && git status --short | head -20")
     edit = {"file_path": f"{folder}/src/cart.py", "old_string": "a", "new_string": "b = 1\n" * 300}
-    rowen = Path(sysconfig.get_path("scripts"), "rowen")
-    plugin = shlex.join(["env", f"ROWEN_HOME={home.path}", str(rowen), "hook", "pre-tool"])
+    places = (home.path, sysconfig.get_path("scripts"), PLUGIN_SCRIPT)
+    plugin = "ROWEN_HOME={} PATH={}:$PATH sh {}".format(*(shlex.quote(str(one)) for one in places))
     return {
         "python -c pass, nothing installed": (f"{folder}/bare/bin/python -c pass", b""),
         "python -c pass": (shlex.join([sys.executable, "-c", "pass"]), b""),

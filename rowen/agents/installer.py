@@ -49,5 +49,8 @@ class Installer(NamedTuple):
     def hooks_path(self) -> Path:
         return self.folder() / self.hooks_file
 
+    def can_harvest_at_end(self) -> bool:
+        return any(trigger.event == END for trigger in self.triggers)
+
     def is_found(self) -> bool:
         return self.folder().is_dir() or bool(shutil.which(self.agent))

@@ -31,7 +31,7 @@ class Message:
         self.event = event
         self.fields = fields
         self.session_id = self.text("session_id")
-        self.is_subagents = bool(self.text("agent_id"))
+        self.is_from_subagent = bool(self.text("agent_id"))
         self.source = self.text("source").lower() or "startup"
         self.transcript = self.text("transcript_path")
         self.cwd = self.text("cwd") or os.getcwd()

@@ -68,7 +68,7 @@ def _stop(home: Home, message: Message, folder: Folder) -> Answer | None:
     from rowen.feed.moments import Moment
 
     # Copilot asks at a subagent's end too, and drops the answer. The session's own stop follows.
-    return None if message.is_subagents else Moment(home, message, folder).at_stop()
+    return None if message.is_from_subagent else Moment(home, message, folder).at_stop()
 
 
 def _end_session(home: Home, message: Message) -> None:

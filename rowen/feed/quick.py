@@ -54,8 +54,10 @@ def run_hook(home: str, event: str, agent: str) -> None:
 
 def usual_home() -> str | None:
     """The default home, where that is plain. Asking `Home` takes longer than a whole hook."""
-    unless_moved = None if os.environ.get("XDG_DATA_HOME") else USUAL_HOMES.get(sys.platform)
-    home = os.environ.get("ROWEN_HOME") or unless_moved
+    default = USUAL_HOMES.get(sys.platform)
+    if data := os.environ.get("XDG_DATA_HOME", "").strip():
+        default = f"{data}/rowen" if sys.platform == "linux" and os.path.isabs(data) else None
+    home = os.environ.get("ROWEN_HOME") or default
     return os.path.expanduser(home) if home else None
 
 

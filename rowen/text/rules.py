@@ -95,6 +95,11 @@ def go_on_terms() -> frozenset[str]:
 
 def stated_rule(text: str, sentences: list[str]) -> Rule | None:
     """The first lasting rule that a turn states, given its text and its `own_sentences`."""
+    return next(stated_rules(text, sentences), None)
+
+
+def stated_rules(text: str, sentences: list[str]) -> Iterator[Rule]:
+    """All of them. One that the sentence beside it marks may come twice."""
     is_brief = len("\n".join(sentences)) <= BRIEF_CHARACTERS
     is_typed = sum(map(len, sentences)) <= TYPED_CHARACTERS and not HEADING.search(text)
     for at, sentence in enumerate(sentences):
@@ -102,12 +107,12 @@ def stated_rule(text: str, sentences: list[str]) -> Rule | None:
             continue
         beside = [*sentences[at + 1 : at + 2], *sentences[max(0, at - 1) : at]]
         if rule := _marked_rule(sentence, beside):
-            return rule
+            yield rule
+            continue
         # Below "Here is what it said:", the words are someone else's.
         is_quoted = any(one.endswith(":") and not _is_about_rules(one) for one in sentences[:at])
         if is_typed and not is_quoted and (line := _absolute_line(sentence, is_brief)):
-            return Rule(line, sentence, False)
-    return None
+            yield Rule(line, sentence, False)
 
 
 def _is_about_rules(sentence: str) -> bool:

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -247,6 +248,13 @@ def test_only_a_persons_own_rule_is_kept(claude, home, prompt):
     assert not home.hook_state.exists()
 
 
+def test_every_rule_of_a_prompt_comes_back_once(claude):
+    for _ in range(2):
+        claude.send("prompt", prompt=f"{RULE} Add a cart. Always use pnpm for installs.")
+    told = str(claude.send("session-start", source="compact"))
+    assert [told.count(one) for one in (RULE, "Always use pnpm for installs.", "cart")] == [1, 1, 0]
+
+
 def test_a_rule_is_redacted_before_it_is_kept(claude, home):
     token = "ghp_" + "a1B2" * 9
     claude.send("prompt", prompt=f"Always push with the token {token}.")
@@ -364,4 +372,25 @@ def test_the_plugins_command_finds_the_same_home_without_the_usual_start(exporte
     monkeypatch.delenv("XDG_DATA_HOME", raising=False)
     assert quick.usual_home() == (str(Home().path) if sys.platform != "win32" else None)
     monkeypatch.setenv("XDG_DATA_HOME", "/srv/data")
-    assert quick.usual_home() is None
+    assert quick.usual_home() == (str(Home().path) if sys.platform == "linux" else None)
+
+
+@pytest.mark.parametrize("first_line", ["#!{python}", "#!{python} -E", "#!/bin/sh", None])
+def test_the_plugins_script_skips_only_a_launcher_that_it_knows(exported, tmp_path, first_line):
+    if first_line:
+        launcher = tmp_path / "rowen"
+        launcher.write_text(f'{first_line.format(python=sys.executable)}\necho "launched $*"\n')
+        launcher.chmod(0o755)
+    call = {"session_id": "s", "cwd": SHOP, "tool_name": "Bash", "tool_input": {"command": "yarn"}}
+    done = subprocess.run(
+        ["/bin/sh", Path(__file__).parents[2] / "plugins/rowen/hooks/pre-tool.sh"],
+        input=json.dumps(call),
+        env=os.environ | {"PATH": f"{tmp_path}:/usr/bin:/bin" if first_line else str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    if first_line and "python" in first_line:
+        assert "Use pnpm." in done.stdout
+    else:
+        assert done.stdout == ("launched hook pre-tool\n" if first_line else "")

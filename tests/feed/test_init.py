@@ -123,6 +123,25 @@ def test_every_agent_that_is_found_is_set_up_and_undo_leaves_no_trace(
     assert agents_with_hooks() == []
 
 
+def test_forgetting_takes_the_stated_rules_and_leaves_undo_exact(
+    rowen, hook, publish, home, user_home
+):
+    publish()
+    rowen("init", "--yes", "--agent", "copilot")
+    hook("prompt", prompt="Never edit the generated files.")
+    assert list(home.hook_state.iterdir())
+    assert rowen("forget", "--before", "2001-01-01").code == 0
+    assert not home.hook_state.exists()
+    rowen("init", "--undo", "--yes")
+    assert not (user_home / ".copilot").exists()
+
+
+def test_copilot_is_promised_no_harvest_and_that_is_no_refusal(rowen, user_home):
+    assert "harvests" not in rowen("init", "--yes", "--agent", "copilot").out
+    rowen("init", "--yes", "--agent", "copilot", "--agent", "claude")
+    assert END in (user_home / ".claude" / "settings.json").read_text()
+
+
 def test_one_agent_or_one_file_can_be_named(rowen, user_home, settings):
     (user_home / ".codex").mkdir()
     rowen("init", "--yes", "--settings", "project.json")

@@ -97,9 +97,11 @@ def test_rowens_command_is_known_wherever_it_is_installed(monkeypatch, folder):
 
 def test_the_plugins_have_the_hooks_that_init_installs():
     claude = INSTALLERS["claude"]
+    commands = {one.event: f"rowen hook {one.event}" for one in claude.triggers}
+    commands["pre-tool"] = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/pre-tool.sh"'
     for name in ("rowen", "rowen-auto-harvest"):
         assert json.loads((PLUGINS / name / "hooks/hooks.json").read_text())["hooks"] == {
-            one.name: [claude.entry(one, f"rowen hook {one.event}{command.FAIL_OPEN}")]
+            one.name: [claude.entry(one, commands[one.event] + command.FAIL_OPEN)]
             for one in claude.triggers
             if (one.event == END) == (name == "rowen-auto-harvest")
         }

@@ -14,7 +14,7 @@ class Dialect(Message):
     def __init__(self, event: str, fields: dict[str, object]) -> None:
         super().__init__(event, fields)
         # A subagent comes with a session id of its own.
-        self.is_subagents = bool(self.text("parentAgentId"))
+        self.is_from_subagent = bool(self.text("parentAgentId"))
         self.session_id = self.text("parentAgentId") or self.text("sessionId")
         self.source = "resume" if self.source == "resume" else "startup"
         if self.text("trigger"):  # Only `preCompact` has one.

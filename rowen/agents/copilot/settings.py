@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rowen.agents.installer import END, START, Installer, Json, Trigger
+from rowen.agents.installer import START, Installer, Json, Trigger
 
 
 def _entry(trigger: Trigger, command: str) -> Json:
@@ -26,7 +26,7 @@ INSTALLER = Installer(
         Trigger("postToolUse", "post-tool"),
         Trigger("postToolUseFailure", "post-tool"),
         Trigger("agentStop", "stop"),
-        Trigger("sessionEnd", END),
+        # Rowen does not read Copilot's sessions, so there is nothing to do at their end.
     ),
     entry=_entry,
     new_file='{\n  "version": 1\n}\n',
