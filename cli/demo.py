@@ -83,13 +83,15 @@ def _say_outcome(act: "PlayedAct", ask: "Effect") -> None:
 
 
 def _say_effects(findings: list["FindingWithEffect"]) -> None:
+    from rowen.findings.effects import verdict_label
+
     say_table(
         ("before", "when told", "verdict", "advice"),
         [
             (
                 f"{effect.before_hits} of {effect.before}",
                 f"{effect.told_hits} of {effect.told}",
-                "needs a check" if effect.needs_check else effect.verdict,
+                verdict_label(effect),
                 finding.how_to_apply,
             )
             for finding in findings

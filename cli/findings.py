@@ -104,6 +104,8 @@ def say_findings(findings: list[FindingWithEffect]) -> None:
         rows = [_table_row(finding) for finding in own]
         headings = [name for name in rows[0] if name != "effect" or any(row[name] for row in rows)]
         say_table(headings, [[row[name] for name in headings] for row in rows])
+    if any(one.effect and one.effect.needs_check for one in findings):
+        say("\nWhere telling has not helped, `rowen show ID` gives the next step.")
     _say_conflicts(findings)
 
 
@@ -268,7 +270,7 @@ def _say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | 
     if finding.reason:
         say(f"Reason given: {finding.reason}")
     if finding.written_but_ignored:
-        say("It recurs though it is written down: it needs a check, not another sentence.")
+        say("It recurs though it is written down: it needs a check, such as a guard.")
     if finding.status != "win":
         say("\nEffect: " + "\n        ".join(describe_effect(effect)))
     say(f"\n{counted(finding.tally, 'occurrence')} in {counted(finding.sessions, 'session')}:")

@@ -27,7 +27,9 @@ def add_guard(parser: ArgumentParser) -> None:
         metavar="ACTION",
         help="; ".join(f"`{usage}` {does}" for usage, does, _ in ACTIONS.values()),
     )
-    parser.add_argument("words", nargs="*", metavar="WHAT", help="the file, id or command")
+    parser.add_argument(
+        "words", nargs="*", metavar="WHAT", help="the file, the id, or the command in quotes"
+    )
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--project", metavar="DIR", help="a folder or a project's name")
     place.add_argument("--everywhere", action="store_true", help="a guard for every project")
@@ -194,6 +196,14 @@ def _list(arguments: Namespace, register: "Register") -> None:
             say(f"{guard.id} is {_state(guard)} ({guard.finding_id}).")
 
 
+def _show(arguments: Namespace, register: "Register") -> None:
+    guard = _named_guard(arguments, register)
+    if arguments.json:
+        say_json(guard)
+    else:
+        say(f"# It is {_state(guard)} {_where(guard.project)}.\n{guard.definition.rstrip()}")
+
+
 def _explain(arguments: Namespace, register: "Register") -> None:
     from rowen.findings.guards import explain_command
 
@@ -231,5 +241,6 @@ ACTIONS = {
     "off": ("off ID", "turns it off", _switch),
     "remove": ("remove ID", "deletes it", _switch),
     "list": ("list", "shows when each last fired", _list),
+    "show": ("show ID", "prints one as a file, to change and add again", _show),
     "explain": ("explain COMMAND", "says why a command would or would not be stopped", _explain),
 }

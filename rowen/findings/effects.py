@@ -49,7 +49,7 @@ def describe_effect(effect: Effect) -> list[str]:
         lines.append(describe_verdict(effect))
         if effect.change is not None:
             lines.append(BIAS)
-    if effect.needs_check:
+    if effect.needs_check and effect.guard_state in (None, "off"):
         lines.append(NEEDS_CHECK)
     if step := next_step(effect):
         lines.append(f"Next: {step}")
@@ -80,7 +80,7 @@ def next_step(effect: Effect) -> str:
             f"`rowen guard draft {finding}`, or tell it sooner with `rowen promote {finding}`."
         )
     return (
-        f"run `rowen guard draft {finding}` for a check. If the line is vague, reword it with "
+        f"run `rowen guard draft {finding}` for a guard. If the line is vague, reword it with "
         f"`rowen edit {finding} --text TEXT`."
     )
 
@@ -97,8 +97,8 @@ def _next_step_with_guard(effect: Effect) -> str:
         else "Remove the cause, or reword its `say`"
     )
     return (
-        f"the guard `{guard}` fires, and it happens anyway. {change} in the guard's file, "
-        f"and run `rowen guard add FILE --finding {finding}` and `rowen guard on {guard}`."
+        f"the guard `{guard}` fires, and it happens anyway. {change}: in its project, run "
+        f"`rowen guard show {guard} > guard.toml`, edit that, and `rowen guard add guard.toml`."
     )
 
 
@@ -106,8 +106,18 @@ def summarise_effect(effect: Effect) -> str:
     """In a few words, for a table; empty if no told session has been counted."""
     if not effect.told:
         return ""
-    verdict = "needs a check" if effect.needs_check else effect.verdict
-    return f"{effect.told_hits:,} of {effect.told:,} told hit it: {verdict}"
+    return f"{effect.told_hits:,} of {effect.told:,} told hit it: {verdict_label(effect)}"
+
+
+def verdict_label(effect: Effect) -> str:
+    """The verdict; for a finding that goes on, the gist of its next step."""
+    if not effect.needs_check:
+        return effect.verdict
+    if not effect.guard_id:
+        return "needs a check (draft a guard)"
+    if effect.guard_state == "off":
+        return "needs a check (turn its guard on)"
+    return "goes on despite its guard" if effect.hits_since_guard else "now guarded"
 
 
 def describe_holdout(effect: Effect | Comparison) -> str:

@@ -77,7 +77,7 @@ def guard_named(
     places = ", ".join("everywhere" if one.project == EVERYWHERE else one.project for one in named)
     raise UsageError(
         f"Several projects have a guard called {guard_id}: {places}. "
-        "Name one with --project, or run this in its folder."
+        "Name one with --project or --everywhere, or run this in its folder."
     )
 
 

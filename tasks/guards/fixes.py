@@ -26,6 +26,8 @@ def guard_for_fix(hints: Sequence[Hint]) -> Guard | None:
             "then": "block",
             "say": hint.text,
         }
+        if f"/{hint.program}" in hint.text:  # A block must not deny its own fix.
+            fields["text"] = rf"(?<![\w/.-]){program}(?![\w/.-])"
         return guard_of(fields)
     return None
 

@@ -10,7 +10,9 @@ from rowen.cli.guard_draft import draft_for_debrief
 from rowen.cli.main import main
 from rowen.debrief.agenda import load_agenda
 from rowen.debrief.walk import Debrief
-from rowen.guards.language import BadGuard
+from rowen.guards.acts import Call, Place, acts_of
+from rowen.guards.check import State, at_call
+from rowen.guards.language import BadGuard, compiled
 from rowen.schemas.drafts import GuardFields
 from rowen.schemas.views import Hint
 from rowen.tasks.guards.fixes import guard_for_fix
@@ -167,3 +169,11 @@ def test_a_fix_is_a_guard_only_if_the_command_shows_the_fault():
     )
     assert guard(["pr"], unless="GH_HOST") is None
     assert guard(["api", "?"]) is None
+
+
+def test_a_block_does_not_deny_its_own_fix():
+    hint = Hint("f", "p", "Run `/opt/env/bin/python` instead.", "python", [], "", "not found")
+    checks = [compiled(guard_for_fix([hint]))]
+    for line, is_denied in (("cd a && python b.py", True), ("/opt/env/bin/python b.py", False)):
+        acts = acts_of(Call("shell", line), Place("/p"))
+        assert bool(at_call(checks, acts, State())) == is_denied

@@ -45,6 +45,9 @@ def test_only_a_person_turns_a_guard_on_and_a_change_turns_it_off(rowen, home, q
     assert exported(home) == {SHOP: ["push"]}
     assert query("SELECT project, moment, text FROM advice") == [(SHOP, "call", "Do not push.")]
 
+    Path("shown.toml").write_text(rowen("guard", "show", "push").out)
+    assert rowen("guard", "add", "shown.toml", "--project", SHOP).out.startswith("Kept push")
+
     explained = rowen("guard", "explain", "cd . && git push", "--project", SHOP)
     assert explained.out.startswith("It would be stopped by push.")
     mention = rowen("guard", "explain", "echo 'git push'", "--project", SHOP)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from rowen.findings.effects import BIAS, describe_effect, next_step
+from rowen.findings.effects import BIAS, describe_effect, next_step, verdict_label
 from rowen.register.effects import Delivery, load_overall_effects
 from tests.support.effects import START, History
 
@@ -57,6 +57,13 @@ def test_a_guard_is_counted_once_a_session_and_its_state_sets_the_next_step(hist
     ]:
         assert step in next_step(replace(effect, **change))
     assert next_step(replace(effect, needs_check=False)) == ""
+    for change, label in [
+        ({}, "despite its guard"),
+        ({"hits_since_guard": 0}, "now guarded"),
+        ({"guard_state": "off"}, "turn its guard on"),
+        ({"guard_state": None, "guard_id": None}, "draft a guard"),
+    ]:
+        assert label in verdict_label(replace(effect, **change))
 
 
 def test_a_rule_that_holds_everywhere_is_counted_in_every_project(history):
