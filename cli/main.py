@@ -1,6 +1,8 @@
 """The `rowen` command. It imports only the module of the command that was named."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -64,6 +66,10 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The libraries make many objects that last. Looking among them for garbage, as they load
+    # and again at exit, costs a harvest a second.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # Not every encoding has every character that a transcript does.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

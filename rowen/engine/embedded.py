@@ -42,12 +42,15 @@ def using(settings: Settings) -> SettingsContext:
 def start(listener: socket.socket) -> None:
     from prefect.events.clients import NullEventsClient
     from prefect.events.worker import EventsWorker
-    from prefect.server.api.server import create_app
+    from prefect.server.api import admin
+    from prefect.server.api import server as api
     from prefect.server.database import provide_database_interface
     from sqlalchemy.schema import CreateIndex, CreateTable
 
     EventsWorker.set_client_override(NullEventsClient)
-    app = create_app(ephemeral=True, webserver_only=True)
+    # FastAPI prepares each router that a request passes, and every flow asks one of the last.
+    api.API_ROUTERS = tuple(sorted(api.API_ROUTERS, key=lambda one: one is not admin.router))
+    app = api.create_app(ephemeral=True, webserver_only=True)
     # The app's lifespan starts a task queue that no flow here needs, and whose native threads
     # can abort the interpreter as it exits.
     server = uvicorn.Server(

@@ -28,6 +28,8 @@ IN_PROCESS = {
     # The database lives as long as the process, so it is built whole and never migrated.
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
     "PREFECT_SERVER_UI_ENABLED": "false",
+    # This API issues no such tokens, and asking it for one is slow. It has a password.
+    "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
 }
 
 

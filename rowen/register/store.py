@@ -5,6 +5,7 @@ Any open client blocks a DuckDB writer, so the published file is never opened fo
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from duckdb import DuckDBPyConnection as Connection
 from rowen.errors import RowenError
 from rowen.files.versions import redaction_version
 from rowen.home import Home
-from rowen.register.migrations import is_behind, migrate, schema_version
+from rowen.register.migrations import is_behind, migrate, migrations, schema_version
 
 __all__ = ["Connection", "Register", "literal"]
 
@@ -44,15 +45,11 @@ class Register:
         """The register as last committed; an empty one if there is none. Changes no file."""
         with self._naming_damage(), ExitStack() as stack:
             db = stack.enter_context(connect())
-            if not self.path.exists():
-                db.execute("ATTACH ':memory:' AS register; USE register")
-                migrate(db, 0)
-            elif not self._attach_published(db):
-                import shutil
+            if not (self.path.exists() and self._attach_published(db)):
                 import tempfile
 
                 copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), self.path.name)
-                shutil.copyfile(self.path, copy)
+                self._copy_to(copy)
                 db = stack.enter_context(connect())
                 migrate(db, self._attach(db, copy))
             yield db
@@ -64,8 +61,6 @@ class Register:
         Holds the write lock, so never call a model or ask a person inside it. `rebuild` writes
         a fresh file, which is the only way to be rid of deleted text.
         """
-        import shutil
-
         from rowen.files import publish
         from rowen.home.locks import hold
 
@@ -74,18 +69,15 @@ class Register:
         with hold(self.home, "write", WRITE_LOCK_WAIT_SECONDS):
             try:
                 remove(draft, rebuilt)
+                is_new = not self.path.exists()
+                self._copy_to(draft)
                 with connect() as db:
-                    if self.path.exists():
-                        shutil.copyfile(self.path, draft)
-                        version = self._attach(db, draft)
-                        if is_behind(version):
-                            self._back_up(version)
-                    else:
-                        _attach(db, draft, "register", NEW_FILE_OPTIONS)
-                        version = 0
+                    version = self._attach(db, draft)
+                    if is_behind(version):
+                        self._back_up(version)
                     db.execute("USE register; BEGIN")
                     migrate(db, version)
-                    if not version:
+                    if is_new:
                         db.execute(f"UPDATE redaction SET version = '{redaction_version()}'")
                     yield db
                     db.execute("COMMIT; CHECKPOINT register")
@@ -103,6 +95,14 @@ class Register:
                 ) from error
             finally:
                 remove(draft, rebuilt)
+
+    def _copy_to(self, copy: Path) -> None:
+        import shutil
+
+        if self.path.exists():
+            shutil.copyfile(self.path, copy)
+        else:
+            copy.write_bytes(_empty_register(max(migrations())))
 
     def _attach_published(self, db: Connection) -> bool:
         """False if only a copy will do: a client has the file locked, or it needs migrating."""
@@ -177,6 +177,20 @@ def connect() -> Iterator[Connection]:
 def literal(text: str) -> str:
     """A SQL string literal, for the few statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
+
+
+@cache
+def _empty_register(_schema_version: int) -> bytes:
+    """Made once, since a first harvest asks for it several times and migrating is slow."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder, connect() as db:
+        path = Path(folder, "empty.duckdb")
+        _attach(db, path, "register", NEW_FILE_OPTIONS)
+        db.execute("USE register; BEGIN")
+        migrate(db, 0)
+        db.execute("COMMIT; USE memory; DETACH register")
+        return path.read_bytes()
 
 
 def _attach(db: Connection, path: Path, name: str, options: str) -> None:
