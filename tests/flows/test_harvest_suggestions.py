@@ -47,8 +47,6 @@ def test_a_second_correction_takes_the_first_from_its_suggestion(say, query):
     say("No, use pnpm, not npm.", "Where is the discount worked out?")
     assert query("SELECT count(*) FROM suggestions") == [(1,)]
     say("No, use pnpm, not npm.", *["Squash the fixups before you push."] * 3)
-    assert query("SELECT how_to_apply, sessions FROM active_issues ORDER BY 1") == [
-        ("Squash the fixups before you push.", 3),
-        ("Use pnpm, not npm.", 2),
-    ]
-    assert query("FROM suggestions") == []
+    assert query("SELECT how_to_apply, sessions FROM active_issues") == [("Use pnpm, not npm.", 2)]
+    suggested = "SELECT how_to_apply FROM findings WHERE id IN (SELECT finding_id FROM suggestions)"
+    assert query(suggested) == [("Squash the fixups before you push.",)]
