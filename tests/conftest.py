@@ -24,6 +24,11 @@ SLOW_FILES = re.compile(
     r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|claude_cli|network|ollama)"
     r"|feed/test_(claude_code|clients|init)|register/test_(effects|views))"
 )
+# These start first, so that no worker is left with one of them when the others have ended.
+LONGEST_FILES = re.compile(
+    r"tests/(flows/test_(serve|harvest_(faults|model|versions)|harvest)"
+    r"|feed/test_(clients|claude_code)|engine/test_cluster|models/test_ollama)\.py"
+)
 Result = namedtuple("Result", "code out err")
 
 settings.register_profile(
@@ -53,6 +58,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_FILES.match(item.nodeid):
             item.add_marker("slow")
+    items.sort(key=lambda item: not LONGEST_FILES.match(item.nodeid))
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,6 @@ from itertools import count
 
 import pytest
 
-from rowen.engine.embedded import embedded_api
 from rowen.home.locks import hold
 from tests.support import doomed
 from tests.support.harvesting import dump, noticing, script
@@ -23,23 +22,35 @@ RANDOM_KILLS = int(os.environ.get("ROWEN_TEST_KILLS", 3))
 TABS = "Indent with tabs here"
 
 
-@pytest.fixture
-def command(model, tmp_path):
-    """A harvest with work for the detectors and both models, into the home that is named."""
-    model.script = script(noticing(TABS))
-    folder = tmp_path / "transcripts"
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("transcripts")
     for day in (1, 2):
         transcript = Transcript(folder, f"s{day}", start=f"2026-03-0{day}T10:00")
         transcript.prompt(f"Install, day {day}.").missing_program("pnpm").reply("No.").prompt(TABS)
-    return lambda name: ["harvest", folder, "--model", model.spec, "--home", tmp_path / name]
+    return folder
 
 
 @pytest.fixture
-def undisturbed(rowen, command, tmp_path):
-    assert rowen(*command("undisturbed")).code == 0
-    register = dump(tmp_path / "undisturbed")
-    assert len(register["active"]) == 2
-    return register
+def command(model, folder, tmp_path):
+    """A harvest with work for the detectors and both models, into the home that is named."""
+    model.script = script(noticing(TABS))
+    return lambda name: ["harvest", folder, "--model", model.spec, "--home", tmp_path / name]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return {}
+
+
+@pytest.fixture
+def undisturbed(rowen, command, expected, tmp_path):
+    """The register that a harvest makes when left alone. The first test to ask runs it."""
+    if not expected:
+        assert rowen(*command("undisturbed")).code == 0
+        expected.update(dump(tmp_path / "undisturbed"))
+    assert len(expected["active"]) == 2
+    return expected
 
 
 @pytest.fixture
@@ -55,14 +66,12 @@ def assert_recovers(rowen, command, undisturbed, tmp_path):
 
 
 def test_a_kill_at_every_write_boundary(command, assert_recovers, tmp_path):
-    for boundary in count():
-        name = f"killed-{boundary}"
-        doom = doomed.die_before_write, tmp_path / name, boundary, embedded_api()
-        process = doomed.start(command(name), *doom)
-        assert_recovers(name, process)
-        if process.exitcode != -signal.SIGKILL:
-            break
-    assert (process.exitcode, boundary > 15) == (0, True)
+    home = tmp_path / "killed"
+    process = doomed.start(command(home.name), doomed.freeze_before_writes, home)
+    remains = doomed.copies_while_frozen(process, home)
+    assert (process.exitcode, len(remains) > 15) == (0, True)
+    for left in [*remains, home]:
+        assert_recovers(left.name, process)
 
 
 def test_kills_at_random_moments(command, assert_recovers):

@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import sys
+import threading
 import time
-from itertools import count
 
 import psutil
 
@@ -43,16 +44,12 @@ def run(arguments, environment, prepare, settings):
     sys.exit(main(arguments))
 
 
-def die_before_write(folder, number, prefect_settings):
-    """SIGKILL this process just before it opens, renames or removes its nth file in a folder.
+def freeze_before_writes(folder):
+    """SIGSTOP this process each time that it is about to open, rename or remove a file in a folder.
 
     Opening a draft does not count: a kill before it leaves less than one before its renaming.
     """
-    from rowen.engine import dag
-
-    # Starting an API of its own would take most of each process's short life.
-    dag.embedded_api = lambda: prefect_settings
-    writes = count()
+    one_at_a_time = threading.Lock()
 
     def audit(event, arguments):
         path = str(arguments[0]) if event in ("open", "os.rename", "os.remove") else ""
@@ -61,10 +58,30 @@ def die_before_write(folder, number, prefect_settings):
         if event == "open" and DRAFT.search(os.path.basename(path)):
             return
         is_write = arguments[2] & (os.O_WRONLY | os.O_RDWR) if event == "open" else True
-        if is_write and (event == "open" or os.path.exists(path)) and next(writes) == number:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if is_write and (event == "open" or os.path.exists(path)):
+            with one_at_a_time:
+                signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
 
     sys.addaudithook(audit)
+
+
+def copies_while_frozen(process, folder):
+    """A copy of the folder at each stop: exactly what SIGKILL would have left at that moment."""
+    copies, watched = [], psutil.Process(process.pid)
+    while process.is_alive():
+        if is_frozen(watched):
+            copies.append(folder.with_name(f"{folder.name}-{len(copies)}"))
+            shutil.copytree(folder, copies[-1])
+            watched.resume()
+        process.join(0.01)
+    return copies
+
+
+def is_frozen(process):
+    try:
+        return process.status() == psutil.STATUS_STOPPED
+    except psutil.NoSuchProcess:
+        return False
 
 
 def read_with_workers():
