@@ -29,21 +29,27 @@ WRAPPERS = {
 }
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env"
 # All that these are given is text, or the name of a program that they do not run.
-ONLY_MENTION = {":", "alias", "command", "echo", "man", "printf", "type", "whereis", "which"}
+ONLY_MENTION = {":", "alias", "command", "echo", "printf"}
+ONLY_MENTION |= {"hash", "man", "tldr", "type", "whereis", "which"}
 # The first operand of these is a pattern or a script. Beside each, its options that take a value.
-GREP_OPTIONS = "-A -B -C -m --include --exclude --exclude-dir"
+GREP_OPTIONS = (
+    "-A -B -C -m --after-context --before-context --context --max-count --include --exclude "
+    "--exclude-dir"
+)
 SEARCHERS = {
     "ack": GREP_OPTIONS,
     "ag": GREP_OPTIONS,
     "awk": "-F -v",
     "egrep": GREP_OPTIONS,
+    "fd": "-d -E -t --exclude --max-depth --type",
     "fgrep": GREP_OPTIONS,
     "git grep": GREP_OPTIONS,
     "grep": GREP_OPTIONS,
     "jq": "",
     "pgrep": "-u",
-    "rg": "-A -B -C -m -g -t -T --glob --type",
+    "rg": f"{GREP_OPTIONS} -g -M -r -t -T --color --glob --max-depth --sort --type --type-not",
     "sed": "",
+    "zgrep": GREP_OPTIONS,
 }
 # Options whose value is text.
 TEXT_OPTIONS = {
@@ -53,6 +59,7 @@ TEXT_OPTIONS = {
     "git commit": re.compile(r"(-[aeinqsv]*m|--message)(.*)"),
     "git log": re.compile(r"(-[SG]|--grep)(.*)"),
     **dict.fromkeys(("git merge", "git stash", "git tag"), re.compile(r"(-a?m|--message)(=.*)?")),
+    **dict.fromkeys(("hg", "jj", "svn"), re.compile(r"(-m|--message)(=.*)?")),
     **dict.fromkeys(SEARCHERS, re.compile(r"(-e|--regexp|--expression)(=.*)?")),
 }
 
@@ -102,7 +109,9 @@ def script_of(words: list[str], stdin: str) -> str:
         return " ".join(words[1:])
     if name not in SHELLS:
         return ""
-    end = after_options(words, "-o -O -eo -euo -euxo")
+    end = 1
+    while end < len(words) and words[end].startswith(("-", "+")):
+        end += 2 if re.fullmatch("[-+][a-zA-Z]*[oO]", words[end]) else 1  # -euo pipefail
     if end >= len(words):
         return stdin
     return words[end] if any(re.fullmatch("-[a-z]+", w) and "c" in w for w in words[1:end]) else ""

@@ -38,6 +38,7 @@ def acts(line, place=PLACE):
         "bash -c 'yarn add'",
         "/bin/zsh -lc \"cd x && sh -ec 'yarn add'\"",
         "bash -euo pipefail -c 'yarn add'",
+        "bash +x -xeo pipefail -c 'yarn add'",
         "bash <<'EOF'\nyarn add\nEOF",
         "eval 'yarn add'",
         "/usr/local/bin/yarn add",
@@ -201,3 +202,18 @@ def test_each_agents_tools(tool, arguments, call):
 def test_a_typed_skill():
     assert typed_skill("/review 12") == [Call("skill", "review", "12")]
     assert typed_skill("/etc/hosts is wrong") == typed_skill("") == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "grep --max-count 3 yarn a",
+        "rg --type-not js --context 3 yarn",
+        "fd -t f yarn",
+        "jj commit -m yarn",
+        "tldr yarn add",
+    ],
+)
+def test_a_single_word_that_is_searched_for_or_said_is_only_text(line):
+    [act] = acts(line)
+    assert "yarn" not in act.subject
