@@ -14,8 +14,9 @@ MAX_GLOB_GROWTH = 4  # Paths are short.
 TOO_MANY_STARS = "has too many stars, so it could run for long. Use fewer"
 TOO_MANY_REPEATS = (
     "has too many repeats, such as .*, that can match the same text, so it could run for long. "
-    "Use fewer, or begin it with ^"
+    r"Use fewer: begin it with ^, and write \s.* for \s+.*"
 )
+SHELL_OPERATORS = ("&&", "||", "|", ">", ">>")
 ESCAPES = {"\b": r"\b", "\f": r"\f"}
 
 
@@ -29,6 +30,9 @@ def act_pattern(source: str) -> dict[str, Any]:
     _check_characters(source)
     if len(rest) > 1 and rest[0] + rest[-1] in ('""', "''", "``", "“”", "‘’"):
         raise BadPattern(f"has quotes after `{word}`, which no act has. Take them out")
+    if kind == "skill":  # People know a skill by what they type: /review.
+        rest = re.sub(r"^(\^?)/", r"\1", rest)
+    rest = re.sub(r"(?<!\\)\$\s+$", "$", rest)
     if kind == "edit" or (kind == "read" and re.search(r"^\*|\*\*|/\*", rest)):
         regex = _glob_regex(rest.strip())
         pattern = _compiled(regex, 0, MAX_GLOB_GROWTH, TOO_MANY_STARS)
@@ -36,6 +40,7 @@ def act_pattern(source: str) -> dict[str, Any]:
         # Agents spell one tool `Bash` and `bash`.
         pattern = _compiled(rest, 0 if kind in ("run", "read") else re.IGNORECASE)
     if kind == "run":
+        _check_is_one_command(rest)
         pattern["literals"] = _literals(rest, 0, marks_words=True)
     return {"kind": kind, "source": source, **pattern}
 
@@ -56,6 +61,16 @@ def _check_characters(source: str) -> None:
             )
     if "\xa0" in source:
         raise BadPattern("has a no-break space. Type a plain space in its place")
+
+
+def _check_is_one_command(regex: str) -> None:
+    """A pattern that needs a shell operator would be accepted, and then never fire."""
+    needed = "".join(chr(value) if code.name == "LITERAL" else " " for code, value in parse(regex))
+    if operator := next((word for word in needed.split() if word in SHELL_OPERATORS), None):
+        raise BadPattern(
+            f"needs `{operator}`, but `run` sees one command at a time, without redirections. "
+            "Name the command here, and match the whole line with `text`"
+        )
 
 
 def _compiled(

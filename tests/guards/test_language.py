@@ -49,6 +49,8 @@ def test_a_file_is_read_as_people_type_it(text):
         (HEAD + "call = 'edit /src/**'", "from the root"),
         (HEAD + "call = 'edit src/**, docs/**'", "several paths"),
         (HEAD + "call = 'edit *.{a,b'", "brace"),
+        (HEAD + "call = 'run ^cd web && npm'", "needs `&&`"),
+        (HEAD + r"call = 'run curl.*\|\s*sh'", "match the whole line with `text`"),
         (HEAD + "call = [1]", "list of patterns"),
         (HEAD + "text = ['a']", "one text"),
         (HEAD + "then = 'block'", "needs `call`"),
@@ -99,9 +101,12 @@ def test_an_everyday_pattern_is_accepted(regex):
         ("edit **/.env.*", "a/.env.local", "a/env.local"),
         ("read docs/*.md", "docs/a.md", "docs.md"),
         (r"read \.env$", "a/.env", "a/.envrc"),
+        ("skill /review", "review", "plan"),
+        ("run ^make$ ", "make", "make test"),
+        (r"run (^|&& )go test -run a\|b", "go test -run a|b", "go test"),
     ],
 )
-def test_paths(pattern, inside, outside):
+def test_what_a_pattern_matches(pattern, inside, outside):
     assert matches(act_pattern(pattern), inside)
     assert not matches(act_pattern(pattern), outside)
 
