@@ -28,6 +28,7 @@ class Moment(NamedTuple):
 
 def moments_of(session: Session) -> Iterator[Moment]:
     root = _root_of(session)
+    worktrees: list[str] = []
     latest: Step | None = None  # The main agent's last reply or call, until its turn ends.
     for step in session.steps:
         if not step.subagent_id:
@@ -38,7 +39,7 @@ def moments_of(session: Session) -> Iterator[Moment]:
                 latest = step
             elif step.kind in ("interruption", "rejection"):
                 latest = None  # No hook runs when a person stops the agent.
-        yield Moment(step, _acts(step, session, root))
+        yield Moment(step, _acts(step, session, root, worktrees))
     if latest and latest.kind == "reply":
         yield _stop(latest)
 
@@ -60,7 +61,7 @@ def _root_of(session: Session) -> str:
     return (os.path.isdir(folder) and LivePlace(folder).checkout_of(folder)) or folder
 
 
-def _acts(step: Step, session: Session, root: str) -> list[Act]:
+def _acts(step: Step, session: Session, root: str, worktrees: list[str]) -> list[Act]:
     if not (calls := _calls(step)):
         return []
     cwd = os.path.join(root, _path(step.directory or session.directory))
@@ -69,7 +70,7 @@ def _acts(step: Step, session: Session, root: str) -> list[Act]:
         """A transcript knows the branch only of the checkout that the agent stood in."""
         return (step.branch or "") if is_within(place.cwd, folder) else ""
 
-    place = Place(cwd, root, branch_of)
+    place = Place(cwd, root, branch_of, worktrees)
     return [act for call in calls for act in acts_of(call, place)]
 
 

@@ -78,7 +78,6 @@ class _Line:
         self.variables = {"HOME": "~"}
         self.checkouts: dict[str, str | None] = {UNKNOWN: ""}
         self.branches: dict[str, str] = {UNKNOWN: ""}
-        self.new_worktrees: list[str] = []
         self.new_repositories: list[str] = []
 
     def follow(self, script: str, start: str, depth: int = 0) -> None:
@@ -152,7 +151,7 @@ class _Line:
         for made in self.new_repositories[-10:]:
             if folder == made or (made and is_within(folder, made)):
                 return None
-        for made in self.new_worktrees[-10:]:
+        for made in self.place.worktrees[-10:]:
             if is_within(folder, made):
                 return made
         if folder not in self.checkouts:
@@ -171,7 +170,7 @@ class _Line:
             if named and named[0] in operands:
                 operands.remove(named[0])
             if operands[1:] and (made := self.path(folder, operands[1])):
-                self.new_worktrees.append(made)
+                self.place.worktrees.append(made)
                 self.branches[made] = (named or operands[2:] or [os.path.basename(made)])[0]
         elif verb == "init":
             made = self.path(folder, operands[-1] if operands[len(named) :] else ".")

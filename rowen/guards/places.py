@@ -11,18 +11,24 @@ class Place:
     """A session's folder and its project's root, judged by their paths alone, as in a backtest."""
 
     def __init__(
-        self, cwd: str, root: str = "", branch_of: Callable[[str], str] | None = None
+        self,
+        cwd: str,
+        root: str = "",
+        branch_of: Callable[[str], str] | None = None,
+        worktrees: list[str] | None = None,
     ) -> None:
+        """`worktrees` gains each one that a call adds. Pass one list for a whole session."""
         self.cwd = normal(cwd)
         self.root = normal(root or cwd)
         self.branch_of = branch_of or (lambda folder: "")
+        self.worktrees = [] if worktrees is None else worktrees
 
     def checkout_of(self, path: str) -> str | None:
         """The root of the project's checkout that holds a path.
 
         It is None in another repository, and empty where there is known to be no repository.
         """
-        for root in (self.root, self.cwd):
+        for root in (*self.worktrees, self.root, self.cwd):
             if is_within(path, root):
                 worktree = WORKTREE.match(path, len(root))
                 return path[: worktree.end()] if worktree else root

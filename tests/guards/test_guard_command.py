@@ -104,7 +104,8 @@ def test_history_is_replayed_without_its_transcripts_and_can_be_forgotten(
 
     rule = "From now on, always update the docs when you change the code."
     edit(session(1), "src/a.ts", new=f"a as any // {SECRET}").reply("Done.").prompt(rule)
-    edit(session(2), "src/a.ts", "a as any", "a as any\nb").reply("Done.").prompt(rule)
+    beside = session(2).shell("git worktree add -b fix ../shop-fix")
+    edit(beside, "../shop-fix/src/a.ts", "a as any", "a as any\nb").reply("Done.").prompt(rule)
     session(3).prompt(rule)
     edit(edit(session(4), "src/b.ts"), "docs/b.md").reply("Done.").prompt("/review 12")
     last = session(5)
