@@ -1,0 +1,1 @@
+"""Asking the history: search, context, and the server through which agents ask."""
