@@ -1,31 +1,16 @@
 """What a debrief puts before a person."""
 
-from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
+from rowen.schemas.conversation import Scene as Scene
+from rowen.schemas.conversation import Turn as Turn
 from rowen.schemas.findings import Candidate
 from rowen.schemas.guards import Backtest, StoredGuard
 from rowen.schemas.views import AgendaFinding
 
 Part = Literal["conflicts", "suggestions", "findings", "wins", "corrections"]
-
-
-class Turn(Struct):
-    kind: str
-    tool: str | None
-    text: str
-
-
-class Scene(Struct):
-    """A quote among the turns around it. An imported occurrence has no turns."""
-
-    session_id: str | None
-    occurred_at: datetime | None
-    quote: str | None
-    before: list[Turn] = []
-    after: list[Turn] = []
 
 
 class Offer(Struct):

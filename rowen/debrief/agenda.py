@@ -7,22 +7,18 @@ from rowen.findings.backtest import backtest
 from rowen.findings.lifecycle import PERSON
 from rowen.findings.selection import precedence
 from rowen.guards.language import read_guards
-from rowen.register.agenda import (
-    agenda_findings,
-    latest_occurrences,
-    turns_around,
-    waiting_corrections,
-)
+from rowen.recall.context import scenes_of
+from rowen.register.agenda import agenda_findings, latest_occurrences, waiting_corrections
 from rowen.register.drafting import guards_on_offer
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Agenda, Correction, Offer, Part, Scene, Topic, Turn
+from rowen.schemas.debrief import Agenda, Correction, Offer, Part, Topic
 from rowen.schemas.findings import Candidate
-from rowen.schemas.views import AgendaFinding, Occurrence
+from rowen.schemas.views import AgendaFinding
 
 MAX_SUGGESTIONS = 8
 MAX_CORRECTIONS = 7
 MAX_SCENES = 2
-TURNS_BEFORE, TURNS_AFTER = 3, 1
+TURNS_AFTER = 1
 
 
 def load_agenda(
@@ -103,10 +99,8 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
 def add_scenes(db: Connection, topics: Sequence[Topic]) -> None:
     """This reads the events, so it waits until a topic is shown."""
     latest = latest_occurrences(db, [topic.finding.id for topic in topics], MAX_SCENES)
-    cited = [one.event_id for own in latest.values() for one in own if one.event_id]
-    turns = turns_around(db, cited, TURNS_BEFORE)
     for topic in topics:
-        topic.scenes = [_scene(one, turns) for one in latest[topic.finding.id]]
+        topic.scenes = scenes_of(db, latest[topic.finding.id], after=TURNS_AFTER)
 
 
 def add_offers(db: Connection, topics: Sequence[Topic]) -> None:
@@ -132,13 +126,5 @@ def _best_corrections(db: Connection, project: str | None) -> list[Correction]:
     for owner, one in waiting:
         causes.setdefault((owner, one.cause), (owner, one))
     best = list(causes.values())[:MAX_CORRECTIONS]
-    turns = turns_around(db, [one.event_id for _, one in best], TURNS_BEFORE)
-    return [Correction(owner, one, _scene(one, turns)) for owner, one in best]
-
-
-def _scene(
-    cited: Occurrence | Candidate, turns: dict[tuple[str | None, bool], list[Turn]]
-) -> Scene:
-    before = turns[cited.event_id, True]
-    after = turns[cited.event_id, False][:TURNS_AFTER]
-    return Scene(cited.session_id, cited.occurred_at, cited.quote, before, after)
+    scenes = scenes_of(db, [one for _, one in best], after=TURNS_AFTER)
+    return [Correction(*pair, scene) for pair, scene in zip(best, scenes, strict=True)]

@@ -1,12 +1,10 @@
-"""What a debrief reads: findings to review, waiting corrections, and the turns around them."""
+"""What a debrief reads: findings to review, and waiting corrections."""
 
 import json
-from collections import defaultdict
 
 from rowen.register.candidates import load_candidates
 from rowen.register.rows import grouped, records
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Turn
 from rowen.schemas.findings import Candidate
 from rowen.schemas.views import AgendaFinding, Occurrence
 
@@ -42,20 +40,6 @@ WAITING = """
     outcome = 'waiting' AND class = 'correction' AND project = coalesce(?, project)
     AND event_id NOT IN (SELECT key FROM stored_occurrences)
 """
-# Most tool results are stored without text, so a wide window is needed to find a few turns.
-NEIGHBOURS = """
-    WITH nearest AS (
-        SELECT cited.event_id, cited.transcript_id, near.position < cited.position AS is_before,
-               arg_min(near.position, abs(near.position - cited.position), $2) AS positions
-        FROM events cited JOIN stored_events near ON near.transcript_id = cited.transcript_id
-             AND near.position BETWEEN cited.position - 20 AND cited.position + 20
-        WHERE cited.event_id IN (SELECT unnest($1::JSON::VARCHAR[]))
-          AND near.position != cited.position AND near.kind != 'thinking' AND near.text != ''
-        GROUP BY ALL)
-    SELECT event_id, is_before, kind, tool, text
-    FROM (SELECT *, unnest(positions) AS position FROM nearest)
-    JOIN stored_events USING (transcript_id, position) ORDER BY position
-"""
 
 
 def agenda_findings(db: Connection, project: str | None, person: str) -> list[AgendaFinding]:
@@ -77,15 +61,3 @@ def waiting_corrections(db: Connection, project: str | None) -> list[tuple[str, 
 def waiting_with_cause(db: Connection, project: str, like: Candidate) -> list[Candidate]:
     condition = "outcome = 'waiting' AND project = ? AND class = ? AND cause = ?"
     return [one for _, one in load_candidates(db, condition, [project, like.class_, like.cause])]
-
-
-def turns_around(
-    db: Connection, event_ids: list[str], most: int
-) -> dict[tuple[str | None, bool], list[Turn]]:
-    """The `most` nearest on each side: by event, and by whether they came before it."""
-    turns: dict[tuple[str | None, bool], list[Turn]] = defaultdict(list)
-    # A long list is slow to bind, and JSON is not.
-    rows = db.execute(NEIGHBOURS, [json.dumps(event_ids), most]).fetchall() if event_ids else []
-    for event_id, is_before, *turn in rows:
-        turns[event_id, is_before].append(Turn(*turn))
-    return turns

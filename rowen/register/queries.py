@@ -49,14 +49,7 @@ def full_id(db: Connection, start: str, follows_merges: bool = True) -> str:
         else [id_ for id_ in heirs if id_.lower().startswith(start.lower())]
     )
     if not start or not ids:
-        for finding_id, day, reason in db.execute(
-            """SELECT finding_id, changed_at::DATE, reason FROM history
-               SEMI JOIN withdrawn_findings USING (finding_id)
-               WHERE change = 'withdrawn' AND finding_id ^@ nullif(?, '')
-               ORDER BY changed_at DESC""",
-            [start.lower()],
-        ).fetchall():
-            raise RowenError(f"{finding_id} was withdrawn on {day}: {reason}.")
+        refuse_withdrawn(db, start)
         raise RowenError(f"No finding's id starts with {start!r}. `rowen list` shows them.")
     if len(ids) > 1:
         raise RowenError(
@@ -66,6 +59,18 @@ def full_id(db: Connection, start: str, follows_merges: bool = True) -> str:
     while follows_merges and heirs.get(found):
         found = heirs[found]
     return found
+
+
+def refuse_withdrawn(db: Connection, start: str) -> None:
+    """Say why, if a finding whose id begins with `start` was withdrawn."""
+    for finding_id, day, reason in db.execute(
+        """SELECT finding_id, changed_at::DATE, reason FROM history
+           SEMI JOIN withdrawn_findings USING (finding_id)
+           WHERE change = 'withdrawn' AND finding_id ^@ nullif(?, '')
+           ORDER BY changed_at DESC""",
+        [start.lower()],
+    ).fetchall():
+        raise RowenError(f"{finding_id} was withdrawn on {day}: {reason}.")
 
 
 def describe_finding(db: Connection, finding_id: str) -> FindingDetail:
