@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -52,6 +53,8 @@ def pytest_configure(config):
     # One cache for the whole run, so that the secret scanner's rules are compiled once.
     cache = os.environ.setdefault("ROWEN_TEST_CACHE", str(Path(scratch.name, "cache")))
     os.environ.update(HOME=scratch.name, USERPROFILE=scratch.name, XDG_CACHE_HOME=cache)
+    # A shell's background job ignores Ctrl-C, and so would each process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

@@ -10,7 +10,7 @@ from rowen.cli.main import COMMANDS
 
 @pytest.mark.parametrize(
     "words",
-    ["hook pre-tool", "hook", "hook session-start --new", "--new hook session-end", "hook --home"],
+    ["hook unknown", "hook", "hook session-start --new", "--new hook session-end", "hook --home"],
 )
 def test_a_hook_that_is_called_wrongly_says_so_and_does_not_block_the_agent(rowen, words):
     result = rowen(*words.split())

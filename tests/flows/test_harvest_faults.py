@@ -96,10 +96,14 @@ def test_a_signal_stops_it_cleanly(command, assert_recovers, model, tmp_path, st
     model.script = lambda request: (asked.set(), released.wait(120), answer(request))[-1]
     arguments = [sys.executable, "-m", "rowen", *map(str, command("stopped"))]
     process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    assert asked.wait(120)
-    process.send_signal(stop)
-    _, errors = process.communicate(timeout=60)
-    released.set()
+    try:
+        assert asked.wait(120)
+        process.send_signal(stop)
+        _, errors = process.communicate(timeout=60)
+    finally:
+        # Left running, it would go on asking the model of later tests.
+        process.kill()
+        released.set()
     assert (process.returncode, errors.strip()) == (
         130,
         "rowen: stopped. What was finished is saved.",

@@ -15,7 +15,8 @@ from rowen.models.request import ModelUnavailable, RequestTooLong
 from tests.support.asking import Verdict, ask, wait_until
 from tests.support.transcripts import Transcript
 
-WEIGHTS = Path(__file__).resolve().parents[2] / ".tools" / "smollm2"
+# Ollama refuses a path that leads through a link.
+WEIGHTS = (Path(__file__).resolve().parents[2] / ".tools" / "smollm2").resolve()
 
 
 def repeating(answer):
