@@ -51,6 +51,7 @@ GROUPS = {
         "import": ("exchange", "read findings from a Markdown register"),
         "export": ("exchange", "write findings as Markdown, JSON, CSV or Parquet"),
         "eval": ("evaluate", "score the detectors or a model against labels"),
+        "mcp": ("mcp", "let an agent search the history and record your rules"),
         "hook": ("hook", "answer one of the agent's hooks"),
     },
     "other flows": {

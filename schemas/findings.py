@@ -23,6 +23,10 @@ EVERYWHERE = "*"
 """The project of a rule that a person has made hold in every project."""
 SUGGESTED = "asked:"
 """Starts the cause of a finding that similarity alone has opened."""
+RECORDED = "recorded:"
+"""Starts the cause of a person's sentence that an agent recorded. Its title is the bare rule."""
+AGENT_WORDED = "worded:"
+"""Starts the cause of an agent's own wording of a rule, which only a person can have told."""
 Origin = Literal["detector", "model", "similarity"]
 Outcome = Literal[
     "new", "stacked", "reopened", "grouped", "win", "waiting", "noise", "unsupported", "leak"

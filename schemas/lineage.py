@@ -4,10 +4,26 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from rowen.schemas.events import Event, StoredEvent
 from rowen.schemas.findings import Candidate, Class, Wording
+
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+
+
+def typed_among(events: Sequence[AnyEvent]) -> list[AnyEvent]:
+    rewinds = (event for event in events if event.form == "rewind")
+    taken_back = {entry_id for event in rewinds for entry_id in event.details.taken_back}
+    return [
+        event
+        for event in events
+        if event.kind == "prompt"
+        # A person speaks to a subagent only by rejecting its call or answering it.
+        and (not event.subagent_id or event.form in ("feedback", "answer"))
+        and event.form != "imported"
+        and event.entry_id not in taken_back
+    ]
 
 
 class Stretch(NamedTuple):
@@ -40,17 +56,7 @@ class Lineage:
     @cached_property
     def typed_turns(self) -> list[StoredEvent]:
         """The prompts that may teach, by the rule of the SQL view of this name."""
-        rewinds = (event for event in self.events if event.form == "rewind")
-        taken_back = {entry_id for event in rewinds for entry_id in event.details.taken_back}
-        return [
-            event
-            for event in self.events
-            if event.kind == "prompt"
-            # A person speaks to a subagent only by rejecting its call or answering it.
-            and (not event.subagent_id or event.form in ("feedback", "answer"))
-            and event.form != "imported"
-            and event.entry_id not in taken_back
-        ]
+        return typed_among(self.events)
 
     def is_typed_turn(self, event: Event) -> bool:
         return event.event_id in self._typed_turn_ids

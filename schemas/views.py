@@ -4,6 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
+from rowen.schemas.findings import RECORDED
+
 
 class Comparison(Struct):
     """Sessions told by lot against those held out: a row of `overall_effects`."""
@@ -173,10 +175,17 @@ class OpenFinding(Struct):
     """The findings that a model found to say the opposite."""
     is_kept_to_project: bool = False
     """Whether a person has declined to make it hold everywhere."""
+    cause: str = ""
 
     @property
     def advice(self) -> str:
         return self.how_to_apply or self.title
+
+    @property
+    def rule(self) -> str:
+        """The advice without any "please remember that", to compare with others."""
+        is_sentence = self.cause.startswith(RECORDED) and self.tier != "human-reviewed"
+        return self.title if is_sentence else self.advice
 
 
 class Choice(Struct):

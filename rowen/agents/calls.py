@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from rowen.agents.signs import is_own_denial, notable_part, runs_rowen, without_own_text
+from rowen.agents.signs import is_own_denial, notable_part, own_tool, runs_rowen, without_own_text
 from rowen.guards.calls import calls_of
 from rowen.schemas.events import Action, Event, Form, Kind, StoredCall, as_calls
 
@@ -37,6 +37,7 @@ class Call(Struct, array_like=True, gc=False):
     @classmethod
     def of(cls, own_id: str, event: Event) -> Self:
         is_rowen = event.action == "shell" and runs_rowen(event.text)
+        is_rowen = is_rowen or bool(own_tool(event.tool or "", event.text))
         return cls(own_id, event.event_id, event.tool or "", is_rowen, event.action)
 
     def about(self) -> dict[str, Any]:

@@ -42,6 +42,9 @@ OWN_COMMAND = re.compile(
     r"(?:(?:[^\s;&|(]*[/\\])?rowen(?:\.exe)?[\"']?"
     r"|[\"'](?:[^\"'\n]{0,200}[/\\])?rowen(?:\.exe)?[\"']) +[a-z-]"
 )
+# As each agent names a server's tools. Codex may call them from a script.
+OWN_TOOL = re.compile(r"rowen[-_./]{1,2}(recall|record)\b")
+OWN_TOOL_IN_SCRIPT = re.compile(rf"\btools\.\w*{OWN_TOOL.pattern}")
 
 MARK = "[rowen "
 OWN_TEXT = re.compile(
@@ -95,3 +98,9 @@ def without_own_text(text: str) -> str:
 def runs_rowen(command: str) -> bool:
     """Rowen's output repeats its findings, so harvesting it would feed them back as evidence."""
     return "rowen" in command and bool(OWN_COMMAND.search(command))
+
+
+def own_tool(tool: str, text: str) -> str | None:
+    """The tool of Rowen's MCP server that a call uses, if any."""
+    found = OWN_TOOL.search(tool) or (tool == "exec" and OWN_TOOL_IN_SCRIPT.search(text))
+    return found[1] if found else None

@@ -12,6 +12,8 @@ from rowen.register.findings import HistoryRow, load_findings
 from rowen.register.rows import Row
 from rowen.register.store import Connection
 from rowen.schemas.findings import (
+    AGENT_WORDED,
+    RECORDED,
     TIERS,
     Candidate,
     Finding,
@@ -100,7 +102,7 @@ class Findings:
         return True
 
     def add_imported(self, finding: Finding, occurrence: Row, reason: str) -> None:
-        """Record an occurrence that came from a file, and so has no event."""
+        """Record an occurrence that has no stored event: from a file, or from a live session."""
         self._imported.append({"finding_id": finding.id, **occurrence})
         if finding.id not in self.touched:
             self.changed(finding, "stacked", reason)
@@ -127,6 +129,7 @@ class Findings:
     def review(self, finding: Finding, wording: Wording, reason: str) -> None:
         """Take a model's wording, unless a person has had their say on the finding."""
         is_free = finding.tier != "human-reviewed" and finding.status in ("open", "win")
+        is_free = is_free and not finding.cause.startswith((RECORDED, AGENT_WORDED))
         if is_free and (finding.tier, finding.wording) != ("agent-reviewed", wording):
             finding.tier, finding.wording = "agent-reviewed", wording
             self.changed(finding, "reviewed", reason)
@@ -146,6 +149,8 @@ class Findings:
             absorbed is not into
             and absorbed.project == into.project
             and absorbed.tier != "human-reviewed"
+            and not absorbed.cause.startswith((RECORDED, AGENT_WORDED))
+            and (into.tier == "human-reviewed" or not into.cause.startswith(AGENT_WORDED))
             and absorbed.status == into.status in ("open", "win")
             and (absorbed.class_ == "injection-attempt") == (into.class_ == "injection-attempt")
         )

@@ -126,7 +126,7 @@ def _choose_for_project(
     kept: list[OpenFinding] = []
     for finding in compared:
         choice = choices[finding.id]
-        if written := rules.opposite_of(finding.advice):
+        if written := rules.opposite_of(finding.rule):
             choice.conflict = f"{written.path.name} says the opposite: “{written.text}”"
         if later := _reverser(finding, lessons if precedence(finding) < 2 else ()):
             choice.reversed_by = later.id
@@ -137,9 +137,9 @@ def _choose_for_project(
                 choice.conflict = f"{later.id} came later, and says: “{later.advice}”"
             elif is_exception or _is_disputed(later, finding):
                 choices[later.id].conflict = f"{finding.id} says the opposite: “{finding.advice}”"
-        elif not written and (path := rules.file_with(finding.advice)):
+        elif not written and (path := rules.file_with(finding.rule)):
             choice.reason, choice.written_in = f"{path.name} already says it", str(path)
-        elif twin := next((one for one in kept if say_the_same(one.advice, finding.advice)), None):
+        elif twin := next((one for one in kept if say_the_same(one.rule, finding.rule)), None):
             choice.reason = f"{twin.id} says the same"
         else:
             kept.append(finding)
@@ -154,9 +154,7 @@ def _reverser(finding: OpenFinding, lessons: Iterable[OpenFinding]) -> OpenFindi
     """The latest word wins."""
     later = (one for one in lessons if _last_said(one) > _last_said(finding))
     opposed = (
-        one
-        for one in later
-        if one.id in finding.opposites or are_opposed(one.advice, finding.advice)
+        one for one in later if one.id in finding.opposites or are_opposed(one.rule, finding.rule)
     )
     return max(opposed, key=_last_said, default=None)
 

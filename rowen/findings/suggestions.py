@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from rowen.findings.written_rules import WrittenRules
-from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
+from rowen.schemas.findings import AGENT_WORDED, EVERYWHERE, LESSON_CLASSES
 from rowen.schemas.views import Choice, OpenFinding, Verdict
 from rowen.text.polarity import say_the_same
 from rowen.text.similarity import Index, overlap
@@ -41,7 +41,9 @@ def rank_suggestions(
         if choices[finding.id].rank:
             told_in[finding.project].append(finding)
     ranked: Counter[str] = Counter()
-    for finding in sorted(guesses, key=score, reverse=True):
+    # What a person has asked an agent to remember comes first.
+    ordered = sorted(guesses, key=lambda one: (not one.cause.startswith(AGENT_WORDED), -score(one)))
+    for finding in ordered:
         choice, written, advice = choices[finding.id], rules.get(finding.project), finding.advice
         if written and (path := written.file_with(finding.advice)):
             choice.reason, choice.written_in = f"{path.name} already says it", str(path)

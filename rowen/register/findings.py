@@ -87,8 +87,10 @@ def move_evidence(db: Connection, finding_id: str, heir_id: str) -> None:
 
 
 def decided_ids(db: Connection) -> set[str]:
-    """The findings that a person has had a say on."""
-    return set(column(db, "SELECT finding_id FROM decided_findings"))
+    """The findings that a person has had a say on, or has had an agent record."""
+    query = """SELECT finding_id FROM decided_findings
+               UNION SELECT finding_id FROM history WHERE change = 'recorded'"""
+    return set(column(db, query))
 
 
 def mark_outdated(db: Connection, finding_ids: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ from rowen.register import progress
 from rowen.register.rows import column
 from rowen.register.store import Connection
 from rowen.schemas.decisions import ADDED_CAUSE
+from rowen.schemas.events import Event
 from rowen.schemas.ranges import Ranges
 
 # True for an incoming event `i`, of the project `p`, unless a tombstone keeps it out.
@@ -138,7 +139,10 @@ def _add_tombstones(db: Connection, target: Target, now: datetime) -> None:
         db.execute("INSERT INTO tombstones VALUES ('time', '', ?)", [min(target.before, now)])
     else:
         db.execute(
-            "INSERT INTO tombstones SELECT 'session', md5(session_id), NULL FROM marked_sessions"
+            """INSERT INTO tombstones SELECT 'session', md5(session_id), NULL
+               FROM (SELECT session_id FROM marked_sessions UNION SELECT ?::VARCHAR)
+               WHERE session_id IS NOT NULL""",
+            [target.session_id],
         )
     # A fork copies entries into a new session, and some agents give the copies new times.
     db.execute(
@@ -167,4 +171,16 @@ def _delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
 
 
 def sessions_starting_with(db: Connection, start: str) -> list[str]:
-    return column(db, "SELECT session_id FROM sessions WHERE starts_with(session_id, ?)", [start])
+    """A rule may have been recorded in a session that no harvest has read."""
+    query = """SELECT session_id FROM (
+                   SELECT session_id FROM sessions
+                   UNION SELECT session_id FROM stored_occurrences WHERE event_id IS NOT NULL)
+               WHERE starts_with(session_id, ?)"""
+    return column(db, query, [start])
+
+
+def is_forgotten(db: Connection, event: Event, project: str, identity: str) -> bool:
+    query = f"""SELECT 1 FROM (SELECT ? AS entry_id, ? AS session_id, ? AS occurred_at) i,
+                (SELECT ? AS project, ? AS identity) p WHERE {NOT_FORGOTTEN}"""
+    values = [event.entry_id, event.session_id, event.occurred_at, project, identity]
+    return not column(db, query, values)

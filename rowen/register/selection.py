@@ -33,7 +33,10 @@ OPEN_FINDINGS = """
             ROWS UNBOUNDED PRECEDING) AS quiet_sessions
         FROM moments
     )
-    SELECT counted.*, f.instructive, coalesce(c.is_stated, false) AS is_stated,
+    SELECT counted.*, f.instructive, f.cause,
+           coalesce(c.is_stated, false) OR id IN (
+               SELECT heir FROM history JOIN heirs ON heirs.id = finding_id
+               WHERE change = 'recorded') AS is_stated,
            coalesce(c.confidence, 1) AS confidence, h.decided_at,
            coalesce(o.opposites, []) AS opposites,
            id IN (SELECT finding_id FROM standing_history WHERE change = 'kept to its project')

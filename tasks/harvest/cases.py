@@ -14,7 +14,7 @@ from rowen.privacy.leaks import LeakCheck
 from rowen.register import events
 from rowen.register.candidates import candidates_citing
 from rowen.schemas.events import Event
-from rowen.schemas.findings import Candidate, Finding, Wording
+from rowen.schemas.findings import AGENT_WORDED, Candidate, Finding, Wording
 from rowen.schemas.replies import Decision, Decisions
 from rowen.schemas.runs import Value
 from rowen.tasks.harvest.check import dropped, names_private_token, without_copied_output
@@ -76,6 +76,7 @@ def _described(wording: Wording) -> dict[str, str | bool]:
 def case_for(project: str, candidates: list[Candidate], findings: Findings) -> Case:
     """Closed and misfiled findings are shortlisted too; those of other projects never are."""
     own = sorted((f for f in findings.standing() if f.project == project), key=lambda f: f.id)
+    own = [f for f in own if f.tier == "human-reviewed" or not f.cause.startswith(AGENT_WORDED)]
     if len(own) > MANY_FINDINGS:
         candidates = candidates[: MAX_FINDINGS // NEIGHBOURS]
     named = {f"c{number}": candidate for number, candidate in enumerate(candidates, 1)}

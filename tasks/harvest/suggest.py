@@ -38,7 +38,8 @@ def suggest(findings: Findings, leaks: LeakCheck) -> int:
     if not (digests := stored.outdated_projects(db, detector_version())):
         return 0
     findings.save()
-    decided, held = decided_ids(db), set(load_holders(db))
+    # A turn that an agent has recorded is not suggested a second time.
+    decided, held = decided_ids(db), {key.partition("#")[0] for key in load_holders(db)}
     guesses: dict[str, dict[str, Candidate]] = defaultdict(dict)
     for project, candidate in undecided_by_similarity(db):
         guesses[project][candidate.event_id] = candidate
