@@ -30,6 +30,7 @@ GROUPS = {
         "report": ("exchange", "write what was found, and what helped, as one HTML page"),
     },
     "look closer": {
+        "search": ("search", "find what was said, run or learnt in past sessions"),
         "list": ("findings", "list findings"),
         "show": ("findings", "show one finding with its evidence"),
         "sql": ("sql", "query the register, read-only"),

@@ -25,6 +25,7 @@ from rowen.tasks.harvest.extract import (
     spending,
     store_observations,
 )
+from rowen.tasks.harvest.index import index_events, start_indexing
 from rowen.tasks.harvest.read import follow_aliases, group_for_commits, read, store_events
 from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
 from rowen.tasks.harvest.teach import file_stated_rules, plan_turns, store_lessons
@@ -79,7 +80,9 @@ def _graph(opened: Harvest) -> Summary:
         for step in harvest.after_storing:
             done.append(task(step)(harvest, done))
         done.append(follow_aliases(harvest, done))
-        done.append(_detect_all(harvest, done[-1]))
+        stored = done[-1]
+        start_indexing(harvest)
+        done.append(_detect_all(harvest, stored))
         if harvest.options.dry_run:
             plan = plan_chunks(harvest, done[-1])
             sizes = [request_sizes(chunks) for chunks in _chunk_all(harvest, plan)]
@@ -88,7 +91,7 @@ def _graph(opened: Harvest) -> Summary:
             done += _ask_models(harvest, cluster, done[-1])
     done.append(consolidate_by_cause(harvest, done))
     export(harvest, done[-1])
-    return summarise(harvest, done)
+    return summarise(harvest, [*done, index_events(harvest, stored)])
 
 
 def _detect_all(harvest: Harvest, after: Done) -> Done:

@@ -1,4 +1,4 @@
-"""Forgetting across the whole home: register, backups, caches and exports."""
+"""Forgetting across the whole home: register, backups, caches, search index and exports."""
 
 import shutil
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ def preview(register: Register, target: Target) -> Forgotten:
 
 def forget(register: Register, target: Target) -> Forgotten:
     home = register.home
-    with hold(home, "harvest", HARVEST_WAIT_SECONDS):
+    with hold(home, "harvest", HARVEST_WAIT_SECONDS), hold(home, "index", HARVEST_WAIT_SECONDS):
         # Copies go first: after a crash, the same command must still find what to forget.
         _remove_copies(register)
         with selecting(register, rebuild=True) as db:
@@ -114,5 +114,6 @@ def _remove_copies(register: Register) -> None:
         else:
             path.unlink(missing_ok=True)
     home.report.unlink(missing_ok=True)
+    home.remove_search_index()
     for killed_write in register.home.path.rglob(".*.tmp"):
         killed_write.unlink(missing_ok=True)

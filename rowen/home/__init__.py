@@ -40,6 +40,12 @@ class Home:
         self.task_cache = self.path / "task-cache"
         self.spool = self.path / "spool"
         self.backups = self.path / "backups"
+        self.search_index = self.path / "search.sqlite"
+
+    def remove_search_index(self) -> None:
+        """With the journal that a killed writer leaves. Hold the lock called `index`."""
+        self.search_index.unlink(missing_ok=True)
+        Path(f"{self.search_index}-journal").unlink(missing_ok=True)
 
     def delivery_logs(self) -> list[Path]:
         """The files in which the hook has logged its calls since they were last taken in."""

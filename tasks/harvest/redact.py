@@ -3,8 +3,11 @@
 import shutil
 
 from rowen.findings.publishing import export_active, selecting
+from rowen.home.locks import hold
 from rowen.register.redacting import is_redaction_current, redact_stored
 from rowen.register.store import Register
+
+INDEX_WAIT_SECONDS = 120
 
 
 def redact_home(register: Register) -> None:
@@ -14,8 +17,9 @@ def redact_home(register: Register) -> None:
     with register.read() as db:
         if is_redaction_current(db):
             return
-    with selecting(register, rebuild=True) as db:
+    with hold(home, "index", INDEX_WAIT_SECONDS), selecting(register, rebuild=True) as db:
         # Copies go before the commit: after a crash, the next run must still see the need.
+        home.remove_search_index()
         copies = [home.task_cache, home.spool]
         if redact_stored(db, [path.name for path in home.backups.glob("*")]):
             copies.append(home.model_cache)
