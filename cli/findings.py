@@ -1,4 +1,4 @@
-"""`rowen list`, `rowen active` and `rowen show`."""
+"""`rowen list` and `rowen active`."""
 
 from __future__ import annotations
 
@@ -12,24 +12,16 @@ from rowen.cli.options import add_json, project_to_show
 from rowen.cli.output import fields, say, say_json, say_table, warn
 from rowen.home import Home
 from rowen.home.cadence import overdue_warning
-from rowen.text import clip, clip_middle, counted, one_line
+from rowen.text import clip, counted, one_line
 
 if TYPE_CHECKING:
     from datetime import datetime
 
     from rowen.schemas.guards import StoredGuard
-    from rowen.schemas.views import (
-        Effect,
-        FindingDetail,
-        FindingWithEffect,
-        ListedFinding,
-        OccurrenceDetail,
-    )
+    from rowen.schemas.views import FindingWithEffect, ListedFinding
 
 STATUSES = ("open", "win", "closed", "misfiled")
-MAX_OCCURRENCES_SHOWN = 10
 MAX_UNTOLD_SHOWN = 10
-RELATED_CHARACTERS = 200
 LINE_CHARACTERS = 60
 NOT_HERE = "it holds everywhere, but here it is written down, reversed or cut for room"
 
@@ -53,13 +45,6 @@ def add_active(parser: ArgumentParser) -> None:
     )
     add_json(parser)
     parser.set_defaults(run=_run_active)
-
-
-def add_show(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a finding's id, or the start of it")
-    parser.add_argument("--all", action="store_true", help="every occurrence, not the latest ten")
-    add_json(parser)
-    parser.set_defaults(run=_run_show)
 
 
 def findings_with_effects(
@@ -235,60 +220,3 @@ def _say_untold(untold: list[FindingWithEffect]) -> None:
         say_table(("id", "why not", "title"), rows[:MAX_UNTOLD_SHOWN])
         if len(rows) > MAX_UNTOLD_SHOWN:
             say(f"… and {len(rows) - MAX_UNTOLD_SHOWN:,} more, which `rowen list` shows.")
-
-
-def _run_show(arguments: Namespace) -> int:
-    from rowen.register.effects import load_effect
-    from rowen.register.queries import describe_finding, full_id
-    from rowen.register.store import Register
-
-    with Register(Home(arguments.home)).read() as db:
-        finding = describe_finding(db, full_id(db, arguments.id))
-        effect = load_effect(db, finding.id)
-    if arguments.json:
-        say_json(fields(finding) | {"effect": effect})
-    else:
-        _say_finding(finding, effect, None if arguments.all else MAX_OCCURRENCES_SHOWN)
-    return 0
-
-
-def _say_finding(finding: FindingDetail, effect: Effect, max_occurrences: int | None) -> None:
-    from rowen.findings.effects import (
-        describe_choice,
-        describe_conflict,
-        describe_effect,
-        project_name,
-    )
-
-    say(f"{finding.id}  {finding.title}")
-    say(" · ".join((state(finding), finding.tier, finding.class_, project_name(finding.project))))
-    say(f"\nWhy: {finding.why}\nHow to apply: {finding.how_to_apply}")
-    if finding.selection_reason:
-        say(describe_choice(finding))
-    if finding.conflict:
-        say(describe_conflict(finding))
-    if finding.reason:
-        say(f"Reason given: {finding.reason}")
-    if finding.written_but_ignored:
-        say("It recurs though it is written down: it needs a check, such as a guard.")
-    if finding.status != "win":
-        say("\nEffect: " + "\n        ".join(describe_effect(effect)))
-    say(f"\n{counted(finding.tally, 'occurrence')} in {counted(finding.sessions, 'session')}:")
-    for occurrence in finding.occurrences[:max_occurrences]:
-        _say_occurrence(occurrence)
-    if max_occurrences and finding.tally > max_occurrences:
-        say(f"\n  … and {finding.tally - max_occurrences} earlier (--all shows them).")
-    say("\nHistory:")
-    for change in finding.history:
-        say(f"  {day(change.changed_at)}  {change.actor}: {change.change} ({change.reason})")
-
-
-def _say_occurrence(occurrence: OccurrenceDetail) -> None:
-    say(f"\n  {day(occurrence.occurred_at)}  session {occurrence.session_id}")
-    for line in (occurrence.quote or "").splitlines():
-        say(f"  > {line}")
-    for event in occurrence.related:
-        text = clip_middle(one_line(event.text), RELATED_CHARACTERS)
-        say(f"  see {event.tool or event.kind}: {text}")
-    if occurrence.path:
-        say(f"  {occurrence.path}, byte {occurrence.byte_offset}")

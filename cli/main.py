@@ -32,7 +32,7 @@ GROUPS = {
     "look closer": {
         "search": ("search", "find what was said, run or learnt in past sessions"),
         "list": ("findings", "list findings"),
-        "show": ("findings", "show one finding with its evidence"),
+        "show": ("show", "show a finding, an event or a session, with what was said and done"),
         "sql": ("sql", "query the register, read-only"),
     },
     "decide on a finding": {

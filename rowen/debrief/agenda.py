@@ -99,8 +99,10 @@ def importance(finding: AgendaFinding) -> tuple[bool, bool, int]:
 def add_scenes(db: Connection, topics: Sequence[Topic]) -> None:
     """This reads the events, so it waits until a topic is shown."""
     latest = latest_occurrences(db, [topic.finding.id for topic in topics], MAX_SCENES)
+    cited = [one for topic in topics for one in latest[topic.finding.id]]
+    scenes = iter(scenes_of(db, cited, after=TURNS_AFTER))
     for topic in topics:
-        topic.scenes = scenes_of(db, latest[topic.finding.id], after=TURNS_AFTER)
+        topic.scenes = [next(scenes) for _ in latest[topic.finding.id]]
 
 
 def add_offers(db: Connection, topics: Sequence[Topic]) -> None:

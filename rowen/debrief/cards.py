@@ -2,13 +2,12 @@
 
 from rowen.findings.backtest import describe_backtest, describe_example
 from rowen.findings.effects import describe_choice, describe_conflict
-from rowen.schemas.debrief import Correction, Scene, Topic, Turn
+from rowen.recall.lines import scene_lines
+from rowen.schemas.conversation import Scene
+from rowen.schemas.debrief import Correction, Topic
 from rowen.schemas.guards import Backtest
 from rowen.schemas.views import AgendaFinding
-from rowen.text import clip_middle, counted, one_line
-
-TURN_CHARACTERS, QUOTE_CHARACTERS = 160, 600
-SPEAKERS = {"prompt": "user", "reply": "agent", "tool_error": "error", "tool_result": "result"}
+from rowen.text import counted, one_line
 
 
 def correction_card(correction: Correction) -> str:
@@ -77,16 +76,4 @@ def _prevention_lines(finding: AgendaFinding) -> list[str]:
 
 def _scene_lines(scene: Scene) -> list[str]:
     day = f"{scene.occurred_at:%Y-%m-%d}" if scene.occurred_at else "undated"
-    quote = clip_middle(scene.quote or "", QUOTE_CHARACTERS)
-    return [
-        "",
-        f"  {day}  session {one_line(scene.session_id or 'unknown')}",
-        *map(_turn_line, scene.before),
-        *(f"  > {line}" for line in quote.splitlines() if line.strip()),
-        *map(_turn_line, scene.after),
-    ]
-
-
-def _turn_line(turn: Turn) -> str:
-    speaker = turn.tool if turn.kind == "tool_call" else SPEAKERS.get(turn.kind, turn.kind)
-    return f"    {speaker}: {clip_middle(one_line(turn.text), TURN_CHARACTERS)}"
+    return ["", f"  {day}  session {one_line(scene.session_id or 'unknown')}", *scene_lines(scene)]

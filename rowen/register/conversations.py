@@ -83,6 +83,13 @@ def findings_quoting(db: Connection, event_id: str) -> dict[str, str]:
     return dict(rows.fetchall())
 
 
+def source_of(db: Connection, event_id: str) -> tuple[str, int]:
+    """The path of an event's transcript, and its byte offset there."""
+    query = f"SELECT path, byte_offset FROM events WHERE event_id = {literal(event_id)}"
+    path, byte_offset = db.execute(query).fetchall()[0]
+    return path, byte_offset
+
+
 def wide_scenes(db: Connection, event_ids: list[str], reach: int) -> dict[str, Scene]:
     """By event: all the turns of its thread within `reach` of it."""
     entries = _listed(event_id.rpartition(":")[0] for event_id in event_ids)
