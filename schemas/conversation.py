@@ -28,6 +28,8 @@ class Turn(Struct):
     call_id: str | None = None
     call: str | None = None
     """For a result, an error or a rejection: the text of the call that it answers."""
+    directory: str | None = None
+    """For a call: its working directory."""
     dropped: list[str] = []
     """For a compaction: the person's instructions that its summary left out."""
     is_taken_back: bool = False

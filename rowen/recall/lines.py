@@ -1,4 +1,4 @@
-"""Turns as plain lines. Every line of a turn is indented, so no text can pass for a speaker."""
+"""Turns as plain lines. A turn's later lines are marked, so none can pass for a speaker's."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,9 @@ from rowen.text import clip, clip_middle, counted, one_line
 from rowen.text.excerpts import error_excerpt
 
 TURN_CHARACTERS, QUOTE_CHARACTERS = 160, 600
-# In a conversation, words get more room than what tools and other programs say.
-CHARACTERS = {"prompt": 2000, "reply": 800, "tool_error": 300}
+# How much of a turn a conversation shows.
+LINES = {"prompt": 12, "reply": 6}
+LINE_CHARACTERS, ERROR_CHARACTERS = 600, 300
 MAX_CALLS_IN_A_ROW = 3
 SPEAKERS = {
     "prompt": "user",
@@ -19,13 +20,14 @@ SPEAKERS = {
     "tool_result": "result",
     "blocked_question": "blocked question",
 }
-NOTICES = {"report": "subagent's report", "handover": "plan", "script": "script"}
+FAILURES = ("tool_error", "rejection")
+FORMS = {"report": "subagent's report", "handover": "plan", "script": "script"}
 
 
 def speaker(turn: Turn) -> str:
     if turn.kind == "tool_call":
         return one_line(turn.tool or "call")
-    name = NOTICES.get(turn.form or "") or SPEAKERS.get(turn.kind, turn.kind)
+    name = FORMS.get(turn.form or "") or SPEAKERS.get(turn.kind, turn.kind)
     return f"{name} (taken back)" if turn.is_taken_back else name
 
 
@@ -39,7 +41,10 @@ def turn_line(turn: Turn, characters: int = TURN_CHARACTERS) -> str:
         return f"(the user refused {_call(turn, characters)})"
     if turn.kind == "tool_error":
         return f"error: {error_excerpt(turn.text, characters)}"
-    return f"{speaker(turn)}: {clip_middle(one_line(turn.text), characters)}"
+    text = turn.text
+    if turn.directory and text.startswith((f"{turn.directory}/", f"{turn.directory}\\")):
+        text = "." + text.removeprefix(turn.directory)
+    return f"{speaker(turn)}: {clip_middle(one_line(text), characters)}"
 
 
 def _call(turn: Turn, characters: int) -> str:
@@ -50,25 +55,34 @@ def _call(turn: Turn, characters: int) -> str:
 def scene_lines(
     scene: Scene, characters: int = TURN_CHARACTERS, quote_characters: int | None = QUOTE_CHARACTERS
 ) -> list[str]:
-    """The quote is marked with `>`. Without `quote_characters` it is whole."""
+    """The quote is marked `>`, and its call `✗` if that failed.
+
+    Without `quote_characters` it is whole.
+    """
     quote = scene.quote or ""
     quote = clip_middle(quote, quote_characters) if quote_characters else quote
     quoted = [f"  > {line}" for line in quote.splitlines() if line.strip()]
     if not scene.turn:
         return quoted
+    if scene.turn.kind == "prompt" and one_line(scene.turn.text) != one_line(scene.quote or ""):
+        quoted.append(f"    in full, {turn_line(scene.turn, 2 * characters)}")
+    failed = scene.turn.call_id if scene.turn.kind in FAILURES else None
     lines, last = [], None
     for turn in (*scene.before, scene.turn, *scene.after):
         if last is not None and turn.offset > last + 1:
             lines.append(f"    … {counted(turn.offset - last - 1, 'more step')}")
-        is_quoted = turn is scene.turn and quoted
-        lines += quoted if is_quoted else [f"    {turn_line(turn, characters)}"]
+        if turn is scene.turn and quoted:
+            lines += quoted
+        else:
+            mark = "✗" if turn.event_id == failed else " "
+            lines.append(f"  {mark} {turn_line(turn, characters)}")
         last = turn.offset
     return lines
 
 
 def conversation_lines(turns: Sequence[Turn], is_whole: bool = False) -> Iterator[str]:
     """Unless `is_whole`, long texts are clipped and long runs of calls are counted."""
-    answered = {turn.call_id for turn in turns if turn.kind in ("tool_error", "rejection")}
+    answered = {turn.call_id for turn in turns if turn.kind in FAILURES}
     # A call that failed is shown with its error, which parallel calls may have parted from it.
     shown = [turn for turn in turns if is_whole or turn.event_id not in answered]
     for are_calls, group in groupby(shown, lambda turn: turn.kind == "tool_call"):
@@ -93,14 +107,16 @@ def _call_lines(calls: Sequence[Turn]) -> list[str]:
 
 
 def _brief(turn: Turn) -> Iterator[str]:
-    characters = CHARACTERS.get(turn.kind, TURN_CHARACTERS)
-    if turn.kind in ("prompt", "reply"):
-        yield from _block(turn, clip_middle(turn.text, characters))
+    if most := LINES.get(turn.kind):
+        lines = [line for line in turn.text.splitlines() if line.strip()]
+        if len(lines) > most + 1:
+            lines[most // 2 : -most // 2] = [f"… {counted(len(lines) - most, 'more line')}"]
+        yield from _block(turn, "\n".join(clip_middle(line, LINE_CHARACTERS) for line in lines))
     elif turn.kind == "compaction":
         yield from _block(turn, "The agent went on from a summary.")
     elif turn.kind == "tool_error":
         yield f"  ✗ {_call(turn, TURN_CHARACTERS)}"
-        yield f"      {turn_line(turn, characters)}"
+        yield f"      {turn_line(turn, ERROR_CHARACTERS)}"
     else:
         yield f"    {turn_line(turn)}"
 

@@ -18,7 +18,7 @@ EVENT_ID = "entry_id || ':' || block"
 TURNS = f"""
     WITH own AS MATERIALIZED (
         SELECT {EVENT_ID} AS event_id, entry_id, transcript_id, position, session_id, subagent_id,
-               kind, tool, form, occurred_at, call_id, compact_event_id, detail
+               kind, tool, form, occurred_at, call_id, compact_event_id, detail, directory
         FROM stored_events WHERE transcript_id IN {{transcripts}} AND session_id IN {{sessions}}),
     numbered AS (
         SELECT *, row_number() OVER (PARTITION BY session_id, subagent_id
@@ -98,7 +98,7 @@ def wide_scenes(db: Connection, event_ids: list[str], reach: int) -> dict[str, S
         SELECT near.*, cited.event_id AS cited FROM numbered cited JOIN numbered near
         ON near.session_id = cited.session_id
            AND near.subagent_id IS NOT DISTINCT FROM cited.subagent_id
-           AND (abs(near.offset - cited.offset) <= {reach})
+           AND near.offset BETWEEN cited.offset - {reach} AND cited.offset + {reach}
         WHERE cited.event_id IN {_listed(event_ids)}"""
     scenes: dict[str, Scene] = {}
     for row in select(db, _turns_query(db, column(db, query), wanted)):
