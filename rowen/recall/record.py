@@ -4,6 +4,7 @@ So nothing that the agent writes is told. Its quote only points at a person's ty
 its wording only waits for a person.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ LAG_SECONDS = 2.0
 MAX_QUOTE_CHARACTERS = 2000
 MAX_SUGGESTIONS_OF_A_TURN = 5
 TITLE_CHARACTERS = 100
+WRAP = r"[\w,] *\r?\n *[a-z]"
 
 
 class Recorded(NamedTuple):
@@ -87,13 +89,14 @@ def record(register: Register, folder: Folder, rule: str, quote: str, since: flo
         if is_forgotten(findings.db, quoted.turn, folder.project, folder.identity):
             raise RowenError("The user has had Rowen forget this turn.")
         rules = {one.sentence: one for one in quoted.rules if one.sentence in quoted.sentences}
-        own = [one for one in rules.values() if len(one.sentence) <= MAX_LINE_CHARACTERS]
+        own = [one for one in rules.values() if _is_whole(one.sentence, quoted.turn.text)]
         stated = [_file_stated(findings, folder.project, quoted, one) for one in own]
         is_new = not any(say_the_same(rule, text) for one in own for text in one[:2])
         suggestion = _file_wording(findings, folder.project, quoted, rule) if is_new else None
     with register.read() as db:
         listed = {one.id: one for one in list_findings(db, None, folder.project)}
-    return Recorded([listed[one.id] for one in stated], suggestion and listed[suggestion.id])
+    waiting = listed[suggestion.id] if suggestion else None
+    return Recorded([listed[one.id] for one in stated], waiting)
 
 
 def find_typed(events: Sequence[Event], quote: str) -> Quoted | None:
@@ -123,6 +126,15 @@ def _touched(sentences: Sequence[str], quote: str) -> list[str]:
             touched.append(sentence)
         at += len(letters)
     return touched
+
+
+def _is_whole(sentence: str, text: str) -> bool:
+    """Whether it can be told uncut. One that is wrapped may have its "don't" on another line."""
+    before, _, after = text.partition(sentence)
+    breaks = (before[-40:] + sentence[0], sentence[-1] + after[:40])
+    return len(sentence) <= MAX_LINE_CHARACTERS and not (
+        re.search(rf"{WRAP}\Z", breaks[0]) or re.match(WRAP, breaks[1])
+    )
 
 
 def _file_stated(findings: Findings, project: str, quoted: Quoted, rule: Rule) -> Finding:
