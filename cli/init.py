@@ -1,4 +1,4 @@
-"""`rowen init`: harvest, offer a model, review the best suggestions, and install the hooks."""
+"""`rowen init`: harvest, offer a model, review the best suggestions, and set up each agent."""
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from rowen.agents.hooks_file import HooksFile
 from rowen.agents.installed import INSTALLERS, found_agents, user_file
 from rowen.agents.installer import END
+from rowen.agents.server_file import NAME, ServerFile, server_file
 from rowen.cli import news
 from rowen.cli.harvest import harvest_showing_progress, model_sentence, price
 from rowen.cli.options import add_dry_run, add_json
@@ -18,9 +19,11 @@ from rowen.dialogue import Terminal, approves
 from rowen.errors import RowenError, UsageError
 from rowen.feed.setup import (
     Change,
+    deregistration,
     has_transcripts,
     installation,
     models_change,
+    registration,
     removal,
     suggested_models,
 )
@@ -29,6 +32,10 @@ from rowen.home.settings import NO_MODEL, Models, check_spec, load_settings
 from rowen.schemas.harvest import Estimate, Options, Summary
 
 WITHOUT_A_TERMINAL = "Nothing was changed. Add --yes to go ahead without being asked."
+ABOUT_THE_SERVER = (
+    "An MCP server lets the agent search the project's history, and record a rule that you state.\n"
+    "--no-mcp leaves it out."
+)
 
 
 def add_init(parser: ArgumentParser) -> None:
@@ -38,6 +45,7 @@ def add_init(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="whether to harvest in the background whenever a session ends",
     )
+    parser.add_argument("--no-mcp", action="store_true", help="go without the MCP server")
     parser.add_argument("--no-hooks", action="store_true", help="only set the model")
     parser.add_argument(
         "--agent",
@@ -52,7 +60,7 @@ def add_init(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="change only this file: Claude Code's settings, or those of the one --agent",
     )
-    parser.add_argument("--undo", action="store_true", help="remove Rowen's hooks")
+    parser.add_argument("--undo", action="store_true", help="remove Rowen's hooks and MCP server")
     parser.add_argument("-y", "--yes", action="store_true", help="ask nothing, and call no model")
     add_dry_run(parser, "show the changes")
     add_json(parser)
@@ -60,19 +68,21 @@ def add_init(parser: ArgumentParser) -> None:
 
 
 def _run_init(arguments: Namespace) -> int:
-    if arguments.undo and (arguments.model or arguments.session_end or arguments.no_hooks):
-        raise UsageError("--undo only removes the hooks: run it by itself.")
+    choices = (arguments.model, arguments.session_end, arguments.no_hooks, arguments.no_mcp)
+    if arguments.undo and any(choices):
+        raise UsageError("--undo only removes the hooks and the server: run it by itself.")
     setup = Setup(arguments)
     # A file that cannot be read is reported before anything is harvested or paid for.
     setup.leave_out_unreadable()
+    setup.find_servers()
     _diffs(setup.changes())
     if not arguments.undo:
         setup.learn()
-    changes = setup.changes()
+    changes = [change for change in setup.changes() if change.diff()]
     diffs = _diffs(changes)
-    is_applied = bool(diffs) and setup.approves_of(diffs)
+    is_applied = bool(diffs) and setup.approves_of(changes, diffs)
     if is_applied:
-        setup.apply([change for change in changes if str(change.path) in diffs])
+        setup.apply(changes)
     if arguments.json:
         say_json({"applied": is_applied, "changes": diffs, "harvest": setup.harvested})
     else:
@@ -95,7 +105,12 @@ def _hooks_files(arguments: Namespace) -> list[HooksFile]:
 
 
 def _diffs(changes: list[Change]) -> dict[str, str]:
-    return {str(change.path): diff for change in changes if (diff := change.diff())}
+    """Gemini's one file has two changes."""
+    diffs: dict[str, list[str]] = {}
+    for change in changes:
+        if diff := change.diff():
+            diffs.setdefault(str(change.path), []).append(diff)
+    return {path: "\n".join(parts) for path, parts in diffs.items()}
 
 
 class Setup:
@@ -103,6 +118,8 @@ class Setup:
         self.arguments = arguments
         self.home = Home(arguments.home)
         self.files = _hooks_files(arguments)
+        self.servers: list[ServerFile] = []
+        """The lists of MCP servers that can be changed."""
         self.failures: list[str] = []
         """Why some agents' files were left out. The others go ahead."""
         self.show: Callable[[str], None] = warn if arguments.json else say
@@ -121,6 +138,28 @@ class Setup:
                 self.failures.append(str(error))
         if self.failures and not self.files:
             raise RowenError("\n".join(self.failures))
+
+    def find_servers(self) -> None:
+        for hooks in [] if self.arguments.settings else self.files:
+            file = server_file(hooks.installer)
+            try:
+                self.server_change(file).diff()
+            except (RowenError, OSError) as error:
+                if not self.arguments.no_mcp:
+                    self.failures.append(str(error))
+                continue
+            self.servers.append(file)
+            if self.wants_server(file) and file.is_name_taken(file.read()):
+                warn(f"{file.path} has a server of your own named {NAME}. It is left as it is.")
+
+    def wants_server(self, file: ServerFile) -> bool:
+        """The plugin has the server too."""
+        hooks = user_file(file.installer)
+        is_refused = self.arguments.undo or self.arguments.no_mcp
+        return not (is_refused or hooks.has_plugin_for(hooks.read()))
+
+    def server_change(self, file: ServerFile) -> Change:
+        return (registration if self.wants_server(file) else deregistration)(self.home, file)
 
     def learn(self) -> None:
         arguments = self.arguments
@@ -196,12 +235,15 @@ class Setup:
             self.show(f"Suggestions: {figures}. `rowen undo` takes a decision back.")
 
     def changes(self) -> list[Change]:
+        # The server goes in last and comes out first: it may share the hooks' file or folder.
+        servers = [self.server_change(file) for file in self.servers]
         if self.arguments.undo:
-            return [removal(self.home, file) for file in self.files]
+            return servers + [removal(self.home, file) for file in self.files]
         models = [models_change(self.home, self.specs)] if self.specs else []
-        return models + [
+        hooks = [
             installation(self.home, file, self.wants_automatic_harvest(file)) for file in self.files
         ]
+        return models + hooks + servers
 
     def wants_automatic_harvest(self, file: HooksFile) -> bool | None:
         """None leaves it as it is: unasked, nothing may start to spend, or undo an earlier no."""
@@ -238,10 +280,13 @@ class Setup:
         if len(failed) == len(changes):
             raise RowenError("\n".join(self.failures))
 
-    def approves_of(self, diffs: Mapping[str, str]) -> bool:
-        changing = [file for file in self.files if str(file.path) in diffs]
+    def approves_of(self, changes: list[Change], diffs: Mapping[str, str]) -> bool:
+        subjects = [change.subject for change in changes]
+        changing = [file for file in self.files if file in subjects]
         if changing and not self.arguments.undo:
             self.show(f"\n{self.about_hooks(changing)}\n")
+        if any(file in subjects and self.wants_server(file) for file in self.servers):
+            self.show(f"{ABOUT_THE_SERVER}\n")
         self.show("\n\n".join(diffs.values()) + "\n")
         if self.arguments.dry_run:
             return False
@@ -269,7 +314,7 @@ class Setup:
             return "The rest is done." if is_applied else "The rest needs no change."
         if self.arguments.undo and is_applied:
             where = self.home.path
-            return f"Rowen's hooks are removed. Its settings and its register are still in {where}."
+            return f"Rowen is out of your agents. Its settings and register are still in {where}."
         result = "Done." if is_applied else "There is nothing to change."
         if self.arguments.undo or self.arguments.no_hooks or self.arguments.dry_run:
             return result

@@ -26,6 +26,7 @@ from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
 from rowen.tasks.harvest.discover import discover, make_filter
 from rowen.tasks.hook_checks import Level, Results, check_hooks
+from rowen.tasks.server_checks import check_servers
 from rowen.text import counted
 
 # Claude Code deletes a transcript 30 days after its last change, unless told otherwise.
@@ -47,6 +48,7 @@ def examine(home: Home) -> list[Check]:
         "models": _check_models,
         "projects": _check_projects,
         "hooks": check_hooks,
+        "mcp": check_servers,
         "schedule": _check_schedule,
     }
     checks: list[Check] = []

@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from rowen.agents.installer import START, Installer, Json, Trigger
-from rowen.errors import RowenError
 from rowen.files import edits, json_text
 
 # A command that does more than run Rowen's hook is the user's own.
@@ -45,22 +46,28 @@ class HooksFile(NamedTuple):
 
     def parse(self, text: str) -> Json:
         """Raises unless the parts that Rowen touches are as the agent expects them."""
-        plain = json_text.without_comments(text) if self.installer.allows_comments else text
         try:
-            settings = msgspec.convert(json.loads(plain if plain.strip() else "{}"), Json)
+            settings = msgspec.convert(self.installer.decode(text), Json)
             hooks = msgspec.convert(settings.get("hooks", {}), Json)
             for trigger in self.installer.triggers:
                 msgspec.convert(hooks.get(trigger.name, []), list[Entry])
         except ValueError as error:
-            raise RowenError(
-                f"{self.path} cannot be read as {self.installer.title}'s settings: {error}. "
-                "It was left as it is."
-            ) from None
+            raise self.installer.unreadable(self.path, error) from None
         return settings
 
     def own_hooks(self, text: str, trigger: Trigger) -> list[OwnHook]:
         listed = self.parse(text).get("hooks", {}).get(trigger.name, [])
         return list(_own_among(msgspec.convert(listed, list[Entry]), ("hooks", trigger.name)))
+
+    def own_part(self, text: str) -> str:
+        """The file as it would be with nothing but Rowen's hooks."""
+        settings: Any = self.parse(text)
+        hooks = {
+            trigger.name: [reduce(getitem, hook.entry, settings) for hook in own]
+            for trigger in self.installer.triggers
+            if (own := self.own_hooks(text, trigger))
+        }
+        return json.dumps({"hooks": hooks}, indent=2, ensure_ascii=False) if hooks else ""
 
     def has_hook(self, text: str, event: str = START) -> bool:
         triggers = (trigger for trigger in self.installer.triggers if trigger.event == event)
@@ -77,14 +84,10 @@ class HooksFile(NamedTuple):
         """Those that a hook may go into, in the form that `json_text.without` keeps."""
         settings = self.parse(text)
         hooks = settings.get("hooks", {})
-        places: list[json_text.Keys] = [()] if json_text.without_comments(text).strip() else []
+        places: list[json_text.Keys] = [()]
         places += [("hooks",)] if "hooks" in settings else []
         places += [("hooks", one.name) for one in self.installer.triggers if one.name in hooks]
-        insides = {}
-        for keys in places:
-            found = json_text.container(text, keys)
-            insides[json_text.pointer(keys)] = text[found.opening + 1 : found.closing]
-        return {pointer: inside for pointer, inside in insides.items() if not inside.strip()}
+        return json_text.empty_containers(text, places)
 
     def with_hook(self, text: str, trigger: Trigger, command: str) -> str:
         """`text` with `command` as Rowen's only hook for a trigger.
@@ -99,7 +102,7 @@ class HooksFile(NamedTuple):
         if own and own[0].entry[:-1] == ("hooks", trigger.name):
             return json_text.with_replaced(text, own[0].command_keys, command)
         text = self.without_hook(text, trigger, {})
-        if not json_text.without_comments(text).strip():
+        if json_text.is_blank(text):
             text += ("\n" if text else "") + self.installer.new_file
         hooks, entry = self.parse(text).get("hooks"), self.installer.entry(trigger, command)
         if hooks is None:

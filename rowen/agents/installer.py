@@ -1,9 +1,13 @@
 """What `rowen init` needs to know of an agent. Each agent's `settings.py` has an `Installer`."""
 
+import json
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from rowen.errors import RowenError
+from rowen.files import json_text
 
 START, END = "session-start", "session-end"
 TIMEOUT_SECONDS = 10
@@ -35,6 +39,10 @@ class Installer(NamedTuple):
     hooks_file: str
     """Within that folder."""
     triggers: tuple[Trigger, ...]
+    servers_path: Callable[[Path], Path]
+    """From that folder to the file that lists the user's MCP servers."""
+    server_options: Mapping[str, object] = {}
+    """What a server's entry has besides `command` and `args`."""
     entry: Callable[[Trigger, str], Json] = hook_group
     """What is added to a trigger's list to run a command."""
     new_file: str = "{}\n"
@@ -48,6 +56,15 @@ class Installer(NamedTuple):
 
     def hooks_path(self) -> Path:
         return self.folder() / self.hooks_file
+
+    def decode(self, text: str) -> object:
+        plain = json_text.without_comments(text) if self.allows_comments else text
+        return json.loads(plain if plain.strip() else "{}")
+
+    def unreadable(self, path: Path, error: ValueError) -> RowenError:
+        return RowenError(
+            f"{path} cannot be read as {self.title}'s settings: {error}. It was left as it is."
+        )
 
     def can_harvest_at_end(self) -> bool:
         return any(trigger.event == END for trigger in self.triggers)

@@ -1,4 +1,4 @@
-"""What `rowen init` made in order to add its hooks, which only a note can tell `--undo`.
+"""What `rowen init` made in order to add its hooks and server, which only a note can tell `--undo`.
 
 The notes hold none of the user's settings, since those may have keys in them.
 """
@@ -14,7 +14,7 @@ from rowen.home import Home
 
 
 class Origin(Struct):
-    """How a settings file was before it had any hook of Rowen's."""
+    """How a settings file was before it had Rowen's hooks, or its server."""
 
     missing: list[str] = []
     """The file, and then the folders above it, as far as they did not exist."""
@@ -22,14 +22,16 @@ class Origin(Struct):
     empty_containers: dict[str, str] = {}
 
 
-def load_origin(home: Home, path: Path) -> Origin | None:
-    return _load(home).get(str(path.resolve()))
+def load_origin(home: Home, path: Path, part: str = "") -> Origin | None:
+    """`part` tells the notes apart where one file holds both the hooks and the server."""
+    return _load(home).get(f"{path.resolve()}{part}")
 
 
-def save_origin(home: Home, path: Path, origin: Origin | None) -> None:
+def save_origin(home: Home, path: Path, origin: Origin | None, part: str = "") -> None:
     """None drops the file's note."""
     before = _load(home)
-    after = {name: one for name, one in (before | {str(path.resolve()): origin}).items() if one}
+    notes = before | {f"{path.resolve()}{part}": origin}
+    after = {name: one for name, one in notes.items() if one}
     if after != before:
         home.feed.mkdir(parents=True, exist_ok=True)
         write_atomically(home.origins, msgspec.json.encode(after))

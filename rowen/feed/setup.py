@@ -1,6 +1,7 @@
 """What `rowen init` changes, as a plan that can be shown before it is carried out."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import tomlkit
 from rowen.agents.hooks_file import HooksFile
 from rowen.agents.installer import END
 from rowen.agents.registry import files_under, reader_for, usual_folders
+from rowen.agents.server_file import ServerFile
 from rowen.feed.command import hook_command
 from rowen.feed.origins import Origin, load_origin, missing_parts, save_origin
 from rowen.files import edits, json_text
@@ -18,6 +20,7 @@ from rowen.home import Home
 from rowen.home.settings import NO_MODEL, read_config
 
 CLAUDE_MODELS = {"fast": "claude-cli:haiku", "strong": "claude-cli:opus"}
+SERVER = "#server"
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,14 @@ class Change:
     rewrite: Callable[[str], str]
     before: Callable[[], None] = lambda: None
     after: Callable[[], None] = lambda: None
+    subject: HooksFile | ServerFile | None = None
+    """An agent's settings may hold keys, so a diff shows only Rowen's own part of them."""
 
     def diff(self) -> str:
         """Empty if the file is already as wanted."""
         text = edits.load(self.path).text
-        return edits.diff(text, self.rewrite(text), str(self.path))
+        shown = self.subject.own_part if self.subject else str
+        return edits.diff(shown(text), shown(self.rewrite(text)), str(self.path))
 
     def apply(self) -> None:
         """Rewrites the file as it is now: it may have changed while a person read the plan."""
@@ -91,16 +97,10 @@ def installation(home: Home, file: HooksFile, harvests_at_end: bool | None) -> C
         return text
 
     def note_origin() -> None:
-        text = file.read()
-        empty = file.empty_containers(text)
-        if any(file.own_hooks(text, trigger) for trigger in installer.triggers):
-            origin = Origin(noted.missing, noted.had_no_json, noted.empty_containers | empty)
-        else:
-            had_no_json = not json_text.without_comments(text).strip()
-            origin = Origin(missing_parts(file.path), had_no_json, empty)
-        save_origin(home, file.path, origin)
+        is_in = any(file.own_hooks(file.read(), trigger) for trigger in installer.triggers)
+        save_origin(home, file.path, _origin(file, noted if is_in else None))
 
-    return Change(file.path, rewrite, before=note_origin)
+    return Change(file.path, rewrite, before=note_origin, subject=file)
 
 
 def removal(home: Home, file: HooksFile) -> Change:
@@ -111,17 +111,60 @@ def removal(home: Home, file: HooksFile) -> Change:
     def rewrite(text: str) -> str:
         for trigger in installer.triggers:
             text = file.without_hook(text, trigger, origin.empty_containers)
-        if origin.had_no_json and f"\n{text}".endswith(f"\n{installer.new_file}"):
-            return text.removesuffix(installer.new_file).removesuffix("\n")
-        return text
+        return _without_new_file(text, origin, installer.new_file)
 
-    def clear_up() -> None:
-        if origin.missing and not file.read():
-            made, *folders = map(Path, origin.missing)
-            made.unlink()
-            with suppress(OSError):  # The agent has used that folder since.
-                for folder in folders:
-                    folder.rmdir()
-        save_origin(home, file.path, None)
+    return Change(file.path, rewrite, after=lambda: _clear_up(home, file), subject=file)
 
-    return Change(file.path, rewrite, after=clear_up)
+
+def registration(home: Home, file: ServerFile) -> Change:
+    """Register the MCP server, with full paths for the same reason as a hook."""
+    noted = load_origin(home, file.path, SERVER)
+
+    def rewrite(text: str) -> str:
+        return file.with_server(text, Path(sys.executable).as_posix(), home.path.as_posix())
+
+    def prepare() -> None:
+        origin = _origin(file, noted if file.own_server(file.read()) else None)
+        save_origin(home, file.path, origin, SERVER)
+        if not file.path.exists():
+            # The agent will keep keys in it.
+            file.path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            file.path.touch(0o600)
+
+    return Change(file.path, rewrite, before=prepare, subject=file)
+
+
+def deregistration(home: Home, file: ServerFile) -> Change:
+    origin = load_origin(home, file.path, SERVER) or Origin()
+
+    def rewrite(text: str) -> str:
+        text = file.without_server(text, origin.empty_containers)
+        return _without_new_file(text, origin, file.new_file)
+
+    return Change(file.path, rewrite, after=lambda: _clear_up(home, file, SERVER), subject=file)
+
+
+def _origin(file: HooksFile | ServerFile, noted: Origin | None) -> Origin:
+    """`noted` is the note from when Rowen's entries went in, if they are still there."""
+    text = file.read()
+    empty = file.empty_containers(text)
+    if noted:
+        return Origin(noted.missing, noted.had_no_json, noted.empty_containers | empty)
+    return Origin(missing_parts(file.path), json_text.is_blank(text), empty)
+
+
+def _without_new_file(text: str, origin: Origin, new_file: str) -> str:
+    if new_file and origin.had_no_json and f"\n{text}".endswith(f"\n{new_file}"):
+        return text.removesuffix(new_file).removesuffix("\n")
+    return text
+
+
+def _clear_up(home: Home, file: HooksFile | ServerFile, part: str = "") -> None:
+    origin = load_origin(home, file.path, part)
+    if origin and origin.missing and not file.read():
+        made, *folders = map(Path, origin.missing)
+        made.unlink()
+        with suppress(OSError):  # The agent has used that folder since.
+            for folder in folders:
+                folder.rmdir()
+    save_origin(home, file.path, None, part)

@@ -37,6 +37,19 @@ def without_comments(text: str) -> str:
     return STRING_OR_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
 
 
+def is_blank(text: str) -> bool:
+    return not without_comments(text).strip()
+
+
+def empty_containers(text: str, places: Sequence[Keys]) -> dict[str, str]:
+    """Those at `places` that hold only blanks, in the form that `without` keeps."""
+    insides = {}
+    for keys in [] if is_blank(text) else places:
+        found = container(text, keys)
+        insides[pointer(keys)] = text[found.opening + 1 : found.closing]
+    return {place: inside for place, inside in insides.items() if not inside.strip()}
+
+
 def with_added(text: str, keys: Keys, value: object) -> str:
     """`text` with a new last member, laid out like its neighbours. `keys` ends in its own key."""
     bare = without_comments(text)

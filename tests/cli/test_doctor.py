@@ -137,7 +137,7 @@ def test_a_hook_whose_program_is_gone_is_a_warning(doctor, user_home, event, com
 def test_every_hook_is_run_and_leaves_no_record(doctor, rowen, home, register, no_agents_on_path):
     with publishing(register) as db:
         add_finding(db, "it")
-    rowen("init", "--yes", "--agent", "gemini")
+    rowen("init", "--yes", "--no-mcp", "--agent", "gemini")
     assert "session-start, prompt, pre-tool, post-tool, stop, session-end ran" in doctor("ok")
     assert home.delivery_logs() == list(home.firings.glob("*")) == []
     home.advice.write_text("{")
@@ -157,5 +157,5 @@ def test_missing_hooks_and_a_switch_are_named(doctor, user_home, no_agents_on_pa
 
 @pytest.mark.skipif(not shutil.which("codex"), reason="Codex CLI is not installed")
 def test_codex_is_asked_whether_it_trusts_the_hooks(doctor, rowen):
-    rowen("init", "--yes", "--agent", "codex")
+    rowen("init", "--yes", "--no-mcp", "--agent", "codex")
     assert "Codex has not been told to trust session-start, subagent" in doctor("warning")

@@ -25,8 +25,13 @@ def test_the_marketplace_and_its_plugins_validate(claude):
         assert "passed" in claude.run("plugin", "validate", "--strict", folder)
 
 
+def test_the_plugin_has_the_server(claude):
+    listed = claude.run("--plugin-dir", ROOT / "plugins/rowen", "mcp", "list")
+    assert re.search("plugin:rowen:rowen: rowen mcp .*Connected", listed)
+
+
 def test_a_session_is_harvested_when_it_ends(claude, rowen, query, home):
-    assert rowen("init", "--yes", "--session-end", "--agent", "claude").code == 0
+    assert rowen("init", "--yes", "--session-end", "--no-mcp", "--agent", "claude").code == 0
     claude.run("-p", "Write the notes.", "--session-id", SESSION)
     wait_until(lambda: "Harvested" in (home.feed / "session-end.log").read_text())
     assert query("SELECT session_id FROM sessions") == [(SESSION,)]
@@ -44,8 +49,7 @@ def test_the_harvest_skill_is_refused_in_a_managed_goal_session(claude, query):
     markers.mkdir(parents=True)
     (markers / f"{SESSION}.json").write_text(json.dumps({"goal": "Finish."}))
     api.script = obedient
-    claude.run(
-        "-p", "/rowen:harvest", "--session-id", SESSION, "--plugin-dir", ROOT / "plugins/rowen"
-    )
+    plugin = ("--plugin-dir", ROOT / "plugins/rowen", "--strict-mcp-config")
+    claude.run("-p", "/rowen:harvest", "--session-id", SESSION, *plugin)
     assert f"Session {SESSION} is a managed goal session" in api.requests[-1].text
     assert query("FROM sessions") == []

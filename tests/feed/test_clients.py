@@ -73,7 +73,7 @@ def world(tmp_path_factory):
 def install(client, home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(client.user_home))
-        rowen_in(home, "init", "--yes", "--no-session-end", "--agent", client.name)
+        rowen_in(home, "init", "--yes", "--no-session-end", "--no-mcp", "--agent", client.name)
 
 
 def calls_of(client):

@@ -85,11 +85,34 @@ class Client:
         self.run(*self.headless, prompt)
         return self.service.requests
 
+    @contextmanager
+    def typing(self, arguments, ready):
+        """An interactive session. Gives `say(words, shown)`, which types and waits for `shown`."""
+        options = {"cwd": self.project, "env": self.environment | {"TERM": "xterm"}}
+        options |= {"encoding": "utf-8", "timeout": PATIENCE_SECONDS}
+        with pexpect.spawn(self.name, list(arguments), **options) as tty:
+
+            def say(words, shown):
+                tty.send(self.pasted(words))
+                # An Enter that comes together with the words is taken for part of a paste.
+                tty.expect_exact(words.split()[-1].lstrip("/"))
+                tty.send("\r")
+                tty.expect_exact(shown)
+
+            tty.expect_exact(ready)
+            yield say
+            say("/exit", pexpect.EOF)
+
+    def pasted(self, words):
+        return words
+
 
 class Claude(Client):
     name = "claude"
     service_type = ScriptedAnthropic
-    headless = ("--allowed-tools", "Bash,Write", "--permission-mode", "default", "-p")
+    allowed = ("--allowed-tools", "Bash,Write,mcp__rowen", "--permission-mode", "default")
+    # A headless session starts no MCP server, not even a plugin's.
+    headless = (*allowed, "--strict-mcp-config", "-p")
 
     def variables(self):
         return self.service.environment
@@ -104,28 +127,19 @@ class Claude(Client):
         kind = {"subagent_type": "general-purpose", "run_in_background": False}
         return [ToolUse("Agent", {"description": "A task", "prompt": task, **kind})]
 
-    @contextmanager
+    def ask_rowen(self, tool, **arguments):
+        return ToolUse(f"mcp__rowen__{tool}", arguments)
+
     def terminal(self):
-        """An interactive session. Gives `say(words, shown)`, which types and waits for `shown`."""
         answered = {
             "hasCompletedOnboarding": True,
             "customApiKeyResponses": {"approved": [self.variables()["ANTHROPIC_API_KEY"]]},
             "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
         }
-        (self.user_home / ".claude.json").write_text(json.dumps(answered))
-        options = {"cwd": self.project, "env": self.environment | {"TERM": "xterm"}}
-        with pexpect.spawn(self.name, encoding="utf-8", timeout=PATIENCE_SECONDS, **options) as tty:
-
-            def say(words, shown):
-                tty.send(words)
-                # An Enter that comes together with the words is taken for part of a paste.
-                tty.expect_exact(words.split()[-1].lstrip("/"))
-                tty.send("\r")
-                tty.expect_exact(shown)
-
-            tty.expect_exact("❯")
-            yield say
-            say("/exit", pexpect.EOF)
+        state = self.user_home / ".claude.json"
+        before = json.loads(state.read_text()) if state.exists() else {}
+        state.write_text(json.dumps(before | answered))
+        return self.typing(self.allowed, ready="❯")
 
 
 class Codex(Client):
@@ -162,6 +176,19 @@ features = {{plugins = false, apps = false, daemon_auto_start = false, daemon_up
             ToolUse("collaboration.spawn_agent", spawn),
             ToolUse("collaboration.wait_agent", wait),
         ]
+
+    def ask_rowen(self, tool, **arguments):
+        return self.call(f"mcp__rowen__{tool}", arguments)
+
+    def terminal(self):
+        with (self.folder / "config.toml").open("a") as config:
+            config.write(f'[projects."{self.project}"]\ntrust_level = "trusted"\n')
+            config.write('[mcp_servers.rowen.tools.record]\napproval_mode = "approve"\n')
+        return self.typing(["--no-alt-screen"], ready="›")
+
+    def pasted(self, words):
+        """Codex takes fast keys for a paste that goes on, unless the terminal marks its end."""
+        return f"\x1b[200~{words}\x1b[201~"
 
     def trust_hooks(self):
         """Store what `/hooks` stores when a person approves them all."""

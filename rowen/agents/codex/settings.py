@@ -1,4 +1,4 @@
-"""Rowen's hooks in Codex CLI."""
+"""Rowen's hooks and MCP server in Codex CLI."""
 
 from rowen.agents.codex import reader
 from rowen.agents.installer import END, START, Installer, Trigger
@@ -19,5 +19,8 @@ INSTALLER = Installer(
         # Codex warns of a longer one at every start.
         Trigger("SessionEnd", END, timeout_seconds=3),
     ),
+    servers_path=lambda folder: folder / "config.toml",
+    # Codex passes on few variables, and this one says where its sessions are.
+    server_options={"env_vars": ["CODEX_HOME"]},
     last_step="Codex skips a new or changed hook until you trust it: start `codex`, type /hooks.",
 )

@@ -1,4 +1,4 @@
-"""Rowen's hooks in GitHub Copilot CLI, where they have a file of their own."""
+"""Rowen's hooks and MCP server in GitHub Copilot CLI, where the hooks have a file of their own."""
 
 import os
 from pathlib import Path
@@ -28,6 +28,8 @@ INSTALLER = Installer(
         Trigger("agentStop", "stop"),
         # Rowen does not read Copilot's sessions, so there is nothing to do at their end.
     ),
+    servers_path=lambda folder: folder / "mcp-config.json",
+    server_options={"type": "local", "tools": ["*"]},
     entry=_entry,
     new_file='{\n  "version": 1\n}\n',
 )

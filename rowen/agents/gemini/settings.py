@@ -1,4 +1,4 @@
-"""Rowen's hooks in Gemini CLI."""
+"""Rowen's hooks and MCP server in Gemini CLI."""
 
 from rowen.agents.gemini import reader
 from rowen.agents.installer import END, START, Installer, Json, Trigger, hook_group
@@ -33,6 +33,7 @@ INSTALLER = Installer(
         Trigger("AfterAgent", "stop"),
         Trigger("SessionEnd", END),
     ),
+    servers_path=lambda folder: folder / "settings.json",
     entry=_entry,
     allows_comments=True,
     off_switch=_off_switch,
