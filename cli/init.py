@@ -287,6 +287,8 @@ class Setup:
             self.show(f"\n{self.about_hooks(changing)}\n")
         if any(file in subjects and self.wants_server(file) for file in self.servers):
             self.show(f"{ABOUT_THE_SERVER}\n")
+        if any(subjects):
+            self.show("Only Rowen's entries are shown. The rest of each file stays as it is.\n")
         self.show("\n\n".join(diffs.values()) + "\n")
         if self.arguments.dry_run:
             return False

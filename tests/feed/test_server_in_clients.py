@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from rowen.agents.installed import INSTALLERS
+from rowen.agents.server_file import server_file
 from rowen.cli.main import main
 from tests.support.clients import Claude, Codex
 from tests.support.transcripts import Transcript
@@ -53,7 +55,7 @@ def test_both_tools_work_and_only_the_persons_rule_reaches_the_next_session(
         replies, seen = iter(calls), []
 
         def model(asked):
-            if not asked.tools:
+            if not asked.tools or f"prompt:\n{TYPED}" in asked.text:
                 return "A title"
             seen.append(asked.text)
             return next(replies, "Finished.")
@@ -74,4 +76,11 @@ def test_both_tools_work_and_only_the_persons_rule_reaches_the_next_session(
     # No harvest has run, so a rule that was typed but not recorded is still unknown.
     for words in ("Fridays", "skip the checksum", "force-push to the trunk", "linter.", UNRECORDED):
         assert words not in told
-    assert UNSTATED in rowen("list", "--all", "--json").out
+    assert UNSTATED in rowen("list", "--json").out
+
+    # The client has written to its own file since `init` did.
+    file = server_file(INSTALLERS[client.name])
+    theirs = file.parse(file.read())
+    del theirs[file.key]
+    assert rowen("init", "--undo", "--yes", "--agent", client.name).code == 0
+    assert file.parse(file.read()) == theirs
