@@ -26,6 +26,7 @@ def test_the_marketplace_and_its_plugins_validate(claude):
 
 
 def test_the_plugin_has_the_server(claude):
+    claude.answer_first_questions()
     listed = claude.run("--plugin-dir", ROOT / "plugins/rowen", "mcp", "list")
     assert re.search("plugin:rowen:rowen: rowen mcp .*Connected", listed)
 

@@ -130,7 +130,7 @@ class Claude(Client):
     def ask_rowen(self, tool, **arguments):
         return ToolUse(f"mcp__rowen__{tool}", arguments)
 
-    def terminal(self):
+    def answer_first_questions(self):
         answered = {
             "hasCompletedOnboarding": True,
             "customApiKeyResponses": {"approved": [self.variables()["ANTHROPIC_API_KEY"]]},
@@ -139,6 +139,9 @@ class Claude(Client):
         state = self.user_home / ".claude.json"
         before = json.loads(state.read_text()) if state.exists() else {}
         state.write_text(json.dumps(before | answered))
+
+    def terminal(self):
+        self.answer_first_questions()
         return self.typing(self.allowed, ready="❯")
 
 
