@@ -67,13 +67,16 @@ def scene_lines(
     if scene.turn.kind == "prompt" and one_line(scene.turn.text) != one_line(scene.quote or ""):
         quoted.append(f"    in full, {turn_line(scene.turn, 2 * characters)}")
     failed = scene.turn.call_id if scene.turn.kind in FAILURES else None
+    turns = (*scene.before, scene.turn, *scene.after)
+    # A refusal's line names its call.
+    refused = {turn.call_id for turn in turns if turn.kind == "rejection"} - {failed}
     lines, last = [], None
-    for turn in (*scene.before, scene.turn, *scene.after):
+    for turn in turns:
         if last is not None and turn.offset > last + 1:
             lines.append(f"    … {counted(turn.offset - last - 1, 'more step')}")
         if turn is scene.turn and quoted:
             lines += quoted
-        else:
+        elif turn.event_id not in refused:
             mark = "✗" if turn.event_id == failed else " "
             lines.append(f"  {mark} {turn_line(turn, characters)}")
         last = turn.offset
