@@ -75,7 +75,7 @@ def around(
         return {}
     scenes = conversations.wide_scenes(db, ids, max(before, after) + REACH)
     for scene in scenes.values():
-        call_id = scene.turn and scene.turn.call_id
+        call_id = scene.turn.call_id if scene.turn else None
         scene.before = _telling(scene.before[::-1], before, call_id)[::-1]
         scene.after = _telling(scene.after, after, None)
     return scenes
