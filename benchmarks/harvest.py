@@ -94,6 +94,14 @@ class Bench:
             print(f"Peak memory, {name}: {peak:.0f} MB")
         shutil.rmtree(giant)
 
+    def index(self):
+        whole = self.harvest(self.large, prepare=partial(self.clear, self.large))
+        remove = (self.home(self.large) / "search.sqlite").unlink
+        command = [ROWEN, "search", "--all-projects", "tests"]
+        timed = partial(seconds_of, command, self.environment(self.large), runs=3)
+        building = timed(prepare=remove) - timed()
+        compare("Building the index alone", building, whole - building, "the rest of a harvest")
+
     def size(self):
         for corpus in (self.large, self.corpus):
             self.harvest(corpus)
@@ -105,7 +113,8 @@ class Bench:
         query, register = "SELECT * FROM open", self.home(self.large) / "register.duckdb"
         bare = f"import duckdb; duckdb.connect({str(register)!r}, True).sql({query!r}).fetchall()"
         theirs = timed([sys.executable, "-c", bare])
-        for command in (["list"], ["sql", query], ["--help"]):
+        search = ["search", "--all-projects", "the command that fixed the failing tests"]
+        for command in (["list"], ["sql", query], search, ["--help"]):
             compare(f"rowen {command[0]}", timed([ROWEN, *command]), theirs, "bare DuckDB")
 
     def hook(self):
@@ -152,7 +161,7 @@ def compare(case, ours, theirs, other):
 
 
 def main():
-    cases = ["first", "size", "queries", "hook", "memory", "grown"]
+    cases = ["first", "index", "size", "queries", "hook", "memory", "grown"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="the folder that holds corpus/ and tools/")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(cases)}")

@@ -48,24 +48,23 @@ def look_up(
     register: Register, terms: Collection[str], transcripts: Collection[int], db: Connection
 ) -> Postings:
     """An index that is missing, behind or damaged is mended first."""
-    is_damaged = False
-    try:
-        if register.home.search_index.exists():
-            with closing(_open(register.home)) as index:
-                index.execute("BEGIN")
-                if _indexed(index, db) == searching.extents(db):
-                    return _postings(index, terms, transcripts)
-    except sqlite3.DatabaseError:
-        is_damaged = True
-    update_index(register, is_damaged)
-    with closing(_open(register.home)) as index:
-        index.execute("BEGIN")
+    home = register.home
+    with suppress(sqlite3.DatabaseError), closing(_open(home)) as index:
+        if _indexed(index, db) == searching.extents(db):
+            return _postings(index, terms, transcripts)
+    update_index(register)
+    # Damage to the postings shows only when a query reaches it.
+    with suppress(sqlite3.DatabaseError), closing(_open(home)) as index:
+        return _postings(index, terms, transcripts)
+    update_index(register, is_damaged=True)
+    with closing(_open(home)) as index:
         return _postings(index, terms, transcripts)
 
 
 def _postings(
     index: sqlite3.Connection, terms: Collection[str], transcripts: Collection[int]
 ) -> Postings:
+    index.execute("BEGIN")
     listed = ",".join(map(str, transcripts))
     query = f"SELECT rowid FROM postings(?) WHERE rowid >> {POSITION_BITS} IN ({listed})"
     # A term is letters and digits, so in quotes it is never FTS5's syntax.
@@ -80,7 +79,7 @@ def update_index(register: Register, is_damaged: bool = False) -> None:
     home = register.home
     # The register is opened under the lock, or this could put back what `forget` took out.
     with hold(home, "index", LOCK_WAIT_SECONDS), register.read() as db:
-        if home.search_index.exists() and not is_damaged:
+        if not is_damaged:
             with suppress(sqlite3.DatabaseError), closing(_open(home)) as index:
                 if _extend(index, db):
                     return

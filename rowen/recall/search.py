@@ -15,6 +15,7 @@ from rowen.register.searching import KeyedEvent, SearchedFinding
 from rowen.register.store import Connection, Register
 from rowen.schemas.recall import Hit, Worked
 from rowen.text import one_line
+from rowen.text.similarity import UNSPACED
 
 MAX_QUERY_CHARACTERS = 20_000
 MAX_HITS = 200
@@ -77,7 +78,7 @@ def search(
         for one in _score_findings(findings, asked, ranking, bool(keys) or asked.is_exact)
         if not is_hidden("", one.text)
     ]
-    for event in events:
+    for event in sorted(events, key=lambda one: one.occurred_at, reverse=True):
         score, call = scores[event.key], worked.get(event.key)
         if call and is_hidden(call.event_id, f"{call.tool} {call.text}"):
             call = None
@@ -88,18 +89,21 @@ def search(
 
 def read_query(text: str) -> Query:
     if len(text) > MAX_QUERY_CHARACTERS:
-        raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Give a part of it.")
+        raise UsageError(
+            f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Give a part of it."
+        )
     text = one_line(text.encode(errors="replace").decode())
     if not text:
         raise UsageError("Say what to search for.")
-    terms = search_terms(text)[:MAX_QUERY_TERMS]
+    terms = search_terms(text)
+    del terms[MAX_QUERY_TERMS // 2 : -MAX_QUERY_TERMS // 2]  # An error's cause is at either end.
     if whole := QUOTED.fullmatch(text):
         return Query(whole[1], terms, [whole[1]], True)
     # The index has no small words or signs, and holds Chinese and Japanese in pairs.
     if not terms or len(text) == 1:
         return Query(text, terms, [text], True)
     # One word in quotes is more likely a name in a pasted error.
-    phrases = [one for one in QUOTED.findall(text) if len(search_terms(one)) > 1 or " " in one]
+    phrases = [one for one in QUOTED.findall(text) if re.search(f"[ {UNSPACED}]", one)]
     return Query(text, terms, phrases, False)
 
 
@@ -147,7 +151,7 @@ def _varied(scored: list[Scored]) -> list[Scored]:
     """Best first, without letting one session, or the findings, fill the list."""
     seen: Counter[str] = Counter()
     varied: dict[tuple[str, str], Scored] = {}
-    for one in sorted(reversed(scored), key=lambda one: -one.score):
+    for one in sorted(scored, key=lambda one: -one.score):
         group = one.source.session_id if isinstance(one.source, KeyedEvent) else ""
         place = (group or one.source.project, one.text)
         if place not in varied:

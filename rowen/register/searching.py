@@ -100,7 +100,9 @@ def sessions_by_transcript(db: Connection, project: str | None) -> dict[int, str
     return dict(rows.fetchall())
 
 
-def keys_matching(db: Connection, transcripts: Iterable[int], patterns: Collection[str]) -> set[int]:
+def keys_matching(
+    db: Connection, transcripts: Iterable[int], patterns: Collection[str]
+) -> set[int]:
     """The searched events whose text has all of some patterns, in any letter case."""
     matches = " AND ".join(["regexp_matches(text, ?, 'i')"] * len(patterns))
     query = f"""SELECT {KEY} FROM stored_events
@@ -128,7 +130,9 @@ def _listed(numbers: Iterable[int]) -> str:
     return ",".join(map(str, numbers)) or "-1"
 
 
-def searched_findings(db: Connection, project: str | None, for_agent: bool) -> list[SearchedFinding]:
+def searched_findings(
+    db: Connection, project: str | None, for_agent: bool
+) -> list[SearchedFinding]:
     """Of a rule that holds everywhere, only the text travels."""
     return records(
         db,

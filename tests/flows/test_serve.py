@@ -24,6 +24,7 @@ EDGES = {
     ("read", "store_events"),
     ("store_events", "follow_aliases"),
     ("follow_aliases", "plan_lineages"),
+    ("follow_aliases", "index_events"),
     ("plan_lineages", "detect"),
     ("plan_lineages", "store_candidates"),
     ("detect", "store_candidates"),
@@ -112,7 +113,9 @@ def tasks(post, run):
         found = post("/task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}})
         return [(task["name"].rpartition("-")[0], task) for task in found]
 
-    wait_until(lambda: ("export", "COMPLETED") in [(n, t["state_type"]) for n, t in recorded()])
+    wait_until(
+        lambda: ("index_events", "COMPLETED") in [(n, t["state_type"]) for n, t in recorded()]
+    )
     return recorded()
 
 
