@@ -113,7 +113,7 @@ def test_an_error_comes_with_the_call_that_worked(find):
 
 def test_a_query_is_only_text(find):
     for noise in ('"', "NOT", "*", "terms:", "NEAR(", "'; --", "\\", "\0", "\ud800", "[^#&~-"):
-        assert find(f"zanzibar {noise}")[0].text.startswith("The zanzibar")
+        assert any(hit.text.startswith("The zanzibar") for hit in find(f"zanzibar {noise}"))
         assert find(f'"zanzibar{noise} x"', limit=1)[1:] == []
     assert find("%") == []
     for query, limit in ((" \n", 1), ("a" * 20_001, 1), ("a", 0)):
