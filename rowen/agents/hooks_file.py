@@ -67,7 +67,7 @@ class HooksFile(NamedTuple):
             for trigger in self.installer.triggers
             if (own := self.own_hooks(text, trigger))
         }
-        return json.dumps({"hooks": hooks}, indent=2, ensure_ascii=False) if hooks else ""
+        return json.dumps({"hooks": hooks}, indent=2, ensure_ascii=False) + "\n" if hooks else ""
 
     def has_hook(self, text: str, event: str = START) -> bool:
         triggers = (trigger for trigger in self.installer.triggers if trigger.event == event)

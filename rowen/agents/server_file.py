@@ -59,7 +59,8 @@ class ServerFile:
         if not (own := self.own_server(text)):
             return ""
         written = ("command", "args", *self.installer.server_options)
-        return self._encode({self.key: {NAME: {key: own[key] for key in own if key in written}}})
+        entry = {key: value for key, value in own.items() if key in written}
+        return self._encode({self.key: {NAME: entry}}) + "\n"
 
     def with_server(self, text: str, python: str, home: str) -> str:
         """An entry that is outdated keeps whatever the user has added to it."""

@@ -182,8 +182,7 @@ def changed_lines(old: str, new: str, offset: int = 0) -> list[Splice]:
 
 
 def diff(old: str, new: str, name: str) -> str:
-    before, after = (text.split("\n") if text else [] for text in (old, new))
-    lines = difflib.unified_diff(before, after, name, name, n=2, lineterm="")
+    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), name, name, n=2, lineterm="")
     return "\n".join(lines)
 
 
