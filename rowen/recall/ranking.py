@@ -32,7 +32,7 @@ def shape_weight(shape: int) -> float:
 
 
 class Ranking:
-    """Each part of a score is a share of the query's weight, so scores lie between 0 and about 3."""
+    """Each part of a score is a share of the query's weight, so a full match scores about 3."""
 
     def __init__(self, postings: Postings, sessions: Mapping[int, str]) -> None:
         self.sessions, self.shapes = sessions, postings.shapes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rowen.register.searching import KeyedEvent, events_at
 from rowen.register.store import Connection
@@ -10,9 +11,12 @@ from rowen.text.similarity import overlap
 EVENTS_BEFORE, EVENTS_AFTER = 12, 30
 MAX_CALLS = 8
 MIN_OVERLAP = 0.33
-FOLDER_CHANGE = re.compile(r"\A\s*cd \S+ *(?:&&|;|\n)\s*")
-# These look into a failure, with the same names and paths, and do not get past it.
-LOOKS = re.compile(r"(?:cat|ls|head|tail|grep|rg|find|which|type|echo|wc|sed -n)\b|.* --help\b")
+# Calls that have nothing else in common share these.
+TRIMMINGS = re.compile(r"\A\s*cd \S+ *(?:&&|;|\n)\s*|2>&1|2>/dev/null|\| *(?:head|tail) -\d+")
+# These look into a failure or give up, with the same names and paths.
+LOOKS = re.compile(
+    r"(?:cat|ls|head|tail|grep|rg|find|which|type|echo|wc|sed -n)\b|.* --(?:help|abort)\b"
+)
 
 
 def calls_that_worked(
@@ -38,14 +42,22 @@ def _worked(error: KeyedEvent, thread: Sequence[KeyedEvent]) -> KeyedEvent | Non
     failures = {one.call_id for one in thread if one.is_error or one.kind == "rejection"}
     calls = [
         (call, following)
-        for call, following in zip(thread, thread[1:], strict=False)
+        for call, following in pairwise(thread)
         if call.key > error.key and call.kind == "tool_call" and call.tool == failed.tool
     ]
-    tried = FOLDER_CHANGE.sub("", failed.text)
+    tried = TRIMMINGS.sub("", failed.text)
     for call, following in calls[:MAX_CALLS]:
-        text = FOLDER_CHANGE.sub("", call.text)
+        text = TRIMMINGS.sub("", call.text)
         if call.event_id in failures or following.kind == "interruption":
+            continue
+        if _only_pipes(failed.text, call.text):
             continue
         if overlap(tried, text) >= MIN_OVERLAP and (LOOKS.match(tried) or not LOOKS.match(text)):
             return call
     return None
+
+
+def _only_pipes(failed: str, call: str) -> bool:
+    """A pipe hides the exit code, so the same command may well have failed again."""
+    added = call.removeprefix(failed).removeprefix(" 2>&1")
+    return call.startswith(failed) and added.lstrip().startswith("|")

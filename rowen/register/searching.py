@@ -1,4 +1,4 @@
-"""What the search and its index read. An event's key is its transcript and position in one number."""
+"""What the search and its index read. An event's key joins its transcript and position."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime

@@ -52,6 +52,7 @@ def find(harvested, home, register):
         one.reply("The retryCount was zero, so the queue was drained once.")
         one.shell("pnpm run migrate", "Exit code 127\nbash: pnpm: command not found", True)
         one.shell("grep migrate pnpm.json").shell("yarn run migrate", "Exit code 1\nNo.", True)
+        one.shell("pnpm run migrate 2>&1 | tail -3")
         one.shell("npx pnpm run migrate").reply("It runs.")
         one.shell("cargo audit", "Exit code 101\nno such subcommand", True).shell("git status")
         one.reply("The zanzibar merger is in \x1b[31mred.").reply("Done.")
