@@ -71,7 +71,7 @@ def test_every_public_sql_name_exists_with_its_columns(rowen, tmp_path):
         assert rowen("sql", f"SELECT {columns} FROM {name}").code == 0, name
 
 
-def test_a_second_run_changes_nothing_and_imports_no_prefect(rowen, tmp_path, home):
+def test_a_second_run_imports_no_prefect_and_writes_only_a_lost_export(rowen, tmp_path, home):
     two_sessions_without_pnpm(tmp_path)
     rowen("harvest", tmp_path)
     before = files_of(home.path)
@@ -82,10 +82,6 @@ def test_a_second_run_changes_nothing_and_imports_no_prefect(rowen, tmp_path, ho
     assert "prefect" not in again.stderr
     assert files_of(home.path) == before
 
-
-def test_a_lost_export_is_written_again(rowen, tmp_path, home):
-    two_sessions_without_pnpm(tmp_path)
-    rowen("harvest", tmp_path)
     home.active_issues.unlink()
     assert "active issues refreshed" in rowen("harvest", tmp_path).out
     assert len(json.loads(home.active_issues.read_text())["issues"]) == 1

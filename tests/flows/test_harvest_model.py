@@ -120,20 +120,19 @@ def test_a_lost_instruction_is_keyed_on_each_compaction(harvest, query, model, t
     assert (len({row[0] for row in rows}), len({row[1] for row in rows})) == (1, 2)
 
 
-@pytest.mark.parametrize(
-    "observe",
-    [
-        lambda asked: [observation(asked, TABS, quote="Never use spaces")],
-        lambda asked: [observation(asked, TABS, quote=" ")],
-        lambda asked: [observation(asked, "Done.")],
-        lambda asked: [{**observation(asked, TABS), "line": 99}],
-    ],
-    ids=["invented", "empty", "the agent's words as a correction", "no such line"],
-)
-def test_unsupported_evidence_is_dropped_and_counted(harvest, query, model, tmp_path, observe):
-    session(tmp_path)
-    model.script = script(observe)
-    assert "1 unsupported candidate dropped" in harvest().out
+def test_unsupported_evidence_is_dropped_and_counted(harvest, query, model, tmp_path):
+    claims = {
+        "invented": lambda asked: observation(asked, TABS, quote="Never use spaces"),
+        "empty": lambda asked: observation(asked, TABS, quote=" "),
+        "by-the-agent": lambda asked: observation(asked, "Done."),
+        "no-such-line": lambda asked: {**observation(asked, TABS), "line": 99},
+    }
+    for name in claims:
+        session(tmp_path, name)
+    model.script = script(
+        lambda asked: [claim(asked) for name, claim in claims.items() if f", {name}." in asked.text]
+    )
+    assert "4 unsupported candidates dropped" in harvest().out
     assert query("SELECT * FROM findings") == []
 
 
