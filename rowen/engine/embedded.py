@@ -49,7 +49,8 @@ def start(listener: socket.socket) -> None:
 
     EventsWorker.set_client_override(NullEventsClient)
     # FastAPI prepares each router that a request passes, and every flow asks one of the last.
-    api.API_ROUTERS = tuple(sorted(api.API_ROUTERS, key=lambda one: one is not admin.router))
+    routers: Any = sorted(api.API_ROUTERS, key=lambda one: one is not admin.router)
+    api.API_ROUTERS = routers
     app = api.create_app(ephemeral=True, webserver_only=True)
     # The app's lifespan starts a task queue that no flow here needs, and whose native threads
     # can abort the interpreter as it exits.
