@@ -48,18 +48,26 @@ def fill(db, dice):
     history.effects()
 
 
-def public_views(db):
-    results = (db.sql(f"FROM {name} ORDER BY 1") for name in ("effects", "overall_effects"))
-    return [(result.columns, result.types, result.fetchall()) for result in results]
+def public_columns(db):
+    """Each column's type and values, in the views' order."""
+    found = {}
+    for view in ("effects", "overall_effects"):
+        result = db.sql(f"FROM {view} ORDER BY 1")
+        values = zip(*result.fetchall(), strict=True)
+        for name, *content in zip(result.columns, result.types, values, strict=True):
+            found[view, name] = content
+    return found
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_counts_are_those_of_the_first_definition(register, seed):
     with register.read() as db:
         fill(db, random.Random(seed))
-        counted = public_views(db)
+        counted = public_columns(db)
         first = migrations()[5].read_text(encoding="utf-8")
         db.execute(first[first.index("CREATE VIEW") :].replace("CREATE", "CREATE OR REPLACE"))
-        assert counted == public_views(db)
+        paired = public_columns(db)
+        # Later migrations add columns.
+        assert [one for one in counted.items() if one[0] in paired] == list(paired.items())
         quiet = {finding.id: finding.quiet_sessions for finding in open_findings(db)}
         assert quiet == dict(db.execute(QUIET_SESSIONS).fetchall())
