@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -67,10 +68,14 @@ sys.exit(main())
 """
 
 
+# Asked without a pause, the server takes a core from the runs that are being waited for.
+poll_until = partial(wait_until, every=1)
+
+
 def post_to(api, path, **body):
     """The server answers 503 while its SQLite file is busy, and expects to be asked again."""
     while (response := api.post(path, json=body)).status_code == 503:
-        pass
+        time.sleep(0.1)
     return response.raise_for_status().json()
 
 
@@ -113,7 +118,7 @@ def tasks(post, run):
         found = post("/task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}})
         return [(task["name"].rpartition("-")[0], task) for task in found]
 
-    wait_until(
+    poll_until(
         lambda: ("index_events", "COMPLETED") in [(n, t["state_type"]) for n, t in recorded()]
     )
     return recorded()
@@ -170,7 +175,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         def is_enough(done):
             return any(map(is_backfill, done)) and sum(run["auto_scheduled"] for run in done) >= 2
 
-        wait_until(lambda: is_enough(runs(post, "Completed")), 300)
+        poll_until(lambda: is_enough(runs(post, "Completed")), 300)
         failed, *completed = ended = runs(post, "Failed", "Completed")
         assert failed["state_name"] == "Failed"
         assert "2 failures" in failed["state"]["message"]
@@ -178,7 +183,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
         assert all(a["end_time"] < b["start_time"] for a, b in zip(ended, completed, strict=False))
         asked = len(model.requests)
         assert rowen("serve", "--backfill", "2026-03-01").code == 0
-        wait_until(lambda: sum(map(is_backfill, runs(post, "Completed"))) == 2, 300)
+        poll_until(lambda: sum(map(is_backfill, runs(post, "Completed"))) == 2, 300)
         *_, repeated = filter(is_backfill, runs(post, "Completed"))
         assert len(model.requests) == asked
         cached = {name for name, task in tasks(post, repeated) if task["state_name"] == "Cached"}
@@ -222,7 +227,7 @@ def test_scheduled_runs_and_a_backfill_on_a_real_server(
             found = post("/flow_runs/filter", flow_runs={"id": {"any_": ids}})
             return sorted(run["state_name"] for run in found)
 
-        wait_until(lambda: states() == ["Completed", "Skipped", "Skipped"])
+        poll_until(lambda: states() == ["Completed", "Skipped", "Skipped"])
         children = process.children(recursive=True)
         process.terminate()
         assert process.wait(60) == 0

@@ -38,8 +38,8 @@ def ask(spec, *texts, **settings):
     return outcomes
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, every=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(every)
