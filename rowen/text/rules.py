@@ -25,6 +25,9 @@ HEADING = re.compile(r"^#{1,4} \S", re.MULTILINE)
 QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
 LEAD_IN = re.compile(r"(?<=[:;：]) | [–—-] |(?<=,) (?=(?:and |but |so |please )*(?:always|never) )")
 REQUEST = re.compile(r"(?:can|could|would|will) (?:you|we) (?:please |pls |also |just )*", re.I)
+QUESTION = re.compile(r"(?:should|shall|must|do|does|did|is|are) (?:i|we|you|it|the)\b", re.I)
+REPORT = re.compile(r"\b(?:says|said|wrote)(?: that| this)?\W*$", re.IGNORECASE)
+JOINED = re.compile(r"\b(?:and|but|then)$", re.IGNORECASE)
 # Other ways to give an order, each with what takes its place.
 REPHRASINGS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -105,6 +108,8 @@ def stated_rules(text: str, sentences: list[str]) -> Iterator[Rule]:
     for at, sentence in enumerate(sentences):
         if not is_typed and EDGE_SENTENCES <= at < len(sentences) - EDGE_SENTENCES:
             continue
+        if _is_reported(sentence, sentences[:at], text):
+            continue
         beside = [*sentences[at + 1 : at + 2], *sentences[max(0, at - 1) : at]]
         if rule := _marked_rule(sentence, beside):
             yield rule
@@ -113,6 +118,19 @@ def stated_rules(text: str, sentences: list[str]) -> Iterator[Rule]:
         is_quoted = any(one.endswith(":") and not _is_about_rules(one) for one in sentences[:at])
         if is_typed and not is_quoted and (line := _absolute_line(sentence, is_brief)):
             yield Rule(line, sentence, False)
+
+
+def _is_reported(sentence: str, earlier: list[str], text: str) -> bool:
+    """Whether it stands below "The page says:", or inside a longer quotation."""
+    line = next((line for line in text.splitlines() if sentence in line), sentence)
+    return _is_in_quotes(line, line.find(sentence)) or any(
+        one.endswith(":") and _ends_in_a_report(one) for one in earlier
+    )
+
+
+def _ends_in_a_report(words: str) -> bool:
+    """After "as I said", the words are the person's own."""
+    return bool(REPORT.search(words) and REPORT.search(phrases("repeated").sub("", words)))
 
 
 def _is_about_rules(sentence: str) -> bool:
@@ -126,6 +144,11 @@ def _marked_rule(sentence: str, beside: list[str]) -> Rule | None:
         if not (mark := phrases(kind).search(words)) or _is_in_quotes(words, mark.start()):
             continue
         before, after = words[: mark.start()].strip(MARKS), words[mark.end() :].strip(MARKS)
+        if kind == "lasting" and _ends_in_a_report(before):
+            continue
+        # In "Drop the table, and from now on ask first", only the second order lasts.
+        if kind == "lasting" and JOINED.search(before) and terms(after):
+            before = ""
         if kind != "lasting_abroad" and mark[0].lower().startswith(("how", "did", "have", "c")):
             after = after.rstrip("?!")
         places = [(f"{before} {after}", sentence)] if kind != "repeated" and before else []
@@ -147,7 +170,9 @@ def _marked_line(words: str, kind: str) -> str | None:
     if kind == "repeated":
         return lasting_order(words)
     words = without_preamble(phrases("lasting").sub("", words))
-    is_statement = kind == "lasting_abroad" or OBLIGATION.match(words)
+    is_statement = kind == "lasting_abroad" or (
+        OBLIGATION.match(words) and not QUESTION.match(words)
+    )
     line = order_line(words) or (_clean_line(words) if is_statement else None)
     return line if line and not (_is_about_a_feature(line) and not is_craft(line)) else None
 
