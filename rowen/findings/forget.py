@@ -7,13 +7,15 @@ from rowen import clock
 from rowen.errors import RowenError
 from rowen.findings.lifecycle import PERSON, Findings
 from rowen.findings.publishing import export_active, selecting
+from rowen.findings.recorded import recorded_wording
 from rowen.home.locks import hold
 from rowen.register import forgetting
 from rowen.register.candidates import candidates_filed_under, save_candidates
 from rowen.register.forgetting import Forgotten, Target
 from rowen.register.store import Connection, Register
 from rowen.register.turns import mark_unread, taught_turns
-from rowen.schemas.findings import Wording
+from rowen.schemas.findings import RECORDED, Wording
+from rowen.text.rules import stated_rule
 from rowen.text.similarity import terms
 
 HARVEST_WAIT_SECONDS = 10
@@ -98,6 +100,14 @@ def _reword(db: Connection, finding_ids: list[str]) -> None:
         if finding.tier != "human-reviewed":
             finding.wording, finding.cause = candidate.wording, candidate.cause
         findings.changed(finding, "weakened", "some of its evidence was forgotten")
+    # A recorded rule has evidence that no extractor proposed.
+    for finding_id, quote in forgetting.recorded_quotes(db, finding_ids).items():
+        finding = findings.by_id[finding_id]
+        if finding_id not in best and finding.tier != "human-reviewed":
+            rule = stated_rule(quote, [quote])
+            finding.wording = recorded_wording(rule.line if rule else quote, quote)
+            finding.cause = f"{RECORDED}{finding_id}"
+            findings.changed(finding, "weakened", "some of its evidence was forgotten")
     findings.save()
 
 

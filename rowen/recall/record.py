@@ -16,6 +16,7 @@ from rowen.feed.folders import Folder
 from rowen.feed.text import MAX_LINE_CHARACTERS
 from rowen.findings.lifecycle import Findings
 from rowen.findings.publishing import changing_findings
+from rowen.findings.recorded import recorded_wording
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck
 from rowen.privacy.secrets import redact
@@ -38,8 +39,9 @@ from rowen.schemas.views import ListedFinding
 from rowen.text import clip, one_line, printable
 from rowen.text.polarity import say_the_same
 from rowen.text.quotes import find_quote
-from rowen.text.rules import Rule, stated_rules
+from rowen.text.rules import Rule, phrases, stated_rules, without_preamble
 from rowen.text.sentences import own_sentences
+from rowen.text.similarity import terms
 
 ACTOR = "record"
 LAG_SECONDS = 2.0
@@ -47,6 +49,7 @@ MAX_QUOTE_CHARACTERS = 2000
 MAX_SUGGESTIONS_OF_A_TURN = 5
 TITLE_CHARACTERS = 100
 WRAP = r"[\w,] *\r?\n *[a-z]"
+CLAUSE_END = re.compile(r"[,;:]| [–—-] ")
 
 
 class Recorded(NamedTuple):
@@ -90,6 +93,7 @@ def record(register: Register, folder: Folder, rule: str, quote: str, since: flo
             raise RowenError("The user has had Rowen forget this turn.")
         rules = {one.sentence: one for one in quoted.rules if one.sentence in quoted.sentences}
         own = [one for one in rules.values() if _is_whole(one.sentence, quoted.turn.text)]
+        own = [one for one in own if not _leads_with_more(one)]
         stated = [_file_stated(findings, folder.project, quoted, one) for one in own]
         is_new = not any(say_the_same(rule, text) for one in own for text in one[:2])
         suggestion = _file_wording(findings, folder.project, quoted, rule) if is_new else None
@@ -137,17 +141,26 @@ def _is_whole(sentence: str, text: str) -> bool:
     )
 
 
+def _leads_with_more(rule: Rule) -> bool:
+    """Told whole, "Delete the branch; always use pnpm" would have every session delete it."""
+    words = without_preamble(rule.sentence)
+    for kind in ("lasting", "repeated", "lasting_abroad"):
+        words = phrases(kind).sub(",", words)
+    clauses = (set(terms(without_preamble(clause))) for clause in CLAUSE_END.split(words))
+    first = next(filter(None, clauses), None)
+    return first is not None and first.isdisjoint(terms(rule.line))
+
+
 def _file_stated(findings: Findings, project: str, quoted: Quoted, rule: Rule) -> Finding:
     """A harvest takes a turn's first rule under the turn's own key, and so finds it filed."""
-    turn, sentence = quoted.turn, printable(one_line(rule.sentence))
+    turn = quoted.turn
     number = [one.sentence for one in quoted.rules].index(rule.sentence)
     key = f"{turn.event_id}#{number}" if number else turn.event_id
     lessons = [one for one in findings.standing() if _is_lesson_of(one, project)]
     holder = findings.get(load_holders(findings.db).get(key, ""))
     alike = (one for one in lessons if _says(one, rule))
     if not (finding := holder if holder in lessons else next(alike, None)):
-        why = f"The user stated a rule{QUOTE_LEAD}{sentence}”"
-        finding = _open(findings, project, RECORDED, Wording(rule.line, why, sentence))
+        finding = _open(findings, project, RECORDED, recorded_wording(rule.line, rule.sentence))
     if not holder:
         _cite(findings, finding, key, turn, rule.sentence)
         findings.reopen_if_after_closing(finding, turn.occurred_at, f"in event {turn.event_id}")

@@ -86,6 +86,15 @@ def marked_findings(db: Connection) -> tuple[set[str], list[str]]:
     return gone, column(db, "SELECT DISTINCT finding_id FROM marked_occurrences")
 
 
+def recorded_quotes(db: Connection, finding_ids: list[str]) -> dict[str, str]:
+    """The earliest quote of each of these findings that an agent has recorded."""
+    query = """SELECT finding_id, arg_min(quote, occurred_at) FROM stored_occurrences
+               WHERE list_contains(?::VARCHAR[], finding_id) AND event_id IS NOT NULL
+               AND finding_id IN (SELECT finding_id FROM history WHERE change = 'recorded')
+               GROUP BY ALL"""
+    return dict(db.execute(query, [finding_ids]).fetchall())
+
+
 def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime) -> None:
     """Delete what `mark_for_deletion` found, and the findings whose ids are in `gone`."""
     _add_tombstones(db, target, now)
