@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from rowen.agents.signs import OWN_TOOL
+from rowen.agents.signs import own_tool
 from rowen.errors import RowenError
 from rowen.feed.folders import Folder, folder_at
 from rowen.feed.text import MARKUP
@@ -20,7 +20,8 @@ from rowen.projects.layouts import is_user_home, portable
 from rowen.recall.context import around, conversation, look_up
 from rowen.recall.search import search
 from rowen.register.queries import list_findings
-from rowen.register.recalling import cited_events, has_project, withheld_events
+from rowen.register.recalling import cited_events, has_project
+from rowen.register.searching import injected_events
 from rowen.register.store import Connection, Register
 from rowen.schemas.conversation import Found, Turn
 from rowen.schemas.findings import AGENT_WORDED, EVERYWHERE
@@ -100,17 +101,14 @@ class History:
         self.db, self.project, self.leaks = db, project, leaks
 
     def hits(self, hits: Sequence[Hit]) -> Iterator[str]:
-        ids = (one.event_id for hit in hits for one in (hit, hit.worked) if one and one.event_id)
-        withheld = withheld_events(self.db, ids, OWN_TOOL.pattern)
+        """Of a search that was made for an agent."""
         for hit in hits:
             if hit.finding_id:
                 yield from self._finding(hit.finding_id)
-            elif hit.event_id not in withheld and not self.leaks.finds(hit.text):
-                line = f"{_label(hit.event_id, hit.occurred_at, hit.kind)}: {_line(hit.text)}"
-                if (worked := hit.worked) and worked.event_id not in withheld:
-                    is_public = not self.leaks.finds(worked.text)
-                    line += f" → then worked: {_line(worked.text)}" if is_public else ""
-                yield line
+            else:
+                worked = f" → then worked: {_line(hit.worked.text)}" if hit.worked else ""
+                label = _label(hit.event_id, hit.occurred_at, hit.kind)
+                yield f"{label}: {_line(hit.text)}{worked}"
 
     def in_full(self, found: Found) -> list[str]:
         if found.kind == "session":
@@ -137,13 +135,14 @@ class History:
         ]
 
     def _turns(self, turns: Sequence[Turn], in_full: str = "") -> list[str]:
-        withheld = withheld_events(self.db, (turn.event_id for turn in turns), OWN_TOOL.pattern)
+        injected = injected_events(self.db)
         return [
             f"{_label(turn.event_id, turn.occurred_at, turn.kind)}: "
             + _line(turn.text, FULL_CHARACTERS if turn.event_id == in_full else SHORT_CHARACTERS)
             for turn in turns
-            if turn.event_id not in withheld and not turn.is_taken_back
-            if not self.leaks.finds(turn.text)
+            if turn.event_id not in injected and turn.form != "instruction"
+            if not (turn.is_taken_back or own_tool(turn.tool or "", turn.text))
+            if not self.leaks.finds(turn.text, one_line(turn.text))
         ]
 
 

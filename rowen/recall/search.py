@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from rowen.agents.signs import own_tool
 from rowen.errors import UsageError
 from rowen.recall.index import Postings, look_up
 from rowen.recall.ranking import Ranking
@@ -71,6 +72,8 @@ def search(
         )
         events = searching.events_at(db, scores, project)
         events = [one for one in events if not is_hidden(one.event_id, one.text)]
+        # An earlier `recall` holds the very words of its query, and no answer.
+        events = [one for one in events if not own_tool(one.tool or "", one.text)]
         worked = calls_that_worked(db, [one for one in events if one.is_error], project)
         findings = searching.searched_findings(db, project, for_agent)
     scored = [
@@ -137,6 +140,9 @@ def _score_findings(
         share = sum(weight for term, weight in ranking.weights.items() if term in terms)
         if query.has_phrases(text) if needs_phrases else share >= MIN_FINDING_SHARE:
             yield Scored(FINDING_WEIGHT * share + _verbatim(query, text), finding, text)
+        elif share and not needs_phrases:
+            # It comes after the events that hold as much of the query.
+            yield Scored(share, finding, text)
 
 
 def _folded(text: str) -> str:

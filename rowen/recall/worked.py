@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from rowen.agents.signs import own_tool
 from rowen.register.searching import KeyedEvent, events_at
 from rowen.register.store import Connection
 from rowen.text.similarity import overlap
@@ -50,7 +51,7 @@ def _worked(error: KeyedEvent, thread: Sequence[KeyedEvent]) -> KeyedEvent | Non
         text = TRIMMINGS.sub("", call.text)
         if call.event_id in failures or following.kind == "interruption":
             continue
-        if _only_pipes(failed.text, call.text):
+        if _only_pipes(failed.text, call.text) or own_tool(call.tool or "", call.text):
             continue
         if overlap(tried, text) >= MIN_OVERLAP and (LOOKS.match(tried) or not LOOKS.match(text)):
             return call
