@@ -132,13 +132,15 @@ def _score_findings(
 ) -> Iterator[Scored]:
     """Findings are few and often change, so they are read each time."""
     vocabulary = Vocabulary()
+    # Words that the history lacks must not keep a finding below the events.
+    enough = min(MIN_FINDING_SHARE, max(ranking.shares.values(), default=1))
     for finding in findings:
         text = finding.how_to_apply
         if _folded(finding.title).rstrip(".…") not in _folded(text):
             text = f"{finding.title}: {text}"
         terms = set(vocabulary.terms_of(text.encode()).split())
         share = sum(weight for term, weight in ranking.weights.items() if term in terms)
-        if query.has_phrases(text) if needs_phrases else share >= MIN_FINDING_SHARE:
+        if query.has_phrases(text) if needs_phrases else share >= enough:
             yield Scored(FINDING_WEIGHT * share + _verbatim(query, text), finding, text)
         elif share and not needs_phrases:
             # It comes after the events that hold as much of the query.
