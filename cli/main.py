@@ -23,6 +23,7 @@ GROUPS = {
     },
     "every day": {
         "harvest": ("harvest", "learn from the sessions that are new"),
+        "ui": ("ui", "review, browse and search in your browser"),
         "debrief": ("decisions", "review suggestions and findings, one key each"),
         "active": ("findings", "show what this folder's agent is told, and why"),
         "add": ("decisions", "give the agent a rule, in this project or everywhere"),

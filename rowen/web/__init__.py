@@ -1,1 +1,1 @@
-"""The register as one HTML page that needs no server and no network."""
+"""The ways out to a browser: the local app, and the report."""

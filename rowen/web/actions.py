@@ -1,0 +1,5 @@
+"""The actions screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

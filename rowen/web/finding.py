@@ -1,0 +1,5 @@
+"""The finding screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

@@ -1,0 +1,5 @@
+"""The harvest screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

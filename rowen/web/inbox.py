@@ -1,0 +1,5 @@
+"""The inbox screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

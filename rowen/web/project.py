@@ -1,0 +1,5 @@
+"""The project screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

@@ -1,0 +1,5 @@
+"""The session screen."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []
