@@ -28,6 +28,7 @@ from rowen.schemas.findings import EVERYWHERE, Finding
 from rowen.schemas.guards import StoredGuard
 from rowen.schemas.views import FindingView
 from rowen.text import clip, counted, printable
+from rowen.web.pieces import add_pieces
 
 FOLDER = DATA / "web"
 CODE_SPAN = re.compile(r"`([^`]+)`")
@@ -153,3 +154,4 @@ TEMPLATES.filters.update(
     thousands="{:,}".format,
 )
 TEMPLATES.globals.update(EVERYWHERE=EVERYWHERE, effects=effects, stamp=stamp, url=url)
+add_pieces(TEMPLATES)
