@@ -1,5 +1,127 @@
-"""The finding screen."""
+"""A finding: its quotes in their conversations, its effect, its guards and its history."""
 
+import re
+from http import HTTPStatus
+from urllib.parse import quote
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
-routes: list[Route] = []
+from rowen.errors import RowenError
+from rowen.findings.backtest import backtest
+from rowen.guards.language import read_guards
+from rowen.recall.context import scenes_of
+from rowen.register import evidence as stored
+from rowen.register.effects import load_effect
+from rowen.register.guards import load_guards
+from rowen.register.queries import full_id, history_by_finding, known_projects, list_findings
+from rowen.register.store import Connection
+from rowen.schemas.evidence import Mention
+from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
+from rowen.schemas.guards import Backtest, StoredGuard
+from rowen.schemas.views import HistoryEntry, ListedFinding
+from rowen.text.similarity import overlap
+from rowen.web.paging import whole_number
+from rowen.web.rendering import Notice, redirect, register_of, render
+
+PAGE_QUOTES = 10
+MAX_MERGE_CHOICES, MAX_CHANGES = 100, 30
+# A longer history is replayed only when the person asks, since the page would wait for it.
+MAX_EVENTS_REPLAYED_UNASKED = 5_000
+CHANGES = {
+    "stacked": "came up again",
+    "promoted": "accepted",
+    "misfiled": "dismissed",
+    "weakened": "lost evidence",
+}
+ACTORS = {"person": "you", "harvest": "a harvest", "import": "an import"}
+# The quotes say more than an event's id does.
+EMPTY_REASON = re.compile(r"no reason given|(on the evidence of|new evidence, from) event .*")
+
+
+def show_finding(request: Request) -> Response:
+    named, asked = request.path_params["id"], request.query_params
+    with register_of(request).read() as db:
+        try:
+            finding_id = full_id(db, named)
+        except RowenError as error:
+            raise HTTPException(HTTPStatus.NOT_FOUND, str(error)) from None
+        if finding_id != named:
+            return _lead_on(request, named, finding_id)
+        [finding] = list_findings(db, None, None, finding_id)
+        effect = load_effect(db, finding_id)
+        evidence = stored.load_evidence(db, finding_id, bool(effect.first_told))
+        broken = [one for one in evidence if one.was_told]
+        only_broken = asked.get("show") == "broken"
+        listed = broken if only_broken else evidence
+        offset = whole_number(request, "offset")
+        shown = listed[offset : offset + PAGE_QUOTES]
+        guards = [one for one in load_guards(db) if one.finding_id == finding_id]
+        return render(
+            request,
+            "finding.html.jinja",
+            finding=finding,
+            is_lesson=finding.class_ in LESSON_CLASSES,
+            effect=effect,
+            broken=broken,
+            only_broken=only_broken,
+            quotes=list(zip(shown, scenes_of(db, shown), strict=True)),
+            total=len(listed),
+            offset=offset,
+            size=PAGE_QUOTES,
+            guards=[(one, _backtest(db, one, asked.get("test"))) for one in guards],
+            projects=_other_projects(db) if finding.project == EVERYWHERE else [],
+            max_changes=MAX_CHANGES,
+            sentence=_sentence,
+            merge_choices=_merge_choices(db, finding),
+            history=[*map(_in_plain_words, history_by_finding(db, finding_id)[finding_id][::-1])],
+        )
+
+
+def _lead_on(request: Request, named: str, finding_id: str) -> Response:
+    """From the start of an id, or from a merged finding. A decision's notice goes along."""
+    notice = request.app.state.notices.pop(request.url.path, None)
+    if not notice and not finding_id.lower().startswith(named.strip().lower()):
+        notice = Notice(f"`{named}` was merged into this finding.")
+    return redirect(request, f"/findings/{quote(finding_id, safe='')}", notice)
+
+
+def _backtest(db: Connection, guard: StoredGuard, asked_for: str | None) -> Backtest | None:
+    if (
+        guard.id == asked_for
+        or stored.count_events(db, guard.project) <= MAX_EVENTS_REPLAYED_UNASKED
+    ):
+        checks = read_guards(guard.definition)
+        return backtest(db, guard.project, checks, {guard.id: guard.finding_id})[0]
+    return None
+
+
+def _merge_choices(db: Connection, finding: ListedFinding) -> list[Mention]:
+    """The most alike first."""
+    others = stored.merge_choices(db, finding.project, finding.id)
+    return sorted(others, key=lambda one: -overlap(one.title, finding.title))[:MAX_MERGE_CHOICES]
+
+
+def _other_projects(db: Connection) -> list[str]:
+    return [name for name in known_projects(db) if name != EVERYWHERE]
+
+
+def _sentence(reason: str) -> str:
+    """Why a finding is told. One that starts with a file's name or an id keeps its case."""
+    reason = reason.replace("promoted by a person", "you accepted it").replace(
+        "promoted", "accepted"
+    )
+    return f"{reason[:1].upper() if reason.split()[0].isalpha() else reason[:1]}{reason[1:]}."
+
+
+def _in_plain_words(entry: HistoryEntry) -> HistoryEntry:
+    reason = "" if EMPTY_REASON.fullmatch(entry.reason) else entry.reason
+    if entry.change == "undone":
+        reason = " ".join(CHANGES.get(word, word) for word in reason.split())
+    change = CHANGES.get(entry.change, entry.change)
+    return HistoryEntry(entry.changed_at, ACTORS.get(entry.actor, entry.actor), change, reason)
+
+
+routes = [Route("/findings/{id}", show_finding)]
