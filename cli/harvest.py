@@ -1,11 +1,12 @@
 """`rowen harvest`."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 
 from rowen.cli import news
 from rowen.cli.options import add_dry_run, add_json, add_model, chosen_project
 from rowen.cli.output import say, say_json, warn
-from rowen.cli.progress import progress_bars
+from rowen.cli.progress import print_progress, progress_bars
 from rowen.home import Home
 from rowen.schemas.harvest import HarnessSummary, Options, Summary
 from rowen.text import counted
@@ -45,6 +46,9 @@ def add_harvest(parser: ArgumentParser) -> None:
         type=float,
         help="how often a scheduler runs this, for the overdue warning (0 for none)",
     )
+    parser.add_argument(
+        "--show-progress", action="store_true", help="write progress to stderr as plain lines"
+    )
     add_dry_run(parser, "count chunks, tokens and price without calling a model")
     add_json(parser)
     parser.set_defaults(run=_run_harvest)
@@ -57,7 +61,7 @@ def _run_harvest(arguments: Namespace) -> int:
     # A dry run has no news, and a managed one has the harness's home.
     has_news = not (arguments.json or options.dry_run or options.managed)
     before = news.told_now(home) if has_news else {}
-    summary = harvest_showing_progress(options)
+    summary = harvest_showing_progress(options, arguments.show_progress)
     if has_news:
         project = chosen_project(arguments) if options.project else None
         now = news.told_now(home) if summary.active_issues_refreshed else before
@@ -70,10 +74,10 @@ def _run_harvest(arguments: Namespace) -> int:
     return 1 if summary.failures else 0
 
 
-def harvest_showing_progress(options: Options) -> Summary:
+def harvest_showing_progress(options: Options, as_lines: bool = False) -> Summary:
     from rowen.flows.start import start_harvest
 
-    with progress_bars() as progress:
+    with nullcontext(print_progress) if as_lines else progress_bars() as progress:
         summary = start_harvest(options, progress)
     report_problems(summary)
     return summary

@@ -1,4 +1,4 @@
-"""Progress bars, on a terminal only."""
+"""Progress: bars on a terminal, or plain lines for a program to read."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -24,3 +24,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
             display.update(bars[step], completed=done, total=total)
 
         yield update
+
+
+def print_progress(step: str, done: int, total: int) -> None:
+    print(f"{step}: {done} of {total}", file=sys.stderr, flush=True)

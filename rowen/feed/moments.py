@@ -74,9 +74,7 @@ class Moment:
         return firings if self.state.add("marks", marks.new) else []
 
     def _guards(self) -> "list[dict[str, Any]]":
-        exported = json.loads(self.home.guards.read_bytes()) if self.home.guards.exists() else {}
-        both = (*exported.get("*", []), *exported.get(self.folder.project, []))
-        return list({guard["id"]: guard for guard in both}.values())
+        return exported_guards(self.home, self.folder.project)
 
     def _hint(self) -> str | None:
         from rowen.feed.hints import hint_for
@@ -114,3 +112,10 @@ class Moment:
         }
         if self.message.session_id:
             log_record(self.home.firings, record)
+
+
+def exported_guards(home: Home, project: str) -> "list[dict[str, Any]]":
+    """The guards that are on. A project's own replaces one of its id that holds everywhere."""
+    exported = json.loads(home.guards.read_bytes()) if home.guards.exists() else {}
+    both = (*exported.get("*", []), *exported.get(project, []))
+    return list({guard["id"]: guard for guard in both}.values())
