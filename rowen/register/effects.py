@@ -37,7 +37,7 @@ def record_deliveries(db: Connection, deliveries: Iterable[Delivery]) -> None:
 def record_delivery_logs(db: Connection, logs: list[Path]) -> None:
     """Record what the logs say, then drop whatever is about something that was forgotten."""
     if logs:
-        record_deliveries(db, (delivery for log in logs for delivery in _read_log(log)))
+        record_deliveries(db, (delivery for log in logs for delivery in read_delivery_log(log)))
     db.execute(
         """DELETE FROM deliveries
            WHERE finding_id NOT IN (
@@ -47,7 +47,7 @@ def record_delivery_logs(db: Connection, logs: list[Path]) -> None:
     )
 
 
-def _read_log(log: Path) -> list[Delivery]:
+def read_delivery_log(log: Path) -> list[Delivery]:
     """A damaged log gives no deliveries, so its session counts as neither told nor held out."""
     try:
         call = json.loads(log.read_bytes())

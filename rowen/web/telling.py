@@ -1,0 +1,89 @@
+"""What a project's agents are told, asked of the functions that the hooks call."""
+
+import math
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from rowen import clock
+from rowen.agents.installed import INSTALLERS, agents_with_hooks
+from rowen.feed import text
+from rowen.feed.hints import exported_hints
+from rowen.feed.moments import exported_guards
+from rowen.home import Home
+from rowen.home.settings import Settings
+from rowen.projects import is_excluded
+from rowen.register import projects
+from rowen.register.effects import read_delivery_log
+from rowen.register.store import Connection
+from rowen.schemas.findings import EVERYWHERE
+
+LATEST_LOGS = 200
+
+
+class Hooks(NamedTuple):
+    agent: str
+    is_installed: bool
+    last_ran: datetime | None
+
+
+class Telling(NamedTuple):
+    lines: dict[str, str]
+    """The briefing's lines in order, by finding id."""
+    briefing: str
+    tokens: int
+    budget: int
+    hints: list[tuple[str, str]]
+    """A finding's id and its fix."""
+    guards: list[tuple[str | None, str]]
+    is_excluded: bool
+    hooks: list[Hooks]
+    is_installed: bool
+    has_told: bool
+    """Whether hooks are installed, and have told a session of this project."""
+
+
+def telling(home: Home, db: Connection, settings: Settings, project: str) -> Telling:
+    places = projects.project_places(db, project) if settings.projects.exclude else []
+    is_out = bool(places) and all(is_excluded(*place, settings.projects) for place in places)
+    tokens, hooks = settings.feed.tokens, hooks_of_agents(home)
+    lines = {} if is_out else briefing_lines(home, project, tokens)
+    briefing = text.section(text.ADVICE_HEADING, lines)
+    hints = [] if is_out else exported_hints(home, project)
+    guards = [] if is_out else exported_guards(home, project)
+    is_installed = any(one.is_installed for one in hooks)
+    return Telling(
+        lines=lines,
+        briefing=briefing,
+        tokens=math.ceil(len(briefing.encode()) / text.BYTES_PER_TOKEN),
+        budget=min(tokens, text.MAX_ADVICE_BYTES // text.BYTES_PER_TOKEN),
+        hints=list(dict.fromkeys((hint["finding_id"], hint["text"]) for hint in hints)),
+        guards=[(guard.get("finding_id"), guard["say"]) for guard in guards],
+        is_excluded=is_out,
+        hooks=hooks,
+        is_installed=is_installed,
+        has_told=is_installed
+        and (projects.has_been_told(db, project) or _has_just_told(home, project, lines)),
+    )
+
+
+def briefing_lines(home: Home, project: str, tokens: int) -> dict[str, str]:
+    return text.lines_that_fit(text.exported_advice(home, project), tokens)
+
+
+def hooks_of_agents(home: Home) -> list[Hooks]:
+    """Of each agent that has hooks in the user's settings, or has run one."""
+    installed = agents_with_hooks()
+    hooks = []
+    for one in INSTALLERS.values():
+        mark = home.hooks_ran / one.agent
+        last_ran = datetime.fromtimestamp(mark.stat().st_mtime, UTC) if mark.exists() else None
+        if one in installed or last_ran:
+            hooks.append(Hooks(one.title, one in installed, last_ran and clock.as_utc(last_ran)))
+    return hooks
+
+
+def _has_just_told(home: Home, project: str, lines: dict[str, str]) -> bool:
+    """A log that waits for the next harvest names no project, but its lines give that away."""
+    own = lines.keys() - (() if project == EVERYWHERE else text.exported_advice(home, EVERYWHERE))
+    logs = home.delivery_logs()[-LATEST_LOGS:]
+    return any(one.told and one.finding_id in own for log in logs for one in read_delivery_log(log))
