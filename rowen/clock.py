@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from rowen.errors import UsageError
 
@@ -39,6 +40,11 @@ def as_utc(moment: datetime) -> datetime:
 def believable(moment: datetime | None) -> datetime | None:
     """A record's time in UTC. Programs write the year 1 or 9999 for "no time", which is None."""
     return as_utc(moment) if moment and moment.year in BELIEVABLE_YEARS else None
+
+
+def modified_at(path: Path) -> datetime | None:
+    """When a file was last written; None if there is none."""
+    return as_utc(datetime.fromtimestamp(path.stat().st_mtime, UTC)) if path.exists() else None
 
 
 def epoch_seconds(moment: datetime) -> float:

@@ -1,5 +1,6 @@
 """Projects as the app shows them: their activity, and their findings by status and period."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from rowen.register.rows import records
 from rowen.register.store import Connection, literal
 from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
 from rowen.schemas.projects import Figures, ProjectActivity, SeenFinding
+from rowen.schemas.views import FindingView
 
 STATUSES = {
     "all": "status != 'misfiled'",
@@ -89,6 +91,14 @@ def page_of_findings(db: Connection, scope: Scope, skip: int, limit: int) -> lis
                      f.last_seen DESC, id
             LIMIT {limit} OFFSET {skip}""",
     )
+
+
+def findings_by_id(db: Connection, ids: Iterable[str]) -> dict[str, FindingView]:
+    query = f"""SELECT f.*, rank, s.reason AS selection_reason, suggestion_rank, conflict,
+                       reversed_by
+                FROM findings f LEFT JOIN selection s ON finding_id = id
+                WHERE id IN ({", ".join(map(literal, ["", *ids]))})"""
+    return {one.id: one for one in records(db, FindingView, query)}
 
 
 def load_figures(db: Connection, scope: Scope) -> Figures:

@@ -1,5 +1,7 @@
 """The figures of a report: what was read and at what cost, and how each session went."""
 
+from datetime import datetime
+
 from rowen.register.rows import grouped, records
 from rowen.register.store import Connection
 from rowen.schemas.views import Coverage, Mark, SessionSummary, Spend
@@ -25,7 +27,7 @@ SPEND = """
     SELECT model, purpose, count(*) AS calls, count(error) AS failed,
            sum(input_tokens + output_tokens) AS tokens, sum(cost_usd) AS cost_usd,
            count(*) - count(cost_usd) AS unpriced_calls
-    FROM model_calls GROUP BY ALL ORDER BY ALL
+    FROM model_calls WHERE called_at >= coalesce(?, called_at) GROUP BY ALL ORDER BY ALL
 """
 IS_VALID = "coalesce(outcome, '') NOT IN ('noise', 'unsupported', 'leak')"
 # An event that both a detector and a model saw counts once.
@@ -75,9 +77,9 @@ def coverage_by_agent(db: Connection, project: str | None = None) -> list[Covera
     return records(db, Coverage, COVERAGE, [project])
 
 
-def load_spend(db: Connection) -> list[Spend]:
+def load_spend(db: Connection, since: datetime | None = None) -> list[Spend]:
     """One row for each model and purpose, over all projects."""
-    return records(db, Spend, SPEND)
+    return records(db, Spend, SPEND, [since])
 
 
 def session_summaries(db: Connection, project: str | None) -> list[SessionSummary]:

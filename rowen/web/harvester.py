@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 import weakref
+from datetime import timedelta
 from typing import IO, NamedTuple
 
 import msgspec
@@ -17,6 +18,8 @@ from rowen.schemas.harvest import Summary
 
 PROGRESS = re.compile(r"^(\w+): (\d+) of (\d+)\n", re.MULTILINE)
 MAX_COMPLAINT_LINES = 5
+# Sessions go on, so what there is to read grows.
+PRICE_LASTS = timedelta(hours=1)
 
 
 class Step(NamedTuple):
@@ -51,6 +54,11 @@ class Job:
 
     def is_running(self) -> bool:
         return self._process.poll() is None
+
+    def is_price_of(self, job_id: str, models: Models | None) -> bool:
+        """Whether it is that dry run, has ended well of late, and priced these very settings."""
+        is_same = self.is_pricing and (self.id, self.models) == (job_id, models)
+        return is_same and clock.now() - self.started_at < PRICE_LASTS and bool(self.summary())
 
     def stop(self) -> None:
         """The harvest unwinds, and keeps what it has finished."""

@@ -1,5 +1,131 @@
-"""The project screen."""
+"""The list of projects, and a project: what its agents are told, and what was found in it."""
 
+import math
+from collections.abc import Collection
+from datetime import datetime
+from http import HTTPStatus
+from typing import NamedTuple
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
-routes: list[Route] = []
+from rowen import clock
+from rowen.errors import UsageError
+from rowen.home.settings import read_config
+from rowen.register import projects
+from rowen.register.effects import load_overall_effects
+from rowen.register.reports import load_spend
+from rowen.register.store import Connection
+from rowen.schemas.findings import EVERYWHERE
+from rowen.schemas.views import Comparison
+from rowen.web.rendering import register_of, render, short_name
+from rowen.web.telling import briefing_lines, hooks_of_agents, telling
+
+PERIODS = {"7d": "7 days", "30d": "30 days", "90d": "90 days", "all": "All time"}
+PAGE_SIZE = 50
+
+
+class Paging(NamedTuple):
+    number: int
+    total: int
+
+    @property
+    def skipped(self) -> int:
+        return (self.number - 1) * PAGE_SIZE
+
+    @property
+    def last(self) -> int:
+        return min(self.number * PAGE_SIZE, self.total)
+
+
+def project_list(request: Request) -> Response:
+    register = register_of(request)
+    home, period = register.home, _chosen(request, "period", PERIODS, "all")
+    order = _chosen(request, "sort", ("activity", "name"), "activity")
+    since, feed = _start_of(period), read_config(home).feed
+    with register.read() as db:
+        known = projects.project_activity(db, since)
+        spend, holdout = load_spend(db, since), _holdout(db, EVERYWHERE)
+    listed = [one for one in known if one.sessions or not since]
+    if order == "name":
+        listed.sort(key=lambda one: (short_name(one.project).casefold(), one.project))
+    paging = _paging(request, len(listed))
+    return render(
+        request,
+        "projects.html.jinja",
+        has_projects=bool(known),
+        listed=listed,
+        paging=paging,
+        shared_rules=len(briefing_lines(home, EVERYWHERE, feed.tokens)),
+        filters={"period": period, "sort": order},
+        periods=PERIODS,
+        hooks=hooks_of_agents(home),
+        spend=spend,
+        holdout=holdout,
+        holdout_share=feed.holdout,
+    )
+
+
+def project_page(request: Request) -> Response:
+    register, name = register_of(request), request.query_params.get("name", "")
+    status = _chosen(request, "status", projects.STATUSES, "all")
+    period = _chosen(request, "period", PERIODS, "all")
+    scope, settings = projects.Scope(name, status, _start_of(period)), read_config(register.home)
+    with register.read() as db:
+        if "\0" in name or not projects.is_known(db, name):
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"Rowen knows no project called “{name}”.")
+        told = telling(register.home, db, settings, name)
+        counts = projects.count_by_status(db, scope)
+        paging = _paging(request, counts[status])
+        values = {
+            "advised": projects.findings_by_id(db, told.lines),
+            "findings": projects.page_of_findings(db, scope, paging.skipped, PAGE_SIZE),
+            "figures": projects.load_figures(db, scope),
+            "spend": load_spend(db, scope.since),
+            "holdout": _holdout(db, name),
+        }
+    return render(
+        request,
+        "project.html.jinja",
+        HTTPStatus.OK,
+        name=name,
+        told=told,
+        counts=counts,
+        paging=paging,
+        filters={"name": name, "status": status, "period": period},
+        periods=PERIODS,
+        holdout_share=settings.feed.holdout,
+        **values,
+    )
+
+
+def _chosen(request: Request, name: str, choices: Collection[str], default: str) -> str:
+    value = request.query_params.get(name, "").strip().lower() or default
+    if value not in choices:
+        raise UsageError(f"The {name} in the address must be one of {', '.join(choices)}.")
+    return value
+
+
+def _start_of(period: str) -> datetime | None:
+    return None if period == "all" else clock.parse_moment(period)
+
+
+def _paging(request: Request, total: int) -> Paging:
+    """A page past the end is the last, since a decision can shorten the list."""
+    try:
+        number = int(request.query_params.get("page") or 1)
+    except ValueError:
+        raise UsageError("The page in the address must be a number.") from None
+    return Paging(max(1, min(number, math.ceil(total / PAGE_SIZE))), total)
+
+
+def _holdout(db: Connection, project: str) -> Comparison | None:
+    if not projects.has_held_out(db):
+        return None
+    wanted = None if project == EVERYWHERE else project
+    return next((one for one in load_overall_effects(db) if one.project == wanted), None)
+
+
+routes = [Route("/projects", project_list), Route("/project", project_page)]

@@ -1,7 +1,7 @@
 """What a project's agents are told, asked of the functions that the hooks call."""
 
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from rowen import clock
@@ -75,10 +75,9 @@ def hooks_of_agents(home: Home) -> list[Hooks]:
     installed = agents_with_hooks()
     hooks = []
     for one in INSTALLERS.values():
-        mark = home.hooks_ran / one.agent
-        last_ran = datetime.fromtimestamp(mark.stat().st_mtime, UTC) if mark.exists() else None
+        last_ran = clock.modified_at(home.hooks_ran / one.agent)
         if one in installed or last_ran:
-            hooks.append(Hooks(one.title, one in installed, last_ran and clock.as_utc(last_ran)))
+            hooks.append(Hooks(one.title, one in installed, last_ran))
     return hooks
 
 
