@@ -14,7 +14,11 @@ MAX_PORT = 65_535
 
 def add_ui(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--port", metavar="N", type=int, default=0, help="the port on loopback (default: a free one)"
+        "--port",
+        metavar="N",
+        type=int,
+        default=0,
+        help="the port on loopback (default: a free one)",
     )
     parser.add_argument("--no-open", action="store_true", help="only print the sign-in address")
     parser.add_argument(

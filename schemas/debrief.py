@@ -11,6 +11,8 @@ from rowen.schemas.guards import Backtest, StoredGuard
 from rowen.schemas.views import AgendaFinding
 
 Part = Literal["conflicts", "suggestions", "findings", "wins", "corrections"]
+Need = Literal["conflict", "back", "guard", "ignored", "everywhere", "suggestion"]
+"""Why a finding is in the Inbox. `back` came up after it was closed; `ignored`, though told."""
 
 
 class Offer(Struct):

@@ -66,4 +66,8 @@ document.querySelector("[data-dismiss]")?.addEventListener("click", (event) => {
 const said = document.querySelector(".notice p");
 if (said) setTimeout(() => said.replaceWith(said.cloneNode(true)), 200);
 
-document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });
+// Only where the list scrolls by itself: on a phone it stands below the item.
+const queue = document.querySelector(".queue");
+if (queue?.scrollHeight > queue?.clientHeight) {
+  queue.querySelector("[aria-current]").scrollIntoView({ block: "nearest" });
+}

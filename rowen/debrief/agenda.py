@@ -1,4 +1,4 @@
-"""What a debrief goes through, and in what order."""
+"""What a review goes through, in the terminal or in the app, and in what order."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,10 +10,12 @@ from rowen.guards.language import read_guards
 from rowen.recall.context import scenes_of
 from rowen.register.agenda import agenda_findings, latest_occurrences, waiting_corrections
 from rowen.register.drafting import guards_on_offer
+from rowen.register.queries import list_findings
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Agenda, Correction, Offer, Part, Topic
+from rowen.schemas.debrief import Agenda, Correction, Need, Offer, Part, Topic
 from rowen.schemas.findings import Candidate
-from rowen.schemas.views import AgendaFinding
+from rowen.schemas.views import AgendaFinding, FindingView, ListedFinding
+from rowen.text.similarity import terms
 
 MAX_SUGGESTIONS = 8
 MAX_CORRECTIONS = 7
@@ -61,6 +63,38 @@ def best_suggestions(db: Connection, project: str | None, most: int) -> Agenda:
     waiting = [row for row in agenda_findings(db, project, PERSON) if row.suggestion_rank]
     best = sorted(waiting, key=_suggestion_order)[:most]
     return Agenda(suggestions=_topics(_by_project(best)), more_suggestions=len(waiting) - len(best))
+
+
+def needing_a_decision(db: Connection) -> list[tuple[Need, AgendaFinding]]:
+    """The part of the agenda that cannot do without a person: each finding once, best first."""
+    rows = [row for row in agenda_findings(db, None, PERSON) if row.status == "open"]
+    ranked = sorted(rows, key=importance)
+    guarded = {guard.finding_id for guard in guards_on_offer(db)}
+    shared = (row for row in rows if row.everywhere_rank)
+    groups: dict[Need, list[AgendaFinding]] = {
+        "conflict": [row for row in ranked if row.conflict],
+        "back": [row for row in ranked if row.has_reopened],
+        "guard": [row for row in ranked if row.id in guarded and not row.suggestion_rank],
+        "ignored": [row for row in ranked if row.needs_check and _is_due(row)],
+        "everywhere": sorted(shared, key=lambda row: row.everywhere_rank or 0),
+        "suggestion": sorted((row for row in rows if row.suggestion_rank), key=_suggestion_order),
+    }
+    first: dict[str, tuple[Need, AgendaFinding]] = {}
+    for need, group in groups.items():
+        for row in group:
+            first.setdefault(row.id, (need, row))
+    return list(first.values())
+
+
+def merge_targets(db: Connection, finding: FindingView) -> list[ListedFinding]:
+    """The project's other findings, those with most words in common first."""
+
+    def words(one: FindingView) -> set[str]:
+        return set(terms(f"{one.title} {one.how_to_apply}"))
+
+    own = words(finding)
+    others = (one for one in list_findings(db, None, finding.project) if one.id != finding.id)
+    return sorted(others, key=lambda one: -len(words(one) & own))
 
 
 def _topics(findings: Iterable[AgendaFinding]) -> list[Topic]:

@@ -3,23 +3,28 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from rowen.debrief.agenda import MAX_SUGGESTIONS, add_offers, add_scenes, best_suggestions
+from rowen.debrief.agenda import (
+    MAX_SUGGESTIONS,
+    add_offers,
+    add_scenes,
+    best_suggestions,
+    merge_targets,
+)
 from rowen.debrief.cards import correction_card, finding_card, suggestion_card
+from rowen.debrief.steps import ACCEPTED, DISMISSED, Deciding, GuardChange, take_back
 from rowen.dialogue import Person
 from rowen.errors import RowenError
 from rowen.findings import decisions
 from rowen.findings.effects import project_name
-from rowen.findings.guards import turn_off, turn_on
-from rowen.findings.undoing import undo
-from rowen.register.decisions import latest_number
-from rowen.register.queries import full_id, list_findings
+from rowen.findings.guards import turn_on
+from rowen.register.queries import full_id
 from rowen.register.store import Register
 from rowen.schemas.debrief import Agenda, Correction, Topic
+from rowen.schemas.decisions import Decision
 from rowen.schemas.findings import EVERYWHERE
 from rowen.schemas.guards import StoredGuard
 from rowen.schemas.views import AgendaFinding
 from rowen.text import one_line
-from rowen.text.similarity import terms
 
 Kind = Literal["conflict", "suggestion", "everywhere", "finding", "correction"]
 FINDING_KEYS = {"p": "promote", "c": "close", "m": "misfile", "e": "edit", "g": "merge"}
@@ -52,10 +57,7 @@ class Step(NamedTuple):
     position: int
     done: str | None = None
     """None for a skip."""
-    number: int | None = None
-    """That of the stored decision; None if nothing changed."""
-    guard: StoredGuard | None = None
-    """The one that was turned on."""
+    change: Decision | GuardChange | None = None
 
 
 def review_suggestions(
@@ -69,7 +71,7 @@ def review_suggestions(
 
 class Debrief:
     def __init__(self, register: Register, person: Person, agenda: Agenda) -> None:
-        self.register = register
+        self.register = Deciding(register)
         self.person = person
         self.items = [
             *(Item("conflict", one) for one in agenda.conflicts),
@@ -119,11 +121,8 @@ class Debrief:
     def act(self, key: str) -> None:
         if key == "u":
             step = self.steps.pop()
-            if step.guard:
-                turn_off(self.register, step.guard.id, step.guard.project)
-                self.person.show("Undone.")
-            elif step.number:
-                undo(self.register, number=step.number)
+            if step.change:
+                take_back(self.register, step.change)
                 self.person.show("Undone.")
             self.position = step.position
             return
@@ -134,21 +133,17 @@ class Debrief:
             self.position += 1 if key == "s" else sum(heading(one) == heading(item) for one in rest)
             return
         if key in TURN_ON and (guard := offered_guard(item)):
-            turn_on(self.register, guard.id, guard.project)
-            self.steps.append(Step(self.position, "guarded", guard=guard))
+            change = GuardChange(guard, turn_on(self.register, guard.id, guard.project))
+            self.steps.append(Step(self.position, "guarded", change))
             self.position += 1
             self.person.show(f"Saved: {guard.id} is on. `rowen guard off {guard.id}` turns it off.")
             return
-        before = self.latest_number()
+        self.register.decision = None
         if self.decide(key, item):
-            done, after = (DONE | DONE_BY_KIND.get(item.kind, {}))[key], self.latest_number()
-            self.steps.append(Step(self.position, done, after if after != before else None))
+            done = (DONE | DONE_BY_KIND.get(item.kind, {}))[key]
+            self.steps.append(Step(self.position, done, self.register.decision))
             self.position += 1
             self.person.show(f"Saved: {done}.")
-
-    def latest_number(self) -> int:
-        with self.register.read() as db:
-            return latest_number(db)
 
     def decide(self, key: str, item: Item) -> bool:
         """False if the person backs out."""
@@ -173,11 +168,11 @@ class Debrief:
         elif key == "a" and project:
             decisions.edit(self.register, finding.id, project=project)
         elif key == "a":
-            decisions.promote(self.register, finding.id, "accepted as a suggestion")
+            decisions.promote(self.register, finding.id, ACCEPTED)
         elif project:
             decisions.keep_to_project(self.register, finding.id)
         else:
-            decisions.misfile(self.register, finding.id, "dismissed as a suggestion")
+            decisions.misfile(self.register, finding.id, DISMISSED)
 
     def decide_finding(self, key: str, finding: AgendaFinding) -> bool:
         if key == "g":
@@ -197,14 +192,10 @@ class Debrief:
         return True
 
     def merge(self, finding: AgendaFinding) -> bool:
-        """Offers the project's other findings, those with most words in common first."""
         with self.register.read() as db:
-            siblings = list_findings(db, None, finding.project)
-        words = {one.id: set(terms(f"{one.title} {one.how_to_apply}")) for one in siblings}
-        others = [one for one in siblings if one.id != finding.id]
+            others = merge_targets(db, finding)
         if not others:
             raise RowenError("This project has no other finding to merge it into.")
-        others.sort(key=lambda one: -len(words[one.id] & words.get(finding.id, set())))
         for one in others[:MAX_MERGE_TARGETS]:
             self.person.show(one_line(f"{one.id}  {one.title} ({one.status})"))
         if not (start := self.person.write("Merge into (the start of an id; none to go back)")):

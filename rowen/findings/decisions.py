@@ -80,6 +80,14 @@ def _promote(findings: Findings, finding: Finding, reason: str) -> None:
         findings.changed(finding, "promoted", reason or NO_REASON)
 
 
+def keep(register: Register, finding_id: str, reason: str) -> Finding:
+    """Promote a finding, even a promoted one: it waits for no review until it has news."""
+    with _deciding(register, "promoted", finding_id) as (findings, finding):
+        finding.tier = "human-reviewed"
+        findings.changed(finding, "promoted", reason)
+    return finding
+
+
 def edit(
     register: Register,
     finding_id: str,

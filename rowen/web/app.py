@@ -20,6 +20,7 @@ from rowen.register.store import Register
 from rowen.web import actions, finding, harvest, inbox, project, search, session
 from rowen.web.access import LOOPBACK, Access
 from rowen.web.rendering import FOLDER, render
+from rowen.web.sitting import Sitting
 
 SCREENS = (inbox, project, finding, session, search, harvest, actions)
 
@@ -31,8 +32,12 @@ def create_app(home: Home, access: Access) -> Starlette:
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=access.check)],
         exception_handlers=dict.fromkeys((HTTPException, RowenError, OSError), _error_page),
     )
-    app.state.register, app.state.notices = Register(home), {}
+    open_home(app, home)
     return app
+
+
+def open_home(app: Starlette, home: Home) -> None:
+    app.state.register, app.state.notices, app.state.sitting = Register(home), {}, Sitting()
 
 
 def _error_page(request: Request, error: Exception) -> Response:

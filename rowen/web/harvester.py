@@ -73,7 +73,9 @@ class Job:
     def summary(self) -> Summary | None:
         """None until it has ended, and if it was stopped or could not run."""
         try:
-            return None if self.is_running() else msgspec.json.decode(_text(self._out), type=Summary)
+            return (
+                None if self.is_running() else msgspec.json.decode(_text(self._out), type=Summary)
+            )
         except msgspec.DecodeError:
             return None
 

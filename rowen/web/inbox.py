@@ -1,5 +1,68 @@
-"""The inbox screen."""
+"""The Inbox: what needs a decision, a short round at a time."""
 
+from collections import Counter
+
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
-routes: list[Route] = []
+from rowen.agents.installed import agents_with_hooks
+from rowen.debrief.agenda import add_offers, add_scenes, merge_targets, needing_a_decision
+from rowen.feed.text import MAX_LINE_CHARACTERS
+from rowen.register.queries import known_projects
+from rowen.schemas.debrief import Topic
+from rowen.web.rendering import Form, form_route, redirect, register_of, render, url
+from rowen.web.sitting import sitting_of
+
+MAX_MERGE_TARGETS = 30
+
+
+def show_inbox(request: Request) -> Response:
+    project, asked = request.query_params.get("project") or None, request.query_params.get("item")
+    register, sitting = register_of(request), sitting_of(request)
+    with register.read() as db:
+        everything = needing_a_decision(db)
+        waiting = {
+            finding.id: (need, finding)
+            for need, finding in everything
+            if project in (None, finding.project)
+        }
+        items = sitting.round_of(project, list(waiting))
+        outcomes = {item: done for item in items if (done := sitting.outcomes.get(item))}
+        left = [item for item in items if item not in outcomes]
+        if asked in waiting and asked not in items:
+            left.insert(0, asked)
+        values = {
+            "project": project,
+            "counts": Counter(finding.project for _, finding in everything),
+            "queue": [waiting[item] for item in left],
+            "outcomes": Counter(outcomes.values()),
+            "more": len(waiting.keys() - {*items, *left}),
+            "undo": sitting.latest_in_inbox(),
+        }
+        if not left:
+            has_hooks = any(register.home.hooks_ran.glob("*")) or bool(agents_with_hooks())
+            values |= {"has_hooks": has_hooks, "known": known_projects(db)}
+            return render(request, "inbox_end.html.jinja", 200, **values)
+        at = left.index(asked) if asked in left else 0
+        need, finding = waiting[left[at]]
+        topic = Topic(finding)
+        add_scenes(db, [topic])
+        if need == "guard":
+            add_offers(db, [topic])
+        targets = merge_targets(db, finding)[:MAX_MERGE_TARGETS]
+    values |= {"at": at, "need": need, "topic": topic, "targets": targets}
+    return render(request, "inbox_item.html.jinja", 200, longest=MAX_LINE_CHARACTERS, **values)
+
+
+def start_round(request: Request, form: Form) -> Response:
+    project = form.get("project") or None
+    sitting_of(request).end_round(project)
+    return redirect(request, url("/inbox", project=project))
+
+
+routes = [
+    Route("/", lambda request: redirect(request, "/inbox")),
+    Route("/inbox", show_inbox),
+    form_route("/inbox/more", start_round),
+]

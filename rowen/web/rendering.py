@@ -47,6 +47,8 @@ class Notice:
     is_error: bool = False
     undo: int | None = None
     """The step that its Undo takes back."""
+    typed: str = ""
+    """What was typed into a form that was refused."""
 
 
 def register_of(request: Request) -> Register:
@@ -123,7 +125,9 @@ def ago(moment: datetime | None) -> str:
     if age.days > MAX_AGE_DAYS:
         return day(moment)
     whole = ((int(age.total_seconds() // seconds), unit) for unit, seconds in AGES.items())
-    return next((f"{counted(number, unit)} ago" for number, unit in whole if number > 0), "just now")
+    return next(
+        (f"{counted(number, unit)} ago" for number, unit in whole if number > 0), "just now"
+    )
 
 
 def prose(text: str) -> Markup:

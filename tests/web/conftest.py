@@ -9,8 +9,7 @@ import httpx
 import pytest
 
 from rowen.home import Home
-from rowen.register.store import Register
-from rowen.web.app import Server
+from rowen.web.app import Server, open_home
 from tests.support.demo import copy_demo
 
 AXE = Path(__file__).parents[2] / ".tools/axe/node_modules/axe-core/axe.min.js"
@@ -40,8 +39,7 @@ def running_server(tmp_path_factory):
 @pytest.fixture
 def server(running_server, home):
     """The app, on the test's home."""
-    running_server.app.state.register = Register(home)
-    running_server.app.state.notices.clear()
+    open_home(running_server.app, home)
     return running_server
 
 
