@@ -1,6 +1,8 @@
 """The agents that Rowen has hooks for, and which of them are set up on this machine."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 
 from rowen.agents.claude import settings as claude
 from rowen.agents.codex import settings as codex
@@ -24,10 +26,18 @@ def user_file(installer: Installer) -> HooksFile:
 
 def agents_with_hooks() -> list[Installer]:
     """Those whose user-wide settings have Rowen's hooks or plugin. Only files are read."""
-    agents = []
-    for file in map(user_file, INSTALLERS.values()):
-        with suppress(RowenError, OSError):
-            text = file.read()
-            if file.has_hook(text) or file.has_plugin_for(text):
-                agents.append(file.installer)
-    return agents
+    return [file.installer for file in map(user_file, INSTALLERS.values()) if _has_hooks(file)]
+
+
+def has_hooks_in(directory: str, installer: Installer) -> bool:
+    """Whether a folder's own settings have them, as after `rowen init --settings FILE`."""
+    shared = Path(directory, f".{installer.agent}", installer.hooks_file)
+    paths = (shared, shared.with_suffix(".local.json"))
+    return any(_has_hooks(HooksFile(installer, path)) for path in paths if os.path.isfile(path))
+
+
+def _has_hooks(file: HooksFile) -> bool:
+    with suppress(RowenError, OSError):
+        text = file.read()
+        return file.has_hook(text) or file.has_plugin_for(text)
+    return False

@@ -1,6 +1,6 @@
 """Projects as the app shows them: their activity, and their findings by status and period."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -67,8 +67,9 @@ def is_known(db: Connection, project: str) -> bool:
 
 
 def project_places(db: Connection, project: str) -> list[tuple[str, str]]:
-    """The directories that its sessions ran in, each with its identity."""
-    query = f"SELECT DISTINCT directory, identity FROM sessions WHERE project = {literal(project)}"
+    """The directories that its sessions ran in, each with its identity, the latest first."""
+    query = f"""SELECT directory, identity FROM sessions WHERE project = {literal(project)}
+                GROUP BY ALL ORDER BY max(ended_at) DESC"""
     return db.execute(query).fetchall()
 
 
@@ -78,16 +79,21 @@ def count_by_status(db: Connection, scope: Scope) -> dict[str, int]:
     return dict(zip(STATUSES, row, strict=True))
 
 
-def page_of_findings(db: Connection, scope: Scope, skip: int, limit: int) -> list[SeenFinding]:
-    """In Rowen's own order: what is told, then what is suggested, then the rest by sessions."""
+def page_of_findings(
+    db: Connection, scope: Scope, told: Sequence[str], skip: int, limit: int
+) -> list[SeenFinding]:
+    """In Rowen's own order: what is told, then what is suggested, then the rest by sessions.
+
+    A rank is the place in `told`, since a rule for everywhere may find no room in one project.
+    """
     return records(
         db,
         SeenFinding,
         f"""{_with_findings(scope)}
-            SELECT f.*, p.rank, p.selection_reason, p.suggestion_rank, p.conflict, p.reversed_by,
-                   p.seen_in
+            SELECT f.*, list_position([{", ".join(map(literal, told))}]::VARCHAR[], id) AS rank,
+                   p.selection_reason, p.suggestion_rank, p.conflict, p.reversed_by, p.seen_in
             FROM (FROM found WHERE {STATUSES[scope.status]}) p JOIN findings f USING (id)
-            ORDER BY p.rank NULLS LAST, p.suggestion_rank NULLS LAST, p.seen_in DESC,
+            ORDER BY rank NULLS LAST, p.suggestion_rank NULLS LAST, p.seen_in DESC,
                      f.last_seen DESC, id
             LIMIT {limit} OFFSET {skip}""",
     )
@@ -148,7 +154,7 @@ def _with_findings(scope: Scope) -> str:
             FROM ({SIGHTINGS.format(findings=holds_here)})
             WHERE {_within(scope.project)} AND {_from("last_at", scope.since)}
         ), found AS (
-            SELECT id, status, rank, s.reason AS selection_reason, suggestion_rank, conflict,
+            SELECT id, status, s.reason AS selection_reason, suggestion_rank, conflict,
                    reversed_by, coalesce(seen_in, 0) AS seen_in
             FROM stored_findings f LEFT JOIN selection s ON s.finding_id = id
             LEFT JOIN (SELECT finding_id AS id, count(*) AS seen_in FROM seen GROUP BY ALL)

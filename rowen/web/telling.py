@@ -1,11 +1,12 @@
 """What a project's agents are told, asked of the functions that the hooks call."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from rowen import clock
-from rowen.agents.installed import INSTALLERS, agents_with_hooks
+from rowen.agents.installed import INSTALLERS, agents_with_hooks, has_hooks_in
 from rowen.feed import text
 from rowen.feed.hints import exported_hints
 from rowen.feed.moments import exported_guards
@@ -17,7 +18,7 @@ from rowen.register.effects import read_delivery_log
 from rowen.register.store import Connection
 from rowen.schemas.findings import EVERYWHERE
 
-LATEST_LOGS = 200
+LATEST_LOGS, LATEST_DIRECTORIES = 200, 10
 
 
 class Hooks(NamedTuple):
@@ -41,11 +42,17 @@ class Telling(NamedTuple):
     has_told: bool
     """Whether hooks are installed, and have told a session of this project."""
 
+    @property
+    def finding_ids(self) -> list[str]:
+        """Of the briefing, and then of the hints."""
+        return [*self.lines, *(finding_id for finding_id, _ in self.hints)]
+
 
 def telling(home: Home, db: Connection, settings: Settings, project: str) -> Telling:
-    places = projects.project_places(db, project) if settings.projects.exclude else []
+    places = projects.project_places(db, project)
     is_out = bool(places) and all(is_excluded(*place, settings.projects) for place in places)
-    tokens, hooks = settings.feed.tokens, hooks_of_agents(home)
+    tokens = settings.feed.tokens
+    hooks = hooks_of_agents(home, [directory for directory, _ in places[:LATEST_DIRECTORIES]])
     lines = {} if is_out else briefing_lines(home, project, tokens)
     briefing = text.section(text.ADVICE_HEADING, lines)
     hints = [] if is_out else exported_hints(home, project)
@@ -70,14 +77,15 @@ def briefing_lines(home: Home, project: str, tokens: int) -> dict[str, str]:
     return text.lines_that_fit(text.exported_advice(home, project), tokens)
 
 
-def hooks_of_agents(home: Home) -> list[Hooks]:
-    """Of each agent that has hooks in the user's settings, or has run one."""
+def hooks_of_agents(home: Home, directories: Sequence[str] = ()) -> list[Hooks]:
+    """Of each agent that has hooks in the user's settings or a directory's, or has run one."""
     installed = agents_with_hooks()
     hooks = []
     for one in INSTALLERS.values():
         last_ran = clock.modified_at(home.hooks_ran / one.agent)
-        if one in installed or last_ran:
-            hooks.append(Hooks(one.title, one in installed, last_ran))
+        is_installed = one in installed or any(has_hooks_in(path, one) for path in directories)
+        if is_installed or last_ran:
+            hooks.append(Hooks(one.title, is_installed, last_ran))
     return hooks
 
 
