@@ -139,7 +139,7 @@ def add_report(parser: ArgumentParser) -> None:
 
 def _run_report(arguments: Namespace) -> int:
     from rowen.files import write_atomically
-    from rowen.web.page import render_report
+    from rowen.web.report import render_report
 
     home = Home(arguments.home)
     out = arguments.out.expanduser().absolute() if arguments.out else home.report

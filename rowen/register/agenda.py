@@ -3,6 +3,7 @@
 import json
 
 from rowen.register.candidates import load_candidates
+from rowen.register.effects import is_anyone_told
 from rowen.register.rows import grouped, records
 from rowen.register.store import Connection
 from rowen.schemas.findings import Candidate
@@ -15,7 +16,7 @@ FINDINGS = """
            coalesce(f.last_seen > coalesce(h.decided_at, f.created_at), false) AS has_news,
            coalesce(h.reopened_at > coalesce(h.decided_at, f.created_at), false) AS has_reopened
     FROM findings f
-    JOIN effects e ON e.finding_id = f.id
+    JOIN {effects} e ON e.finding_id = f.id
     LEFT JOIN selection s ON s.finding_id = f.id
     LEFT JOIN preventions p ON p.finding_id = f.id
     LEFT JOIN (SELECT * FROM occurrences WHERE goal_id IS NOT NULL
@@ -27,6 +28,8 @@ FINDINGS = """
     WHERE f.status IN ('open', 'win') AND f.project = coalesce(?, f.project)
     ORDER BY f.sessions DESC, f.last_seen DESC, f.id
 """
+NO_EFFECTS = """(
+    SELECT id AS finding_id, 0 AS told, 0 AS told_hits, false AS needs_check FROM stored_findings)"""
 LATEST_OCCURRENCES = """
     SELECT * FROM (
         SELECT * FROM occurrences WHERE finding_id IN (SELECT unnest(?::JSON::VARCHAR[]))
@@ -44,7 +47,8 @@ WAITING = """
 
 def agenda_findings(db: Connection, project: str | None, person: str) -> list[AgendaFinding]:
     """Open findings and wins. `person` is the actor whose changes count as decisions."""
-    return records(db, AgendaFinding, FINDINGS, [person, project])
+    query = FINDINGS.format(effects="effects" if is_anyone_told(db) else NO_EFFECTS)
+    return records(db, AgendaFinding, query, [person, project])
 
 
 def latest_occurrences(

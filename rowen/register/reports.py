@@ -29,7 +29,9 @@ SPEND = """
            count(*) - count(cost_usd) AS unpriced_calls
     FROM model_calls WHERE called_at >= coalesce(?, called_at) GROUP BY ALL ORDER BY ALL
 """
-IS_VALID = "coalesce(outcome, '') NOT IN ('noise', 'unsupported', 'leak')"
+IS_VALID = """coalesce(outcome, '') NOT IN ('noise', 'unsupported', 'leak')
+    AND coalesce(finding_id, '') NOT IN (SELECT id FROM stored_findings WHERE status = 'misfiled')
+"""
 # An event that both a detector and a model saw counts once.
 TROUBLE = f"""
     SELECT event_id, any_value(session_id) AS session_id, min(class) AS class,

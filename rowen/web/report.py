@@ -1,21 +1,23 @@
 """The report: findings with their trends, friction over time, and timelines.
 
-It fills the templates in `data/report`. Every value is escaped, and loses its home paths.
+It fills the templates in `data/report` with the app's pieces. Every value is escaped, and loses its
+home paths and private tokens.
 """
 
 import base64
 import hashlib
-import re
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
+from math import inf
 from statistics import fmean
 from typing import Self
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from msgspec import Struct, structs
 
 from rowen import clock
@@ -25,6 +27,7 @@ from rowen.findings import effects
 from rowen.home import Home
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck, without_home_paths
+from rowen.recall.context import scenes_of
 from rowen.register import queries
 from rowen.register.effects import load_effects, load_overall_effects
 from rowen.register.reports import (
@@ -34,22 +37,24 @@ from rowen.register.reports import (
     session_summaries,
 )
 from rowen.register.store import Connection, Register
+from rowen.schemas.conversation import Scene, Turn
 from rowen.schemas.views import (
     Effect,
     FindingWithEffect,
     HistoryEntry,
     ListedFinding,
     Mark,
-    Occurrence,
     SessionSummary,
 )
-from rowen.text import counted, printable
+from rowen.text import printable
+from rowen.web.rendering import TEMPLATES, prose
 
-FOLDER = DATA / "report"
-CODE_SPAN = re.compile(r"`([^`]+)`")
+STYLES = ("web/style.css", "web/pieces.css", "report/report.css")
 WITHHELD = "(withheld: it names a private token)"
 MAX_CARDS = 500
 MAX_QUOTES = 5
+# The latest quotes come with the turns around them.
+MAX_SCENES = 2
 MAX_TIMELINES = 40
 MAX_BARS = 60
 WIDTHS = {1: "day", 7: "week", 28: "four weeks", 91: "quarter", 364: "year"}
@@ -85,7 +90,7 @@ class FindingCard(FindingWithEffect):
     periods: Periods | None
     trend: dict[int, int]
     """The number of occurrences, by period."""
-    quotes: list[Occurrence]
+    scenes: list[Scene]
     history: list[HistoryEntry]
     prevention: str | None
     has_reopened: bool
@@ -106,6 +111,17 @@ class FrictionChart(Struct):
     top: int
 
 
+class Overview(Struct):
+    """The figures of a project, or of all. They count findings that get no card too."""
+
+    sessions: int
+    ranked: int
+    has_told: bool
+    suggested: int
+    helped: int
+    friction: FrictionChart | None
+
+
 class Timeline(SessionSummary):
     marks: list[Mark]
 
@@ -117,67 +133,109 @@ def render_report(home: Home, project: str | None = None) -> str:
         sessions = session_summaries(db, project)
         listed, effect_by_id = queries.list_findings(db, None, project), load_effects(db)
         projects = sorted({one.project for one in sessions} | {one.project for one in listed})
+        if project and not projects:
+            raise RowenError(f"The register has nothing of a project called {project}.")
         content = {
-            "projects": projects,
-            "sessions": sessions,
-            "listed": listed,
-            "all_effects": [effect_by_id[one.id] for one in listed],
+            "total": len(listed),
+            "overviews": {
+                name: overview(name, listed, effect_by_id, sessions) for name in (None, *projects)
+            },
             "findings": finding_cards(db, foremost(listed), effect_by_id, sessions),
-            "friction": friction_charts(sessions),
             "timelines": timelines(db, sessions),
             "holdouts": [one for one in load_overall_effects(db) if one.project == project],
             "coverage": coverage_by_agent(db, project),
             "spend": load_spend(db),
         }
-    if project and not projects:
-        raise RowenError(f"The register has nothing of a project called {project}.")
-    leaks = LeakCheck(read_config(home).privacy.private_tokens)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(FOLDER),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=partial(_without_private_text, leaks),
-        trim_blocks=True,
-        lstrip_blocks=True,
+    public = partial(_public_text, LeakCheck(read_config(home).privacy.private_tokens))
+    page = _templates(public, projects).get_template("report/page.html.jinja")
+    script = _inlined("report/filters.js")
+    return page.render(content, style=_inlined(*STYLES), script=script, now=clock.now())
+
+
+def _templates(public: Callable[[str], str], projects: list[str]) -> jinja2.Environment:
+    def finalize(value: object) -> object:
+        return public(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+    templates = TEMPLATES.overlay(loader=jinja2.FileSystemLoader(DATA), finalize=finalize)
+    # An overlay shares these with the app until it is given its own.
+    templates.filters = TEMPLATES.filters | {
+        "prose": lambda text: prose(public(text)),
+        "public_scene": partial(_public_scene, public),
+        "shell_word": shlex.quote,
+    }
+    templates.globals = {**TEMPLATES.globals, "name_of": _public_names(public, projects)}
+    return templates
+
+
+def _public_text(leaks: LeakCheck, text: str) -> str:
+    return WITHHELD if leaks.finds(text) else without_home_paths(printable(text))
+
+
+def _public_scene(public: Callable[[str], str], scene: Scene) -> Scene:
+    """A scene's texts are cut for showing, and half a private token would not be recognised."""
+
+    def public_turn(turn: Turn) -> Turn:
+        return structs.replace(
+            turn,
+            text=public(turn.text),
+            tool=turn.tool and public(turn.tool),
+            call=turn.call and public(turn.call),
+            directory=turn.directory and public(turn.directory),
+            dropped=list(map(public, turn.dropped)),
+        )
+
+    return structs.replace(
+        scene,
+        quote=scene.quote and public(scene.quote),
+        before=list(map(public_turn, scene.before)),
+        turn=scene.turn and public_turn(scene.turn),
+        after=list(map(public_turn, scene.after)),
     )
-    templates.filters.update(
-        counted=counted,
-        day=lambda moment: f"{moment.day} {moment:%b %Y}" if moment else "undated",
-        percent=lambda share: f"{100 * share:.2f}%",
-        prose=partial(_with_code_spans, leaks),
-        thousands="{:,}".format,
-    )
-    templates.globals.update(
-        effects=effects, number_of={name: at for at, name in enumerate(projects)}
-    )
-    return templates.get_template("page.html.jinja").render(
-        content, style=_inlined("style.css"), script=_inlined("filters.js"), now=clock.now()
-    )
 
 
-def _without_private_text(leaks: LeakCheck, value: object) -> object:
-    if not isinstance(value, str) or isinstance(value, Markup):
-        return value
-    return WITHHELD if leaks.finds(value) else without_home_paths(printable(value))
+def _public_names(public: Callable[[str], str], projects: list[str]) -> dict[str, str]:
+    """The filter goes by these, so two that read the same are numbered."""
+    names, uses = {}, Counter[str]()
+    for project in projects:
+        name = public(effects.project_name(project))
+        uses[name] += 1
+        names[project] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    return names
 
 
-def _with_code_spans(leaks: LeakCheck, text: str) -> Markup:
-    return Markup(
-        CODE_SPAN.sub(r"<code>\1</code>", str(escape(_without_private_text(leaks, text))))
-    )
-
-
-def _inlined(name: str) -> dict[str, Markup]:
+def _inlined(*names: str) -> dict[str, Markup]:
     """A style or script, with the digest by which the page's policy allows it and no other."""
-    text = (FOLDER / name).read_text(encoding="utf-8")
+    text = "".join((DATA / name).read_text(encoding="utf-8") for name in names)
     digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return {"text": Markup(text), "digest": Markup(digest)}
 
 
+def overview(
+    project: str | None,
+    listed: list[ListedFinding],
+    effect_by_id: Mapping[str, Effect],
+    sessions: list[SessionSummary],
+) -> Overview:
+    own = [one for one in listed if project in (None, one.project) and one.status != "misfiled"]
+    read = [one for one in sessions if project in (None, one.project)]
+    own_effects = [effect_by_id[one.id] for one in own]
+    return Overview(
+        sessions=len(read),
+        ranked=sum(bool(one.rank) for one in own),
+        has_told=any(one.first_told for one in own_effects),
+        suggested=sum(bool(one.suggestion_rank) for one in own),
+        helped=sum(one.verdict in ("stopped", "fewer") for one in own_effects if one.told),
+        friction=friction_chart(read) if read else None,
+    )
+
+
 def foremost(findings: list[ListedFinding]) -> list[ListedFinding]:
-    """Those that get a card, in the order given: the told, then the open, by sessions."""
-    ranked = sorted(findings, key=lambda one: (not one.rank, one.status != "open", -one.sessions))
-    ids = {one.id for one in ranked[:MAX_CARDS]}
+    """Those that get a card, in the order given: the told, the suggested, then the open."""
+
+    def place(one: ListedFinding) -> tuple[float, float, bool, int]:
+        return one.rank or inf, one.suggestion_rank or inf, one.status != "open", -one.sessions
+
+    ids = {one.id for one in sorted(findings, key=place)[:MAX_CARDS]}
     return [one for one in findings if one.id in ids]
 
 
@@ -197,28 +255,26 @@ def finding_cards(
     for finding in findings:
         moments[finding.project] += times[finding.id]
     axes = {name: Periods.spanning(own) for name, own in moments.items() if own}
+    quotes = {f.id: [o for o in occurrences[f.id] if o.quote][:MAX_QUOTES] for f in findings}
+    scenes = iter(scenes_of(db, [one for own in quotes.values() for one in own[:MAX_SCENES]]))
     return [
         FindingCard(
             **structs.asdict(finding),
             effect=effect_by_id[finding.id],
             periods=(periods := axes.get(finding.project)),
             trend=Counter(map(periods.index, times[finding.id])) if periods else {},
-            quotes=[one for one in occurrences[finding.id] if one.quote][:MAX_QUOTES],
+            scenes=[
+                next(scenes)
+                if at < MAX_SCENES
+                else Scene(one.session_id, one.occurred_at, one.quote)
+                for at, one in enumerate(quotes[finding.id])
+            ],
             history=history[finding.id],
             prevention=drafts.get(finding.id),
             has_reopened=any(one.change == "reopened" for one in history[finding.id]),
         )
         for finding in findings
     ]
-
-
-def friction_charts(sessions: list[SessionSummary]) -> dict[str | None, FrictionChart]:
-    """By project. The key None is for the chart of all projects."""
-    charted: dict[str | None, list[SessionSummary]] = defaultdict(list)
-    for session in sessions:
-        charted[None].append(session)
-        charted[session.project].append(session)
-    return {name: friction_chart(own) for name, own in charted.items()}
 
 
 def friction_chart(sessions: list[SessionSummary]) -> FrictionChart:
