@@ -28,8 +28,9 @@ FINDINGS = """
     WHERE f.status IN ('open', 'win') AND f.project = coalesce(?, f.project)
     ORDER BY f.sessions DESC, f.last_seen DESC, f.id
 """
-NO_EFFECTS = """(
-    SELECT id AS finding_id, 0 AS told, 0 AS told_hits, false AS needs_check FROM stored_findings)"""
+NO_EFFECTS = """
+    (SELECT id AS finding_id, 0 AS told, 0 AS told_hits, false AS needs_check FROM stored_findings)
+"""
 LATEST_OCCURRENCES = """
     SELECT * FROM (
         SELECT * FROM occurrences WHERE finding_id IN (SELECT unnest(?::JSON::VARCHAR[]))

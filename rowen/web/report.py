@@ -6,6 +6,7 @@ home paths and private tokens.
 
 import base64
 import hashlib
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
@@ -51,6 +52,8 @@ from rowen.web.rendering import TEMPLATES, prose
 
 STYLES = ("web/style.css", "web/pieces.css", "report/report.css")
 WITHHELD = "(withheld: it names a private token)"
+# Claude Code names its folder for a project after the path, with a dash for each separator.
+DASHED_HOME = re.compile(r"(?<![\w-])(?:[A-Za-z]-)?-(?:Users|home)-\w+")
 MAX_CARDS = 500
 MAX_QUOTES = 5
 # The latest quotes come with the turns around them.
@@ -168,7 +171,9 @@ def _templates(public: Callable[[str], str], projects: list[str]) -> jinja2.Envi
 
 
 def _public_text(leaks: LeakCheck, text: str) -> str:
-    return WITHHELD if leaks.finds(text) else without_home_paths(printable(text))
+    if leaks.finds(text):
+        return WITHHELD
+    return DASHED_HOME.sub("~", without_home_paths(printable(text)))
 
 
 def _public_scene(public: Callable[[str], str], scene: Scene) -> Scene:

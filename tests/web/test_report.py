@@ -106,6 +106,7 @@ def test_it_ranks_as_rowen_does_and_its_commands_work(opened, register, rowen):
 def test_markup_stays_text_and_private_names_stay_out(opened, rowen, configure, tmp_path):
     for name in ("a", "b"):
         session = Transcript(tmp_path, name, f"/home/someone/{MARKUP[13:20]}").prompt("Go.")
+        session.reply("It is in .claude/projects/-home-someone-shop.")
         # A scene cuts so long a reply in the middle of the token.
         session.reply("moon-shot " * 60 + "x").prompt(f"Never write `{MARKUP}` again.").compaction(
             "Work."
@@ -158,7 +159,9 @@ def test_a_dismissed_finding_leaves_the_figures(demo, register, query):
         with register.read() as db:
             return sum(one.friction for one in session_summaries(db, None))
 
-    [(noise, tally)] = query("SELECT id, tally FROM findings WHERE title LIKE 'python is run%'")
+    [(noise, tally)] = query(
+        "SELECT id, tally FROM findings WHERE title LIKE '%python%not on the PATH'"
+    )
     before = failed_steps()
     misfile(register, noise, "noise")
     assert failed_steps() == before - tally
