@@ -119,7 +119,8 @@ class Overview(Struct):
 
     sessions: int
     ranked: int
-    has_told: bool
+    told: int
+    """Of the ranked, those that a hook has told."""
     suggested: int
     helped: int
     friction: FrictionChart | None
@@ -227,7 +228,7 @@ def overview(
     return Overview(
         sessions=len(read),
         ranked=sum(bool(one.rank) for one in own),
-        has_told=any(one.first_told for one in own_effects),
+        told=sum(bool(one.rank and effect_by_id[one.id].first_told) for one in own),
         suggested=sum(bool(one.suggestion_rank) for one in own),
         helped=sum(one.verdict in ("stopped", "fewer") for one in own_effects if one.told),
         friction=friction_chart(read) if read else None,
