@@ -25,6 +25,5 @@ class Landmark(Struct):
     """A compaction or a failed call of a thread."""
 
     event_id: str
-    kind: str
     tool: str | None
     occurred_at: datetime

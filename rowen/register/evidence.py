@@ -1,7 +1,7 @@
 """A finding's evidence, and a session's findings. Each query reads the rows of just one."""
 
 from rowen.register.conversations import EVENT_ID
-from rowen.register.rows import column, records
+from rowen.register.rows import column, grouped, records
 from rowen.register.store import Connection, literal
 from rowen.schemas.evidence import Evidence, Landmark, Mention
 
@@ -10,6 +10,17 @@ TOLD = """SELECT lineage_id, since FROM meetings WHERE finding_id = {finding} AN
           UNION ALL
           SELECT lineage_id, fired_at + to_seconds(if(guard_id IS NULL, 5, 0))
           FROM finding_firings WHERE finding_id = {finding}"""
+
+
+def may_have_been_told(db: Connection, finding_id: str) -> bool:
+    """If not, the slow `effects` view has nothing to say of it."""
+    finding = literal(finding_id)
+    query = f"""WITH RECURSIVE parts (id) AS (
+                    SELECT {finding}
+                    UNION SELECT f.id FROM stored_findings f JOIN parts p ON f.merged_into = p.id)
+                FROM (SELECT finding_id FROM deliveries UNION ALL SELECT finding_id FROM firings)
+                WHERE finding_id IN (FROM parts) LIMIT 1"""
+    return bool(column(db, query))
 
 
 def load_evidence(db: Connection, finding_id: str, has_told: bool) -> list[Evidence]:
@@ -66,11 +77,14 @@ def findings_told_in(db: Connection, session_id: str) -> list[Mention]:
     )
 
 
-def landmarks(db: Connection, session_id: str, subagent_id: str | None) -> list[Landmark]:
-    return records(
+def landmarks(
+    db: Connection, session_id: str, subagent_id: str | None
+) -> dict[str, list[Landmark]]:
+    """By kind."""
+    return grouped(
         db,
         Landmark,
-        f"""SELECT {EVENT_ID} AS event_id, kind, tool, occurred_at FROM stored_events
+        f"""SELECT kind, {EVENT_ID} AS event_id, tool, occurred_at FROM stored_events
             WHERE session_id = {literal(session_id)} AND kind IN ('compaction', 'tool_error')
               AND coalesce(subagent_id, '') = {literal(subagent_id or "")}
             ORDER BY occurred_at, position""",

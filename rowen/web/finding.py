@@ -2,6 +2,7 @@
 
 import re
 from http import HTTPStatus
+from typing import NamedTuple
 from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
@@ -11,7 +12,7 @@ from starlette.routing import Route
 
 from rowen.errors import RowenError
 from rowen.findings.backtest import backtest
-from rowen.guards.language import read_guards
+from rowen.guards.language import Guard, read_guards
 from rowen.recall.context import scenes_of
 from rowen.register import evidence as stored
 from rowen.register.effects import load_effect
@@ -29,7 +30,7 @@ from rowen.web.rendering import Notice, redirect, register_of, render
 PAGE_QUOTES = 10
 MAX_MERGE_CHOICES, MAX_CHANGES = 100, 30
 # A longer history is replayed only when the person asks, since the page would wait for it.
-MAX_EVENTS_REPLAYED_UNASKED = 5_000
+MAX_UNASKED_EVENTS = 5_000
 CHANGES = {
     "stacked": "came up again",
     "promoted": "accepted",
@@ -39,6 +40,12 @@ CHANGES = {
 ACTORS = {"person": "you", "harvest": "a harvest", "import": "an import"}
 # The quotes say more than an event's id does.
 EMPTY_REASON = re.compile(r"no reason given|(on the evidence of|new evidence, from) event .*")
+
+
+class ShownGuard(NamedTuple):
+    stored: StoredGuard
+    rule: Guard
+    result: Backtest | None
 
 
 def show_finding(request: Request) -> Response:
@@ -51,8 +58,9 @@ def show_finding(request: Request) -> Response:
         if finding_id != named:
             return _lead_on(request, named, finding_id)
         [finding] = list_findings(db, None, None, finding_id)
-        effect = load_effect(db, finding_id)
-        evidence = stored.load_evidence(db, finding_id, bool(effect.first_told))
+        effect = load_effect(db, finding_id) if stored.may_have_been_told(db, finding_id) else None
+        first_told = effect.first_told if effect else None
+        evidence = stored.load_evidence(db, finding_id, bool(first_told))
         broken = [one for one in evidence if one.was_told]
         only_broken = asked.get("show") == "broken"
         listed = broken if only_broken else evidence
@@ -65,13 +73,14 @@ def show_finding(request: Request) -> Response:
             finding=finding,
             is_lesson=finding.class_ in LESSON_CLASSES,
             effect=effect,
+            first_told=first_told,
             broken=broken,
             only_broken=only_broken,
             quotes=list(zip(shown, scenes_of(db, shown), strict=True)),
             total=len(listed),
             offset=offset,
             size=PAGE_QUOTES,
-            guards=[(one, _backtest(db, one, asked.get("test"))) for one in guards],
+            guards=[_tested(db, one, asked.get("test")) for one in guards],
             projects=_other_projects(db) if finding.project == EVERYWHERE else [],
             max_changes=MAX_CHANGES,
             sentence=_sentence,
@@ -88,14 +97,12 @@ def _lead_on(request: Request, named: str, finding_id: str) -> Response:
     return redirect(request, f"/findings/{quote(finding_id, safe='')}", notice)
 
 
-def _backtest(db: Connection, guard: StoredGuard, asked_for: str | None) -> Backtest | None:
-    if (
-        guard.id == asked_for
-        or stored.count_events(db, guard.project) <= MAX_EVENTS_REPLAYED_UNASKED
-    ):
-        checks = read_guards(guard.definition)
-        return backtest(db, guard.project, checks, {guard.id: guard.finding_id})[0]
-    return None
+def _tested(db: Connection, guard: StoredGuard, asked_for: str | None) -> ShownGuard:
+    [rule] = read_guards(guard.definition)
+    if guard.id != asked_for and stored.count_events(db, guard.project) > MAX_UNASKED_EVENTS:
+        return ShownGuard(guard, rule, None)
+    [result] = backtest(db, guard.project, [rule], {guard.id: guard.finding_id})
+    return ShownGuard(guard, rule, result)
 
 
 def _merge_choices(db: Connection, finding: ListedFinding) -> list[Mention]:

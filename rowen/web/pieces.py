@@ -16,6 +16,7 @@ from rowen.text.excerpts import error_excerpt
 TURN_CHARACTERS, CALL_CHARACTERS, QUOTE_CHARACTERS = 280, 160, 1200
 # How much of a turn is shown on each side of the quote in it.
 MARGIN_CHARACTERS = 240
+TOOL_CHARACTERS = 40
 SPEAKERS = {
     "prompt": "You",
     "reply": "Agent",
@@ -83,7 +84,9 @@ def marked(text: str, marks: Sequence[tuple[int, int]]) -> list[Part]:
 
 def speaker(turn: Turn) -> str:
     if turn.kind == "tool_call":
-        return clip(one_line(turn.tool or "Call"), 40)
+        tool = clip(one_line(turn.tool or "Call"), TOOL_CHARACTERS)
+        # Claude Code has a tool called Agent.
+        return f"{tool} tool" if tool in SPEAKERS.values() else tool
     name = FORMS.get(turn.form or "", "").capitalize() or SPEAKERS.get(turn.kind, turn.kind)
     return f"{name} (taken back)" if turn.is_taken_back else name
 

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from datetime import datetime, timedelta
 
 import pytest
 
@@ -10,12 +9,11 @@ from rowen.cli.main import main
 from rowen.errors import RowenError
 from rowen.home import Home
 from rowen.recall.context import around, conversation, look_up
-from rowen.register.rows import insert
 from rowen.register.store import Register
 from tests.support.feeding import add_finding
+from tests.support.history import START, add_session
 from tests.support.publishing import publishing
 
-START = datetime(2026, 3, 2, 10)
 RULE = "Never push to main."
 # Each event's entry is its session's letter and its place here.
 SHOP = [
@@ -33,30 +31,6 @@ SHOP = [
     ("compaction", "THE SUMMARY", {"compact_event_id": "shop-1:44"}),
     ("reply", "\n".join(f"line {n}" for n in range(50)), {}),
 ]
-
-
-def add_session(db, number, session_id, project, letter, events):
-    db.execute(
-        "INSERT INTO sessions VALUES ($1, $1, $2, 'claude', $2, $2, $3, $3, NULL, NULL)",
-        [session_id, project, START],
-    )
-    db.execute(
-        """INSERT INTO transcripts (transcript_id, path, agent, session_id, size_bytes, modified_ns,
-           read_bytes, fingerprint, reader_state, event_count)
-           VALUES ($1, $2, 'claude', $2, 0, 0, 0, '', '', 0)""",
-        [number, session_id],
-    )
-    rare = ("tool", "call_id", "subagent_id", "form", "detail", "compact_event_id")
-    common = {"transcript_id": number, "block": 0, "session_id": session_id, "directory": project}
-    rows = [
-        dict.fromkeys(rare)
-        | common
-        | {"position": at, "entry_id": f"{letter}{at:02}", "byte_offset": at}
-        | {"kind": kind, "text": text, "occurred_at": START + timedelta(minutes=at)}
-        | more
-        for at, (kind, text, more) in enumerate(events)
-    ]
-    insert(db, "stored_events", rows)
 
 
 @pytest.fixture(scope="module")
