@@ -49,6 +49,11 @@ def merge_choices(db: Connection, project: str, but: str) -> list[Mention]:
     )
 
 
+def is_suggested_everywhere(db: Connection, finding_id: str) -> bool:
+    query = f"FROM selection WHERE finding_id = {literal(finding_id)} AND everywhere_rank > 0"
+    return bool(column(db, query))
+
+
 def count_events(db: Connection, project: str) -> int:
     """How many a backtest would replay."""
     query = f"""SELECT count(*) FROM stored_events WHERE session_id IN (

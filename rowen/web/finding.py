@@ -82,6 +82,7 @@ def show_finding(request: Request) -> Response:
             size=PAGE_QUOTES,
             guards=[_tested(db, one, asked.get("test")) for one in guards],
             projects=_other_projects(db) if finding.project == EVERYWHERE else [],
+            is_suggested_everywhere=stored.is_suggested_everywhere(db, finding_id),
             max_changes=MAX_CHANGES,
             sentence=_sentence,
             merge_choices=_merge_choices(db, finding),

@@ -87,6 +87,8 @@ def speaker(turn: Turn) -> str:
         tool = clip(one_line(turn.tool or "Call"), TOOL_CHARACTERS)
         # Claude Code has a tool called Agent.
         return f"{tool} tool" if tool in SPEAKERS.values() else tool
+    if turn.form == "diagnostic":
+        return "Shell error"
     name = FORMS.get(turn.form or "", "").capitalize() or SPEAKERS.get(turn.kind, turn.kind)
     return f"{name} (taken back)" if turn.is_taken_back else name
 

@@ -28,6 +28,8 @@ LEAD_TURNS = 20
 def show_session(request: Request) -> Response:
     session_id, at = request.path_params["id"], request.query_params.get("at", "")
     offset, subagent_id = whole_number(request, "offset"), request.query_params.get("subagent")
+    if not session_id.isprintable():
+        raise HTTPException(HTTPStatus.NOT_FOUND)
     with register_of(request).read() as db:
         scene = around(db, [at], 0, 0).get(at) if at and at.isprintable() else None
         target = scene.turn if scene and scene.session_id == session_id else None

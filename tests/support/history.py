@@ -19,7 +19,7 @@ def add_session(db, number, session_id, project, letter, events):
            VALUES ($1, $2, 'claude', $2, 0, 0, 0, '', '', 0)""",
         [number, session_id],
     )
-    rare = ("tool", "call_id", "subagent_id", "form", "detail", "compact_event_id")
+    rare = ("tool", "action", "call_id", "subagent_id", "form", "detail", "compact_event_id")
     common = {"transcript_id": number, "block": 0, "session_id": session_id, "directory": project}
     rows = [
         dict.fromkeys(rare)

@@ -39,8 +39,8 @@ HOSTILE += [(kind, MARKUP, {"call_id": "c01:0"}) for kind in ("tool_error", "com
 
 def cite(db, finding_id, event_id, session_id, quote, minutes):
     db.execute(
-        """INSERT INTO stored_occurrences (finding_id, key, event_id, session_id, occurred_at, quote)
-           VALUES ($1, $2, $2, $3, $4, $5)""",
+        """INSERT INTO stored_occurrences (finding_id, key, event_id, session_id, occurred_at,
+           quote) VALUES ($1, $2, $2, $3, $4, $5)""",
         [finding_id, event_id, session_id, START + timedelta(minutes=minutes), quote],
     )
 
@@ -146,7 +146,7 @@ def test_each_decision_can_be_made_from_a_findings_page(page, hook, query):
     decide("o")
     assert decide("e")[0][2] == "*"
     page.keyboard.press("e")
-    page.get_by_label("Project", exact=True).select_option(SHOP)
+    page.get_by_role("combobox", name="Project").select_option(SHOP)
     press(page, "Move it")
     assert decide("m") == []
     assert page.url.endswith("/findings/push")
@@ -212,7 +212,7 @@ def test_a_bad_address_says_what_is_wrong(client):
         ("/findings/push?offset=-1", 400, "must be a number"),
         ("/findings/push?offset=99", 200, "Past the last of 2 quotes"),
         ("/sessions/nope", 404, "No session has the id"),
-        ("/sessions/%00", 404, "No session has the id"),
+        ("/sessions/%00", 404, "no page at this address"),
         ("/sessions/told?subagent=%00", 404, "has no subagent"),
         ("/sessions/told?at=a05:0", 200, "not part of the conversation"),
         ("/search?q=a&limit=999", 400, "between 1 and 200"),
