@@ -141,16 +141,20 @@ def test_each_decision_can_be_made_from_a_findings_page(page, hook, query):
     assert decide("c", "Mended.")[0][0] == "closed"
     assert "Closed: Mended." in page.locator(".changes").inner_text()
     assert decide("o")[0][0] == "open"
-    assert decide("d")[0][0] == "misfiled"
-    assert "changelog" not in hook("session-start", session_id="newer")
-    decide("o")
     assert decide("e")[0][2] == "*"
     page.keyboard.press("e")
     page.get_by_role("combobox", name="Project").select_option(SHOP)
     press(page, "Move it")
-    assert decide("m") == []
+    page.keyboard.press("m")
+    page.get_by_role("combobox", name="Into").select_option("push")
+    press(page, "Merge it")
+    assert query("FROM findings WHERE id = 'often'") == []
     assert page.url.endswith("/findings/push")
     assert page.get_by_role("button", name="Undo").is_visible()
+    assert RULE in hook("session-start", session_id="newer")
+    decide("d")
+    assert query("SELECT status FROM findings WHERE id = 'push'") == [("misfiled",)]
+    assert RULE not in hook("session-start", session_id="newest")
 
 
 def test_markup_in_a_transcript_stays_text(page, accessible):
