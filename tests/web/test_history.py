@@ -181,7 +181,7 @@ def test_long_lists_come_in_pages(client):
     first, last = (client.get(f"/findings/often?offset={n}").text for n in (0, 10))
     assert (first.count("Raw quote."), last.count("Raw quote.")) == (10, 2)
     assert "/findings/often?offset=10#quotes" in first
-    assert client.get("/findings/push?show=broken").text.count("Undo that.") == 0
+    assert client.get("/findings/push?show=broken").text.count("is-prompt quoted") == 1
     start, far = (client.get(f"/sessions/taught{end}").text for end in ("", "?at=a290:0"))
     assert "./282.py" not in start and "/sessions/taught?offset=200" in start
     assert "./282.py" in far and 'id="at"' in far and "Fix the till." not in far
