@@ -20,7 +20,7 @@ from tests.support.model import ScriptedModel
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "CI")
 KEPT_PREFIXES = ("PYTEST_", "ROWEN_TEST_")
-SLOW_FIXTURES = {"rowen", "rowen_process", "model_server", "shared"}
+SLOW_FIXTURES = {"rowen", "server", "rowen_process", "model_server", "shared"}
 SLOW_FILES = re.compile(
     r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|claude_cli|network|ollama)"
     r"|feed/test_(claude_code|clients|init)|register/test_(effects|views))"

@@ -91,6 +91,8 @@ def decide_on_finding(action: str, request: Request, form: Form) -> Response:
 
     register = Deciding(register_of(request), check)
     finding = decide(register, finding_id, form)
+    if form.get("project"):
+        outcome = "moved"
     subject = shown[0] if action == "merge" else finding.wording.how_to_apply or shown[0]
     return _saved(request, form, outcome, subject, register.decision)
 

@@ -9,12 +9,14 @@ from starlette.routing import Route
 from rowen.agents.installed import agents_with_hooks
 from rowen.debrief.agenda import add_offers, add_scenes, merge_targets, needing_a_decision
 from rowen.feed.text import MAX_LINE_CHARACTERS
+from rowen.register.agenda import latest_occurrences
 from rowen.register.queries import known_projects
 from rowen.schemas.debrief import Topic
 from rowen.web.rendering import Form, form_route, redirect, register_of, render, url
 from rowen.web.sitting import sitting_of
 
 MAX_MERGE_TARGETS = 30
+MAX_QUOTES = 4
 
 
 def show_inbox(request: Request) -> Response:
@@ -50,8 +52,9 @@ def show_inbox(request: Request) -> Response:
         add_scenes(db, [topic])
         if need == "guard":
             add_offers(db, [topic])
+        latest = latest_occurrences(db, [finding.id], MAX_QUOTES)[finding.id]
         targets = merge_targets(db, finding)[:MAX_MERGE_TARGETS]
-    values |= {"at": at, "need": need, "topic": topic, "targets": targets}
+    values |= {"at": at, "need": need, "topic": topic, "latest": latest, "targets": targets}
     return render(request, "inbox_item.html.jinja", 200, longest=MAX_LINE_CHARACTERS, **values)
 
 
