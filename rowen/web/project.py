@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from datetime import datetime
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from rowen.home.settings import read_config
 from rowen.register import projects
 from rowen.register.effects import load_overall_effects
 from rowen.register.reports import load_spend
-from rowen.register.store import Connection
+from rowen.register.store import Connection, Register
 from rowen.schemas.findings import EVERYWHERE
 from rowen.schemas.views import Comparison
 from rowen.web.rendering import register_of, render, short_name
@@ -47,7 +48,7 @@ def project_list(request: Request) -> Response:
     since, feed = _start_of(period), read_config(home).feed
     with register.read() as db:
         known = projects.project_activity(db, since)
-        spend, holdout = load_spend(db, since), _holdout(db, EVERYWHERE)
+        spend, holdout = load_spend(db, since), _holdout(register, db, EVERYWHERE)
     listed = [one for one in known if one.sessions or not since]
     if order == "name":
         listed.sort(key=lambda one: (short_name(one.project).casefold(), one.project))
@@ -84,7 +85,7 @@ def project_page(request: Request) -> Response:
             "findings": projects.page_of_findings(db, scope, told.finding_ids, paging.skipped, PAGE_SIZE),
             "figures": projects.load_figures(db, scope),
             "spend": load_spend(db, scope.since),
-            "holdout": _holdout(db, name),
+            "holdout": _holdout(register, db, name),
         }
     return render(
         request,
@@ -121,11 +122,19 @@ def _paging(request: Request, total: int) -> Paging:
     return Paging(max(1, min(number, math.ceil(total / PAGE_SIZE))), total)
 
 
-def _holdout(db: Connection, project: str) -> Comparison | None:
+def _holdout(register: Register, db: Connection, project: str) -> Comparison | None:
     if not projects.has_held_out(db):
         return None
-    wanted = None if project == EVERYWHERE else project
-    return next((one for one in load_overall_effects(db) if one.project == wanted), None)
+    file = register.path.stat()
+    comparisons = _comparisons(register, (file.st_ino, file.st_mtime_ns))
+    return next((one for one in comparisons if (one.project or EVERYWHERE) == project), None)
+
+
+@lru_cache(maxsize=1)
+def _comparisons(register: Register, _commit: tuple[int, int]) -> list[Comparison]:
+    """Slower than all the rest of a page, and the same until a commit replaces the file."""
+    with register.read() as db:
+        return load_overall_effects(db)
 
 
 routes = [Route("/projects", project_list), Route("/project", project_page)]

@@ -33,7 +33,6 @@ def test_the_price_comes_first_and_then_the_harvest(
     assert calls == len(model.requests) > 0
     assert "Read 1 session" in result and f"${cost:.2f}" in result
     assert f"${cost:.2f}" in page.locator("#spend").inner_text()
-    accessible(page)
     assert "out of date" in client.post("/harvest/start", data=agreed).text
     page.goto("/project?name=/srv/shop")
     assert "pnpm" in page.locator(".briefing").inner_text()

@@ -102,6 +102,10 @@ def test_wins_spend_and_holdouts_are_shown(page, accessible, register):
     page.get_by_role("link", name="30 days").click()
     assert "status=wins&period=30d" in page.url
     assert page.locator("#spend b").all_inner_texts() == ["Price unknown", "$0.25"]
+    with register.commit() as db:
+        db.execute("DELETE FROM deliveries WHERE session_id = 's1'")
+    page.goto("/projects")
+    assert page.locator("#holdout b").all_inner_texts() == ["0 of 39", "25 of 40"]
 
 
 def test_it_would_be_told_until_hooks_are_installed_and_have_told(
