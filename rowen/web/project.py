@@ -82,7 +82,9 @@ def project_page(request: Request) -> Response:
         paging = _paging(request, counts[status])
         values = {
             "advised": projects.findings_by_id(db, told.lines),
-            "findings": projects.page_of_findings(db, scope, told.finding_ids, paging.skipped, PAGE_SIZE),
+            "findings": projects.page_of_findings(
+                db, scope, told.finding_ids, paging.skipped, PAGE_SIZE
+            ),
             "figures": projects.load_figures(db, scope),
             "spend": load_spend(db, scope.since),
             "holdout": _holdout(register, db, name),

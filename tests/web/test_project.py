@@ -120,7 +120,9 @@ def test_it_would_be_told_until_hooks_are_installed_and_have_told(
     assert briefing("/srv/shop")
     assert heading(client) == "would be"
 
-    assert rowen("init", "--yes", "--no-mcp", "--settings", folder / ".claude/settings.json")[0] == 0
+    assert (
+        rowen("init", "--yes", "--no-mcp", "--settings", folder / ".claude/settings.json")[0] == 0
+    )
     assert "have told no session here yet" in client.get(address).text
     assert briefing(folder, "another")
     assert (heading(client, address), heading(client)) == ("are", "would be")
@@ -142,7 +144,11 @@ def test_only_what_fits_the_budget_is_shown_and_long_lists_have_pages(client, re
     assert re.findall(r"\n- Advice of (\w+)", first) == ["f07", "f00"]
     assert (first.count("Would be told"), "25 of 26 tokens" in first) == (2, True)
     titles = [re.findall(r">Title of (\w+)<", text) for text in (first, last)]
-    assert (titles[0][:2], len(titles[0]), len({*titles[0], *titles[1]})) == (["f07", "f00"], 50, 60)
+    assert (titles[0][:2], len(titles[0]), len({*titles[0], *titles[1]})) == (
+        ["f07", "f00"],
+        50,
+        60,
+    )
 
 
 def test_figures_follow_the_filter_and_leave_out_what_was_dismissed(register):
