@@ -105,6 +105,6 @@ def _say_next_steps(kept: str | None, finding_id: str) -> None:
     say("\nTo explore this register:")
     if not kept:
         say("  rowen demo --keep rowen-demo")
-    for command in ("report", f"show {finding_id}", "debrief"):
+    for command in ("ui", "report", f"show {finding_id}", "debrief"):
         say(f"  rowen --home {shlex.quote(kept or 'rowen-demo')} {command}")
     say("To start on your own sessions:\n  rowen init")

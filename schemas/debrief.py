@@ -30,6 +30,15 @@ class Topic(Struct):
     offer: Offer | None = None
 
 
+class Sibling(Struct):
+    """Another finding of the same project."""
+
+    finding_id: str
+    title: str
+    how_to_apply: str
+    status: str
+
+
 class Correction(Struct):
     """A correction that waits for a second session."""
 

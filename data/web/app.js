@@ -39,6 +39,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (!useKeys.checked || isSending || event.key.length > 1) return;
+  if (event.key !== "?" && document.querySelector(":popover-open")) return;
   const key = prefix + event.key.toLowerCase();
   prefix = key === "g" ? "g " : "";
   const named = (name) => document.querySelector(`[data-key="${CSS.escape(name)}"]`);
@@ -47,6 +48,11 @@ document.addEventListener("keydown", (event) => {
   if (!target || (event.repeat && !target.matches("a"))) return;
   event.preventDefault();
   press(target);
+});
+
+document.addEventListener("pointerdown", (event) => {
+  const open = document.querySelector(".actions details.reveal[open]");
+  if (open && !open.contains(event.target)) open.open = false;
 });
 
 document.addEventListener("submit", (event) => {

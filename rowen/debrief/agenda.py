@@ -8,13 +8,12 @@ from rowen.findings.lifecycle import PERSON
 from rowen.findings.selection import precedence
 from rowen.guards.language import read_guards
 from rowen.recall.context import scenes_of
-from rowen.register.agenda import agenda_findings, latest_occurrences, waiting_corrections
+from rowen.register.agenda import agenda_findings, latest_occurrences, siblings, waiting_corrections
 from rowen.register.drafting import guards_on_offer
-from rowen.register.queries import list_findings
 from rowen.register.store import Connection
-from rowen.schemas.debrief import Agenda, Correction, Need, Offer, Part, Topic
+from rowen.schemas.debrief import Agenda, Correction, Need, Offer, Part, Sibling, Topic
 from rowen.schemas.findings import Candidate
-from rowen.schemas.views import AgendaFinding, FindingView, ListedFinding
+from rowen.schemas.views import AgendaFinding, FindingView
 from rowen.text.similarity import terms
 
 MAX_SUGGESTIONS = 8
@@ -86,14 +85,17 @@ def needing_a_decision(db: Connection) -> list[tuple[Need, AgendaFinding]]:
     return list(first.values())
 
 
-def merge_targets(db: Connection, finding: FindingView) -> list[ListedFinding]:
-    """The project's other findings, those with most words in common first."""
+def merge_targets(db: Connection, finding: FindingView, with_ended: bool = False) -> list[Sibling]:
+    """The project's other findings, those with most words in common first.
 
-    def words(one: FindingView) -> set[str]:
+    `with_ended` adds the closed and the misfiled.
+    """
+
+    def words(one: FindingView | Sibling) -> set[str]:
         return set(terms(f"{one.title} {one.how_to_apply}"))
 
     own = words(finding)
-    others = (one for one in list_findings(db, None, finding.project) if one.id != finding.id)
+    others = (one for one in siblings(db, finding) if with_ended or one.status in ("open", "win"))
     return sorted(others, key=lambda one: -len(words(one) & own))
 
 

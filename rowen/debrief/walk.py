@@ -193,11 +193,11 @@ class Debrief:
 
     def merge(self, finding: AgendaFinding) -> bool:
         with self.register.read() as db:
-            others = merge_targets(db, finding)
+            others = merge_targets(db, finding, with_ended=True)
         if not others:
             raise RowenError("This project has no other finding to merge it into.")
         for one in others[:MAX_MERGE_TARGETS]:
-            self.person.show(one_line(f"{one.id}  {one.title} ({one.status})"))
+            self.person.show(one_line(f"{one.finding_id}  {one.title} ({one.status})"))
         if not (start := self.person.write("Merge into (the start of an id; none to go back)")):
             return False
         decisions.merge(self.register, [finding.id], start)

@@ -6,8 +6,9 @@ from rowen.register.candidates import load_candidates
 from rowen.register.effects import is_anyone_told
 from rowen.register.rows import grouped, records
 from rowen.register.store import Connection
+from rowen.schemas.debrief import Sibling
 from rowen.schemas.findings import Candidate
-from rowen.schemas.views import AgendaFinding, Occurrence
+from rowen.schemas.views import AgendaFinding, FindingView, Occurrence
 
 FINDINGS = """
     SELECT f.*, s.rank, s.reason AS selection_reason, s.suggestion_rank, s.conflict,
@@ -57,6 +58,15 @@ def latest_occurrences(
 ) -> dict[str, list[Occurrence]]:
     """By finding: the last occurrence in each of its latest sessions."""
     return grouped(db, Occurrence, LATEST_OCCURRENCES, [json.dumps(finding_ids), sessions])
+
+
+def siblings(db: Connection, finding: FindingView) -> list[Sibling]:
+    """Those that are told first, then those that are suggested."""
+    query = """SELECT id AS finding_id, title, how_to_apply, status
+               FROM stored_findings LEFT JOIN selection s ON s.finding_id = id
+               WHERE project = ? AND id != ? AND merged_into IS NULL
+               ORDER BY s.rank, s.suggestion_rank, id"""
+    return records(db, Sibling, query, [finding.project, finding.id])
 
 
 def waiting_corrections(db: Connection, project: str | None) -> list[tuple[str, Candidate]]:

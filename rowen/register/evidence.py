@@ -38,17 +38,6 @@ def load_evidence(db: Connection, finding_id: str, has_told: bool) -> list[Evide
     )
 
 
-def merge_choices(db: Connection, project: str, but: str) -> list[Mention]:
-    """A project's other findings that are open or wins."""
-    return records(
-        db,
-        Mention,
-        f"""SELECT id AS finding_id, title FROM stored_findings
-            WHERE project = {literal(project)} AND id != {literal(but)} AND merged_into IS NULL
-              AND status IN ('open', 'win') ORDER BY title, id""",
-    )
-
-
 def is_suggested_everywhere(db: Connection, finding_id: str) -> bool:
     query = f"FROM selection WHERE finding_id = {literal(finding_id)} AND everywhere_rank > 0"
     return bool(column(db, query))

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from rowen.debrief.agenda import merge_targets
 from rowen.errors import RowenError
 from rowen.findings.backtest import backtest
 from rowen.guards.language import Guard, read_guards
@@ -19,11 +20,9 @@ from rowen.register.effects import load_effect
 from rowen.register.guards import load_guards
 from rowen.register.queries import full_id, history_by_finding, known_projects, list_findings
 from rowen.register.store import Connection
-from rowen.schemas.evidence import Mention
 from rowen.schemas.findings import EVERYWHERE, LESSON_CLASSES
 from rowen.schemas.guards import Backtest, StoredGuard
-from rowen.schemas.views import HistoryEntry, ListedFinding
-from rowen.text.similarity import overlap
+from rowen.schemas.views import HistoryEntry
 from rowen.web.paging import whole_number
 from rowen.web.rendering import Notice, redirect, register_of, render
 
@@ -85,7 +84,7 @@ def show_finding(request: Request) -> Response:
             is_suggested_everywhere=stored.is_suggested_everywhere(db, finding_id),
             max_changes=MAX_CHANGES,
             sentence=_sentence,
-            merge_choices=_merge_choices(db, finding),
+            merge_choices=merge_targets(db, finding)[:MAX_MERGE_CHOICES],
             history=[*map(_in_plain_words, history_by_finding(db, finding_id)[finding_id][::-1])],
         )
 
@@ -104,12 +103,6 @@ def _tested(db: Connection, guard: StoredGuard, asked_for: str | None) -> ShownG
         return ShownGuard(guard, rule, None)
     [result] = backtest(db, guard.project, [rule], {guard.id: guard.finding_id})
     return ShownGuard(guard, rule, result)
-
-
-def _merge_choices(db: Connection, finding: ListedFinding) -> list[Mention]:
-    """The most alike first."""
-    others = stored.merge_choices(db, finding.project, finding.id)
-    return sorted(others, key=lambda one: -overlap(one.title, finding.title))[:MAX_MERGE_CHOICES]
 
 
 def _other_projects(db: Connection) -> list[str]:

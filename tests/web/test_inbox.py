@@ -222,3 +222,14 @@ def test_each_empty_inbox_says_what_to_do(client, register):
     quiet = client.get("/inbox").text
     assert all(said in quiet for said in ("Nothing needs you", "would be told", "rowen init"))
     assert "No project has that name" in client.get("/inbox?project=shoop").text
+
+
+def test_a_rule_that_is_told_in_vain_waits_until_it_is_kept(page, demo, register):
+    def ignored():
+        with register.read() as db:
+            return [one.id for need, one in needing_a_decision(db) if need == "ignored"]
+
+    page.goto(f"/inbox?item={ignored()[0]}")
+    assert "sessions that were told" in page.locator(".detail").inner_text()
+    press(page, "a")
+    assert ignored() == []
