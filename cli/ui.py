@@ -45,9 +45,19 @@ def run_ui(arguments: Namespace) -> int:
         # A browser in the terminal returns only when it is closed.
         address = server.access.single_use_address()
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    threading.Thread(target=_prepare_for_decisions).start()
     try:
         server.run_until_idle()
     except KeyboardInterrupt:
         return 0
     print(f"Stopped after {arguments.idle:g} minutes without use.", file=sys.stderr)
     return 0
+
+
+def _prepare_for_decisions() -> None:
+    """While the person reads the first page. These take longer to load than a decision takes."""
+    from rowen.privacy.secrets import scanner
+    from rowen.schemas.contracts import contracts
+
+    contracts()
+    scanner()
