@@ -34,7 +34,7 @@ def show_inbox(request: Request) -> Response:
         left = [item for item in items if item not in outcomes]
         if asked in waiting and asked not in items:
             left.insert(0, asked)
-        values = {
+        values: dict[str, object] = {
             "project": project,
             "counts": Counter(finding.project for _, finding in everything),
             "queue": [waiting[item] for item in left],
