@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from rowen.errors import RowenError
-from rowen.findings.guards import add_guards, turn_off, turn_on
+from rowen.findings.guards import add_guards, switch_back
 from rowen.findings.undoing import undo
 from rowen.guards.language import read_guards
 from rowen.register.decisions import latest_number, list_decisions, load_decision
@@ -78,6 +78,6 @@ def _undo_guard_change(register: Register, before: StoredGuard, after: StoredGua
 
     checked = Deciding(register, check)
     if after:
-        (turn_on if before.enabled else turn_off)(checked, before.id, before.project)
+        switch_back(checked, before)
     else:
         add_guards(checked, before.project, read_guards(before.definition), before.finding_id)

@@ -1,4 +1,4 @@
-"""Adding guards, and turning them on and off. Only a person's command leads to `turn_on`."""
+"""Adding guards, and turning them on and off. Only a person's command turns one on."""
 
 from collections.abc import Sequence
 
@@ -96,10 +96,21 @@ def turn_on(register: Register, guard_id: str, project: str) -> StoredGuard:
 
 def turn_off(register: Register, guard_id: str, project: str) -> StoredGuard:
     with selecting(register) as db:
-        stored.switch_guard(db, guard_named(db, guard_id, project), None)
+        guard = guard_named(db, guard_id, project)
+        stored.switch_guard(db, guard, None)
+        stored.set_declined(db, guard, True)
         guard = guard_named(db, guard_id, project)
     export_active(register)
     return guard
+
+
+def switch_back(register: Register, before: StoredGuard) -> None:
+    """Undo `turn_on` or `turn_off`. A guard that was on counts from the same moment as it did."""
+    with selecting(register) as db:
+        stored.switch_guard(db, before, before.turned_on_at)
+        if before.turned_on_at:
+            stored.set_declined(db, before, False)
+    export_active(register)
 
 
 def remove_guard(register: Register, guard_id: str, project: str) -> StoredGuard:

@@ -45,10 +45,12 @@ def load_subjects(db: Connection) -> list[Subject]:
 
 
 def guards_on_offer(db: Connection) -> list[StoredGuard]:
-    """Each finding's newest guard, if that is off and could be turned on."""
-    query = """FROM guards WHERE finding_id IS NOT NULL
+    """Each finding's newest guard, if that is off, could be turned on, and was not turned off."""
+    query = """FROM guards JOIN (SELECT id, project, is_declined FROM stored_guards)
+                   USING (id, project)
+               WHERE finding_id IS NOT NULL
                QUALIFY row_number() OVER (PARTITION BY finding_id ORDER BY added_at DESC, id) = 1
-                   AND NOT enabled AND suspended_because IS NULL"""
+                   AND NOT enabled AND suspended_because IS NULL AND is_declined IS NOT true"""
     return records(db, StoredGuard, query)
 
 

@@ -44,7 +44,7 @@ def save_guard(db: Connection, guard: StoredGuard, now: datetime) -> None:
     """Add a guard, or replace its project's guard of that id."""
     delete_guard(db, guard)
     db.execute(
-        "INSERT INTO stored_guards VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO stored_guards VALUES (?, ?, ?, ?, ?, ?, ?, ?, false)",
         [
             *(guard.id, guard.project, guard.finding_id, guard.definition),
             *(guard.moment, guard.say, now, guard.turned_on_at),
@@ -60,6 +60,13 @@ def switch_guard(db: Connection, guard: StoredGuard, turned_on_at: datetime | No
     db.execute(
         "UPDATE stored_guards SET turned_on_at = ? WHERE id = ? AND project = ?",
         [turned_on_at, guard.id, guard.project],
+    )
+
+
+def set_declined(db: Connection, guard: StoredGuard, is_declined: bool) -> None:
+    db.execute(
+        "UPDATE stored_guards SET is_declined = ? WHERE id = ? AND project = ?",
+        [is_declined, guard.id, guard.project],
     )
 
 
