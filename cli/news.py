@@ -83,8 +83,8 @@ def next_step(home: Home, is_set_up: bool) -> str:
     if not is_set_up:
         return "Next: run `rowen init`. Until it installs the hook, no agent is told anything."
     if any(count_waiting(home).values()):
-        return "Next: run `rowen debrief` to review what waits, best first and one key each."
-    return "Next: work as usual. In a project, `rowen active` shows what its agent is told."
+        return "Next: review what waits with `rowen ui`, or in the terminal with `rowen debrief`."
+    return "Next: work as usual. `rowen ui`, or `rowen active` in a project, shows what is told."
 
 
 def has_hook(home: Home) -> bool:
