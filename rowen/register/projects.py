@@ -66,9 +66,13 @@ def is_known(db: Connection, project: str) -> bool:
     return project == EVERYWHERE or bool(db.execute(query).fetchall())
 
 
-def project_places(db: Connection, project: str) -> list[tuple[str, str]]:
-    """The directories that its sessions ran in, each with its identity, the latest first."""
-    query = f"""SELECT directory, identity FROM sessions WHERE project = {literal(project)}
+def project_places(db: Connection, project: str | None) -> list[tuple[str, str]]:
+    """The directories that its sessions ran in, each with its identity, the latest first.
+
+    With no project, those of all sessions.
+    """
+    condition = "true" if project is None else f"project = {literal(project)}"
+    query = f"""SELECT directory, identity FROM sessions WHERE {condition}
                 GROUP BY ALL ORDER BY max(ended_at) DESC"""
     return db.execute(query).fetchall()
 

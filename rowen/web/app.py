@@ -3,6 +3,7 @@
 import socket
 import time
 from http import HTTPStatus
+from json import JSONDecodeError
 
 import uvicorn
 from starlette.applications import Starlette
@@ -19,10 +20,11 @@ from rowen.home import Home
 from rowen.register.store import Register
 from rowen.web import actions, finding, harvest, inbox, project, search, session
 from rowen.web.access import LOOPBACK, Access
-from rowen.web.rendering import FOLDER, render
+from rowen.web.rendering import FOLDER, register_of, render
 from rowen.web.sitting import Sitting
 
 SCREENS = (inbox, project, finding, session, search, harvest, actions)
+EXPLAINED = (HTTPException, RowenError, OSError, JSONDecodeError)
 
 
 def create_app(home: Home, access: Access) -> Starlette:
@@ -30,7 +32,7 @@ def create_app(home: Home, access: Access) -> Starlette:
     app = Starlette(
         routes=[*routes, Mount("/static", StaticFiles(directory=str(FOLDER)))],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=access.check)],
-        exception_handlers=dict.fromkeys((HTTPException, RowenError, OSError), _error_page),
+        exception_handlers=dict.fromkeys(EXPLAINED, _error_page),
     )
     open_home(app, home)
     return app
@@ -43,6 +45,12 @@ def open_home(app: Starlette, home: Home) -> None:
 def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, why = HTTPStatus(error.status_code), error.detail
+    elif isinstance(error, JSONDecodeError):
+        status = HTTPStatus.CONFLICT
+        why = (
+            f"A file that the hooks read, in {register_of(request).home.path}, is damaged "
+            f"({error}). Your next decision writes those files anew."
+        )
     else:
         is_usage = isinstance(error, UsageError)
         status, why = HTTPStatus.BAD_REQUEST if is_usage else HTTPStatus.CONFLICT, str(error)

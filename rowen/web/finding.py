@@ -14,6 +14,7 @@ from rowen.debrief.agenda import merge_targets
 from rowen.errors import RowenError
 from rowen.findings.backtest import backtest
 from rowen.guards.language import Guard, read_guards
+from rowen.home.settings import read_config
 from rowen.recall.context import scenes_of
 from rowen.register import evidence as stored
 from rowen.register.effects import load_effect
@@ -25,6 +26,7 @@ from rowen.schemas.guards import Backtest, StoredGuard
 from rowen.schemas.views import HistoryEntry
 from rowen.web.paging import whole_number
 from rowen.web.rendering import Notice, redirect, register_of, render
+from rowen.web.telling import telling
 
 PAGE_QUOTES = 10
 MAX_MERGE_CHOICES, MAX_CHANGES = 100, 30
@@ -49,7 +51,9 @@ class ShownGuard(NamedTuple):
 
 def show_finding(request: Request) -> Response:
     named, asked = request.path_params["id"], request.query_params
-    with register_of(request).read() as db:
+    register = register_of(request)
+    home = register.home
+    with register.read() as db:
         try:
             finding_id = full_id(db, named)
         except RowenError as error:
@@ -59,6 +63,7 @@ def show_finding(request: Request) -> Response:
         [finding] = list_findings(db, None, None, finding_id)
         effect = load_effect(db, finding_id) if stored.may_have_been_told(db, finding_id) else None
         first_told = effect.first_told if effect else None
+        is_told = bool(first_told) and telling(home, db, read_config(home), finding.project).is_on
         evidence = stored.load_evidence(db, finding_id, bool(first_told))
         broken = [one for one in evidence if one.was_told]
         only_broken = asked.get("show") == "broken"
@@ -73,6 +78,7 @@ def show_finding(request: Request) -> Response:
             is_lesson=finding.class_ in LESSON_CLASSES,
             effect=effect,
             first_told=first_told,
+            is_told=is_told,
             broken=broken,
             only_broken=only_broken,
             quotes=list(zip(shown, scenes_of(db, shown), strict=True)),
@@ -114,7 +120,9 @@ def _sentence(reason: str) -> str:
     reason = reason.replace("promoted by a person", "you accepted it").replace(
         "promoted", "accepted"
     )
-    return f"{reason[:1].upper() if reason.split()[0].isalpha() else reason[:1]}{reason[1:]}."
+    return (
+        f"{reason[:1].upper() if reason.partition(' ')[0].isalpha() else reason[:1]}{reason[1:]}."
+    )
 
 
 def _in_plain_words(entry: HistoryEntry) -> HistoryEntry:

@@ -14,6 +14,7 @@ from rowen.register.reports import load_spend
 from rowen.register.selection import count_waiting
 from rowen.web.harvester import Job
 from rowen.web.rendering import Form, Notice, form_route, redirect, register_of, render
+from rowen.web.sitting import sitting_of
 
 STEPS = {
     "Reading": "Reading transcripts",
@@ -21,14 +22,12 @@ STEPS = {
     "Extracting": "Preparing text for the model",
 }
 STALE_PRICE = "That price is out of date, so nothing was spent. Ask for the price again."
-# The latest job of each home's folder.
-JOBS: dict[str, Job] = {}
 STARTING = threading.Lock()
 
 
 def harvest_page(request: Request) -> Response:
     register = register_of(request)
-    home, job = register.home, _job(register.home)
+    home, job = register.home, sitting_of(request).job
     is_running = bool(job and job.is_running())
     with register.read() as db:
         spend, waiting = load_spend(db), sum(count_waiting(db).values())
@@ -48,7 +47,7 @@ def harvest_page(request: Request) -> Response:
 
 def progress(request: Request) -> Response:
     """The part of the page that its script asks for again and again."""
-    job = _job(register_of(request).home)
+    job = sitting_of(request).job
     if not (job and job.is_running()):
         return Response(status_code=204)
     return render(request, "harvest-progress.html.jinja", job=job, steps=STEPS)
@@ -58,7 +57,7 @@ def start(request: Request, form: Form) -> Response:
     """`priced` names the dry run whose price was agreed to. Without it, no model is called."""
     home, folder = register_of(request).home, form.get("folder", "").strip().strip("\"'")
     with STARTING:
-        latest, models = _job(home), _models(home)
+        latest, models = sitting_of(request).job, _models(home)
         if latest and latest.is_running():
             return _refuse(request, "A harvest is running already.")
         if "\0" in folder:
@@ -70,18 +69,14 @@ def start(request: Request, form: Form) -> Response:
             job = Job(home, latest.folder, models, is_pricing=False)
         else:
             return _refuse(request, STALE_PRICE)
-        JOBS[str(home.path)] = job
+        sitting_of(request).job = job
     return redirect(request, "/harvest")
 
 
 def stop(request: Request, form: Form) -> Response:
-    if job := _job(register_of(request).home):
+    if job := sitting_of(request).job:
         job.stop()
     return redirect(request, "/harvest")
-
-
-def _job(home: Home) -> Job | None:
-    return JOBS.get(str(home.path))
 
 
 def _models(home: Home) -> Models | None:

@@ -6,7 +6,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from rowen.agents.installed import agents_with_hooks
 from rowen.debrief.agenda import add_offers, add_scenes, merge_targets, needing_a_decision
 from rowen.feed.text import MAX_LINE_CHARACTERS
 from rowen.register.agenda import latest_occurrences
@@ -14,6 +13,7 @@ from rowen.register.queries import known_projects
 from rowen.schemas.debrief import Topic
 from rowen.web.rendering import Form, form_route, redirect, register_of, render, url
 from rowen.web.sitting import sitting_of
+from rowen.web.telling import has_hooks
 
 MAX_MERGE_TARGETS = 30
 MAX_QUOTES = 4
@@ -43,8 +43,7 @@ def show_inbox(request: Request) -> Response:
             "undo": sitting.latest_in_inbox(),
         }
         if not left:
-            has_hooks = any(register.home.hooks_ran.glob("*")) or bool(agents_with_hooks())
-            values |= {"has_hooks": has_hooks, "known": known_projects(db)}
+            values |= {"has_hooks": has_hooks(register.home, db), "known": known_projects(db)}
             return render(request, "inbox_end.html.jinja", 200, **values)
         at = left.index(asked) if asked in left else 0
         need, finding = waiting[left[at]]

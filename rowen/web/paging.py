@@ -13,3 +13,9 @@ def whole_number(request: Request, name: str, default: int = 0) -> int:
     if not text.isdecimal() or len(text) > MAX_DIGITS:
         raise UsageError(f"`{name}` in the address must be a number of up to {MAX_DIGITS} digits.")
     return int(text)
+
+
+def page_start(request: Request, total: int, size: int) -> int:
+    """An `offset` past the end gives the last page, since a decision can shorten the list."""
+    offset = whole_number(request, "offset")
+    return offset if offset < total else max(total - 1, 0) // size * size

@@ -1,11 +1,9 @@
 """The list of projects, and a project: what its agents are told, and what was found in it."""
 
-import math
 from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 from http import HTTPStatus
-from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -21,24 +19,12 @@ from rowen.register.reports import load_spend
 from rowen.register.store import Connection, Register
 from rowen.schemas.findings import EVERYWHERE
 from rowen.schemas.views import Comparison
+from rowen.web.paging import page_start
 from rowen.web.rendering import register_of, render, short_name
 from rowen.web.telling import briefing_lines, hooks_of_agents, telling
 
 PERIODS = {"7d": "7 days", "30d": "30 days", "90d": "90 days", "all": "All time"}
 PAGE_SIZE = 50
-
-
-class Paging(NamedTuple):
-    number: int
-    total: int
-
-    @property
-    def skipped(self) -> int:
-        return (self.number - 1) * PAGE_SIZE
-
-    @property
-    def last(self) -> int:
-        return min(self.number * PAGE_SIZE, self.total)
 
 
 def project_list(request: Request) -> Response:
@@ -52,13 +38,14 @@ def project_list(request: Request) -> Response:
     listed = [one for one in known if one.sessions or not since]
     if order == "name":
         listed.sort(key=lambda one: (short_name(one.project).casefold(), one.project))
-    paging = _paging(request, len(listed))
+    offset = page_start(request, len(listed), PAGE_SIZE)
     return render(
         request,
         "projects.html.jinja",
         has_projects=bool(known),
         listed=listed,
-        paging=paging,
+        offset=offset,
+        size=PAGE_SIZE,
         shared_rules=len(briefing_lines(home, EVERYWHERE, feed.tokens)),
         filters={"period": period, "sort": order},
         periods=PERIODS,
@@ -79,12 +66,10 @@ def project_page(request: Request) -> Response:
             raise HTTPException(HTTPStatus.NOT_FOUND, f"Rowen knows no project called “{name}”.")
         told = telling(register.home, db, settings, name)
         counts = projects.count_by_status(db, scope)
-        paging = _paging(request, counts[status])
+        offset = page_start(request, counts[status], PAGE_SIZE)
         values = {
             "advised": projects.findings_by_id(db, told.lines),
-            "findings": projects.page_of_findings(
-                db, scope, told.finding_ids, paging.skipped, PAGE_SIZE
-            ),
+            "findings": projects.page_of_findings(db, scope, told.finding_ids, offset, PAGE_SIZE),
             "figures": projects.load_figures(db, scope),
             "spend": load_spend(db, scope.since),
             "holdout": _holdout(register, db, name),
@@ -96,7 +81,8 @@ def project_page(request: Request) -> Response:
         name=name,
         told=told,
         counts=counts,
-        paging=paging,
+        offset=offset,
+        size=PAGE_SIZE,
         filters={"name": name, "status": status, "period": period},
         periods=PERIODS,
         holdout_share=settings.feed.holdout,
@@ -113,15 +99,6 @@ def _chosen(request: Request, name: str, choices: Collection[str], default: str)
 
 def _start_of(period: str) -> datetime | None:
     return None if period == "all" else clock.parse_moment(period)
-
-
-def _paging(request: Request, total: int) -> Paging:
-    """A page past the end is the last, since a decision can shorten the list."""
-    try:
-        number = int(request.query_params.get("page") or 1)
-    except ValueError:
-        raise UsageError("The page in the address must be a number.") from None
-    return Paging(max(1, min(number, math.ceil(total / PAGE_SIZE))), total)
 
 
 def _holdout(register: Register, db: Connection, project: str) -> Comparison | None:

@@ -1,4 +1,4 @@
-"""What the app remembers until it exits: the steps to undo, and how far the Inbox has got."""
+"""What the app remembers until it exits: the steps to undo, the Inbox's round, the harvest."""
 
 import itertools
 import secrets
@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from rowen.debrief.steps import GuardChange
 from rowen.schemas.decisions import Decision
+from rowen.web.harvester import Job
 
 # About two minutes of reading.
 ROUND_SIZE = 12
@@ -30,6 +31,8 @@ class Sitting:
         self.steps: dict[int, Step] = {}
         self.outcomes: dict[str, str] = {}
         """By item of the current rounds."""
+        self.job: Job | None = None
+        """The latest that Harvest now started."""
         self._rounds: dict[str | None, list[str]] = {}
         self._seen_before: set[str] = set()
         # A page that an earlier run left open must not name one of this run's steps.

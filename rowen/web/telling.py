@@ -43,6 +43,11 @@ class Telling(NamedTuple):
     """Whether hooks are installed, and have told a session of this project."""
 
     @property
+    def is_on(self) -> bool:
+        """Whether a session that starts now is told anything."""
+        return self.is_installed and not self.is_excluded
+
+    @property
     def finding_ids(self) -> list[str]:
         """Of the briefing, and then of the hints."""
         return [*self.lines, *(finding_id for finding_id, _ in self.hints)]
@@ -87,6 +92,12 @@ def hooks_of_agents(home: Home, directories: Sequence[str] = ()) -> list[Hooks]:
         if is_installed or last_ran:
             hooks.append(Hooks(one.title, is_installed, last_ran))
     return hooks
+
+
+def has_hooks(home: Home, db: Connection) -> bool:
+    """Whether any are installed now, for the user or in a directory of the latest sessions."""
+    latest = [directory for directory, _ in projects.project_places(db, None)[:LATEST_DIRECTORIES]]
+    return any(one.is_installed for one in hooks_of_agents(home, latest))
 
 
 def _has_just_told(home: Home, project: str, lines: dict[str, str]) -> bool:

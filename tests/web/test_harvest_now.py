@@ -28,9 +28,18 @@ def test_the_price_comes_first_and_then_the_harvest(
     configure(f"[models]\nfast = '{model.spec}'\n{prices}")
 
     page.get_by_role("button", name="Harvest with the model").click()
+    page.get_by_role("progressbar").wait_for()
+    rules = []
+    while client.get("/harvest/progress").status_code == 200 and len(rules) < 4:
+        rules.append(f"Keep port {8000 + len(rules)} free.")
+        added = client.post("/rules", data={"project": f"/srv/{len(rules)}", "text": rules[-1]})
+        assert "Added: " in added.text
+        page.wait_for_timeout(2_000)
     result = page.locator("#result").inner_text(timeout=WAIT_MS)
     [(calls, cost)] = query("SELECT count(*), sum(cost_usd) FROM model_calls")
     assert calls == len(model.requests) > 0
+    decided = "SELECT how_to_apply FROM findings WHERE tier = 'human-reviewed' ORDER BY 1"
+    assert rules and [rule for (rule,) in query(decided)] == rules
     assert "Read 1 session" in result and f"${cost:.2f}" in result
     assert f"${cost:.2f}" in page.locator("#spend").inner_text()
     assert "out of date" in client.post("/harvest/start", data=agreed).text

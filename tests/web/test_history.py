@@ -230,3 +230,9 @@ def test_a_bad_address_says_what_is_wrong(client):
 def test_marks_that_overlap_repeat_no_text():
     parts = marked("abcdef", [(2, 5), (1, 3), (3, 4)])
     assert parts == [Part("a"), Part("bc", True), Part("de", True), Part("f")]
+
+
+def test_a_finding_is_told_only_while_hooks_are_installed(client, rowen, no_agents_on_path):
+    assert "Why it is told" not in client.get("/findings/push").text
+    assert rowen("init", "--yes", "--no-mcp", "--agent", "claude")[0] == 0
+    assert "Why it is told" in client.get("/findings/push").text

@@ -6,9 +6,10 @@ import json
 import pytest
 
 from rowen.debrief.agenda import load_agenda, needing_a_decision
+from rowen.debrief.steps import GuardChange, take_back
 from rowen.debrief.walk import Debrief
 from rowen.findings import decisions
-from rowen.findings.guards import add_guards
+from rowen.findings.guards import add_guards, turn_off, turn_on
 from rowen.findings.publishing import changing_findings
 from rowen.findings.undoing import undo
 from rowen.guards.language import Guard
@@ -138,6 +139,9 @@ def test_conflicts_returns_guards_and_shared_lessons(page, register, query, hook
     assert "deny" in hook("pre-tool", **push)
 
     press(page, "d")
+    with register.read() as db:
+        assert needing_a_decision(db) == []
+    assert "commit messages" in hook() and "commit messages" not in hook(cwd="/srv/new")
     press(page, "u")
     assert "commit messages" not in hook(cwd="/srv/new")
     press(page, "a")
@@ -224,6 +228,13 @@ def test_each_empty_inbox_says_what_to_do(client, register):
     assert "No project has that name" in client.get("/inbox?project=shoop").text
 
 
+def test_hooks_that_once_ran_do_not_count_as_installed(client, register, home):
+    decisions.add(register, SHOP, "Use pnpm.")
+    home.hooks_ran.mkdir(parents=True, exist_ok=True)
+    (home.hooks_ran / "claude").touch()
+    assert "rowen init" in client.get("/inbox").text
+
+
 def test_a_rule_that_is_told_in_vain_waits_until_it_is_kept(page, demo, register):
     def ignored():
         with register.read() as db:
@@ -233,3 +244,20 @@ def test_a_rule_that_is_told_in_vain_waits_until_it_is_kept(page, demo, register
     assert "sessions that were told" in page.locator(".detail").inner_text()
     press(page, "a")
     assert ignored() == []
+
+
+def test_a_guard_that_was_turned_off_is_not_offered_again_unless_that_is_undone(register, query):
+    def needs():
+        with register.read() as db:
+            return [need for need, _ in needing_a_decision(db)]
+
+    with publishing(register) as db:
+        add_finding(db, "push", how_to_apply="Do not push.")
+    [added] = add_guards(register, SHOP, [Guard("push", "Do not push.", ("run ^git push",))])
+    on = turn_on(register, "push", SHOP)
+    off = turn_off(register, "push", SHOP)
+    assert needs() == []
+    take_back(register, GuardChange(on, off))
+    assert query("SELECT turned_on_at FROM guards") == [(on.turned_on_at,)]
+    take_back(register, GuardChange(added.guard, on))
+    assert needs() == ["guard"]

@@ -140,7 +140,7 @@ def test_only_what_fits_the_budget_is_shown_and_long_lists_have_pages(client, re
             add_finding(db, f"f{number:02}", sessions=2 + (number == 7))
     refresh_active(register)
     configure("[feed]\ntokens = 26")
-    first, last = client.get(SHOP).text, client.get(f"{SHOP}&page=9").text
+    first, last = client.get(SHOP).text, client.get(f"{SHOP}&offset=900").text
     assert re.findall(r"\n- Advice of (\w+)", first) == ["f07", "f00"]
     assert (first.count("Would be told"), "25 of 26 tokens" in first) == (2, True)
     titles = [re.findall(r">Title of (\w+)<", text) for text in (first, last)]
@@ -198,7 +198,15 @@ def test_an_empty_home_and_a_bad_address_say_what_to_do(client):
         ("/project?name=it's", 404, "knows no project"),
         ("/project?name=*&status=odd", 400, "one of all, open, suggested"),
         ("/projects?period=soon", 400, "one of 7d"),
-        ("/projects?page=two", 400, "must be a number"),
+        ("/projects?offset=two", 400, "must be a number"),
     ]:
         answer = client.get(address)
         assert (answer.status_code, words in answer.text) == (code, True)
+
+
+def test_a_damaged_export_is_explained_and_a_decision_mends_it(client, register, home):
+    decisions.add(register, "/srv/shop", "Use uv.")
+    home.advice.write_text("{oops")
+    assert "is damaged" in client.get(SHOP).text
+    added = client.post("/rules", data={"project": "/srv/shop", "text": "Be brief.", "next": SHOP})
+    assert (added.status_code, "Use uv." in added.text) == (200, True)
