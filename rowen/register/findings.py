@@ -152,6 +152,10 @@ def reasons_given_by(db: Connection, actor: str) -> set[tuple[str, str]]:
     return set(db.execute(query).fetchall())
 
 
+def ids_changed_because(db: Connection, reason: str) -> set[str]:
+    return set(column(db, f"SELECT finding_id FROM history WHERE reason = {literal(reason)}"))
+
+
 def read_baseline(db: Connection, source: str) -> str | None:
     stored = column(db, f"SELECT digests FROM baselines WHERE source = {literal(source)}")
     return stored[0] if stored else None
