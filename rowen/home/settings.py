@@ -61,12 +61,17 @@ class Lessons(Section):
     keywords: list[str] | None = None
 
 
+class Skills(Section):
+    folders: list[str] = []
+
+
 class Settings(Section):
     models: Models = field(default_factory=Models)
     projects: Projects = field(default_factory=Projects)
     privacy: Privacy = field(default_factory=Privacy)
     feed: Feed = field(default_factory=Feed)
     lessons: Lessons = field(default_factory=Lessons)
+    skills: Skills = field(default_factory=Skills)
 
 
 def load_settings(
