@@ -10,7 +10,7 @@ from rowen.register.guards import load_guards
 from rowen.register.queries import list_findings
 from rowen.register.store import Register
 
-GUARD = '[[guard]]\nid = "no-npm"\ncall = "shell(npm *)"\nsay = "Use pnpm."\n'
+GUARD = '[[guard]]\nid = "no-npm"\ncall = "run ^npm"\nsay = "Use pnpm."\n'
 LEAKS = LeakCheck(["zanzibar"])
 
 
