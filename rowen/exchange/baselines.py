@@ -18,6 +18,8 @@ from rowen.register.store import Connection
 from rowen.schemas.exchange import Json, Record
 
 DIGEST_CHARACTERS = 16
+READER_VERSION = 2
+"""Raise it to have a managed harvest import an unchanged file again."""
 WORDING_FIELDS = ("title", "why", "how_to_apply")
 TRACKED_FIELDS = ("class_", "status", *WORDING_FIELDS)
 
@@ -64,7 +66,7 @@ def make_baseline(texts: dict[Path, str], records: Iterable[Record], leaks: Leak
 
 def files_digest(texts: dict[Path, str], leaks: LeakCheck) -> str:
     """Covers the private tokens too, since they decide which blocks are imported."""
-    return digest([list(texts.values()), sorted(leaks.tokens)])
+    return digest([READER_VERSION, list(texts.values()), sorted(leaks.tokens)])
 
 
 def digest_record(record: Record) -> RecordDigests:

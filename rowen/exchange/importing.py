@@ -8,7 +8,7 @@ from rowen.errors import RowenError, UsageError
 from rowen.exchange.baselines import Baseline, make_baseline, save_baseline
 from rowen.exchange.merging import ProjectMerge
 from rowen.exchange.records import as_record, names_private_token, without_secrets
-from rowen.exchange.source import HARNESS_REGISTER, Source, read_source
+from rowen.exchange.source import HARNESS_REGISTER, Entry, Source, read_source
 from rowen.findings.lifecycle import Findings
 from rowen.findings.publishing import changing_findings
 from rowen.home import Home
@@ -109,6 +109,7 @@ class Import:
             projects=sorted(projects),
             leak_drops=len(source.entries) - len(self.records),
             unreadable=list(map(str, source.unreadable)),
+            warnings=[warning for entry in source.entries for warning in self.doubts(entry)],
         )
         baselines = {}
         added: list[StoredOccurrence] = []
@@ -128,6 +129,9 @@ class Import:
 
             check_import(source.path, list(findings.touched.values()), added)
         return summary, baselines
+
+    def doubts(self, entry: Entry) -> list[str]:
+        return [] if names_private_token(entry.payload, self.leaks) else entry.doubts()
 
     def missing(self, merge: ProjectMerge) -> list[str]:
         """The findings that have left the file. One named in a broken block has not."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rowen.schemas.exchange import Json
 from rowen.schemas.findings import Status
@@ -18,8 +19,18 @@ SECTIONS: dict[Status, str] = {
 INTRODUCTION = "Each fenced block is a finding. Edit the blocks: the rest is written from them."
 INDEX_TITLE_CHARACTERS = 100
 
-FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\s*(\w*)\s*")
+UNREADABLE = "Unreadable"
+STATUS_OF_SECTION = {
+    name: status
+    for status, title in SECTIONS.items()
+    for name in (title.lower(), status, f"{status}s")
+}
+SECTION_TITLES = {title.lower() for title in SECTIONS.values()}
+
+FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\s{.]*+(\w*+)[^`]*")
+LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+\w")
 HEADING = re.compile(r"#{1,6}\s+(.*)")
+ENTRY_OR_SECTION = re.compile(r"(#{1,3})\s+(.*)")
 SECTION = re.compile(rf"^#+\s+(?:Index|{'|'.join(SECTIONS.values())})\s*$", re.I | re.M)
 INDEX = re.compile(r"^##\s+Index\s*$", re.I | re.M)
 MARKUP = re.compile(r"[\\`*<>\[\]|]")
@@ -32,25 +43,54 @@ class Block:
     line: int
     heading: str
     text: str
+    status: Status | None = None
+    """That of the section which it stands in."""
+    is_fenced: bool = True
+    """False for an entry that was typed without a JSON block."""
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
-    """The JSON blocks. One whose closing fence is missing ends at the next heading or block."""
+    """The JSON blocks, and the entries that lack one.
+
+    A block whose closing fence is missing ends at the next heading or block.
+    """
     lines = markdown.split("\n")
-    heading, at = "", 0
-    while at < len(lines):
+    starts = [at for at, line in enumerate(lines) if ENTRY_OR_SECTION.match(line)]
+    section = ""
+    for start, end in pairwise(sorted({0, *starts, len(lines)})):
+        titled = ENTRY_OR_SECTION.match(lines[start])
+        title = titled[2].strip() if titled else ""
+        name = re.sub(r"\(.*|[^a-z ]", "", title.lower()).strip()
+        is_entry = bool(titled and titled[1] == "###" and title.lower() not in SECTION_TITLES)
+        if titled and not is_entry:
+            section = name
+        status = STATUS_OF_SECTION.get(section)
+        blocks = list(_fenced_blocks(lines, start, end, status))
+        yield from blocks
+        body = lines[start + 1 : end]
+        holds_findings = status or section == UNREADABLE.lower()
+        if holds_findings and not blocks and (is_entry or any(map(LIST_ITEM.match, body))):
+            heading = title if is_entry else f"Listed under {title}"
+            yield Block(start + 1, heading, "\n".join(body).strip("\n"), status, is_fenced=False)
+
+
+def _fenced_blocks(lines: list[str], at: int, end: int, status: Status | None) -> Iterator[Block]:
+    heading = ""
+    while at < end:
         line, at = lines[at], at + 1
         if titled := HEADING.match(line):
             heading = titled[1].strip() if line.startswith("###") else ""
         elif fence := FENCE.fullmatch(line):
             start = at
-            while at < len(lines) and not (FENCE.fullmatch(lines[at]) or HEADING.match(lines[at])):
+            while at < end and not (FENCE.fullmatch(lines[at]) or HEADING.match(lines[at])):
                 at += 1
             text = "\n".join(lines[start:at]).strip("\n")
-            if at < len(lines) and (closing := FENCE.fullmatch(lines[at])) and not closing[1]:
+            if at < end and (closing := FENCE.fullmatch(lines[at])) and not closing[1]:
                 at += 1
-            if fence[1].lower() == "json" or (not fence[1] and text.lstrip().startswith("{")):
-                yield Block(start, heading, text)
+            language = fence[1].lower()
+            is_object = text.lstrip().startswith("{") and (not language or '"id"' in text)
+            if language.startswith("json") or is_object:
+                yield Block(start, heading, text, status)
                 heading = ""
 
 
@@ -72,7 +112,7 @@ def render(
     for name, own in sections.items():
         parts += [f"## {name}", *(map(entry, own) if own else ["_(none)_"])]
     if unreadable:
-        parts += ["## Unreadable", *map(render_unchanged, unreadable)]
+        parts += [f"## {UNREADABLE}", *map(render_unchanged, unreadable)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -99,7 +139,7 @@ def entry(payload: Json) -> str:
 
 def render_unchanged(block: Block) -> str:
     heading = f"### {block.heading}\n\n" if block.heading else ""
-    return f"{heading}```json\n{block.text}\n```"
+    return heading + (f"```json\n{block.text}\n```" if block.is_fenced else block.text)
 
 
 def _as_text(text: str) -> str:

@@ -5,44 +5,38 @@ changed wins. If both did, or there is no baseline, the file wins unless a perso
 A record from before a review or a decision, as a checkout of an older commit gives, never wins.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import count
 
 import msgspec
 
 from rowen import clock
 from rowen.exchange.baselines import (
     WORDING_FIELDS,
-    Baseline,
-    OccurrenceRef,
     RecordDigests,
     digest,
-    digest_record,
     load_baseline,
-    make_ref,
     public_digest,
 )
+from rowen.exchange.heirs import heir_by_evidence, named_heirs
+from rowen.exchange.occurrences import OccurrenceImport, occurrence_time
 from rowen.exchange.records import (
     IMPORTED_CAUSE,
     by_name,
     imported_part,
-    load_occurrences,
     parse_time,
-    text_field,
 )
 from rowen.exchange.source import Source
 from rowen.findings.lifecycle import PERSON, Findings
-from rowen.register.findings import reasons_given_by
+from rowen.register.findings import merge_reasons, reasons_given_by
 from rowen.register.queries import first_and_last_seen
-from rowen.schemas.exchange import Imported, ImportSummary, Json, Record, StoredOccurrence
+from rowen.schemas.exchange import Imported, ImportSummary, Record, StoredOccurrence
 from rowen.schemas.findings import TIERS, Finding, Wording
-from rowen.text.similarity import terms
 
 SUFFIX_CHARACTERS = 6
-MIN_SHARED_TERMS = 2
-COLUMNS = ("session_id", "compact_event_id", "goal_id", "goal_prompt")
+ABSORBED = "absorbed in "
+GUESSED = "grouped in "
+"""How earlier releases began the reason for a merge. They guessed the heir from shared words."""
 
 
 class ProjectMerge:
@@ -66,6 +60,7 @@ class ProjectMerge:
         self.occurrences = OccurrenceImport(findings, project, new_occurrences)
         self.decisions = reasons_given_by(findings.db, PERSON)
         self.decided = {finding_id for finding_id, _ in self.decisions}
+        self.merges = merge_reasons(findings.db, findings.actor)
         self.times = first_and_last_seen(findings.db)
 
     def find(self, record: Record) -> Finding | None:
@@ -79,15 +74,16 @@ class ProjectMerge:
         """`missing` have left the file. `keep_keys`: the records' events are this project's."""
         known = {record.id: found for record in records if (found := self.find(record))}
         added = {record.id: self.add(record) for record in records if record.id not in known}
+        back = self.restore_listed(records)
         for record in records:
             if record.id in known and not known[record.id].merged_into:
                 self.update(known[record.id], record)
-        for name in missing:
-            self.follow_grouping(name, records)
+        self.follow_groupings(missing, records)
         for record in records:
             finding = self.findings.get((known.get(record.id) or added[record.id]).id)
             if finding:
-                earlier = self.in_baseline(record.id) if record.id in known else None
+                is_followed = record.id in known and record.id not in back
+                earlier = self.in_baseline(record.id) if is_followed else None
                 may_reopen = record.id in known and record.status == "open"
                 self.summary.occurrences_added += self.occurrences.add(
                     finding, record, earlier, keep_keys, may_reopen, f"from {self.file_name}"
@@ -195,24 +191,72 @@ class ProjectMerge:
                 fields[name] = value
         _set_imported(finding, imported, record)
 
-    def follow_grouping(self, name: str, records: Sequence[Record]) -> None:
+    def restore_listed(self, records: Sequence[Record]) -> set[str]:
+        """What a file had absorbed stands alone once it is listed again, as when it recurs."""
+        by_id = {found.id: record for record in records if (found := self.find(record))}
+        back = set()
+        for finding_id, record in by_id.items():
+            heir = self.findings.get(finding_id)
+            if heir and self.merges.get(finding_id, "").startswith((ABSORBED, GUESSED)):
+                self.occurrences.take_back(heir, by_id.get(heir.id), record)
+                self.separate(self.findings.by_id[finding_id], f"{self.file_name} lists it again")
+                back.add(record.id)
+        return back
+
+    def separate(self, finding: Finding, reason: str) -> None:
+        change, finding.merged_into = f"separated from {finding.merged_into}", None
+        del self.merges[finding.id]
+        self.findings.changed(finding, change, reason)
+
+    def follow_groupings(self, missing: Sequence[str], records: Sequence[Record]) -> None:
         """The harness groups findings by deleting them and giving another their occurrences."""
-        finding, earlier = self.named[name], self.in_baseline(name)
-        if finding.merged_into or not earlier:
+        left = {name: self.named[name] for name in missing if not self.named[name].merged_into}
+        guessed = self.guessed_merges(records)
+        heirs = named_heirs(records, left | guessed)
+        for name, finding in guessed.items():
+            self.repair(name, finding, heirs.get(name))
+        for name, finding in left.items():
+            status = self.baseline.records[digest(name)].fields["status"]
+            may_merge = public_digest(finding.status) == status and finding.tier != "human-reviewed"
+            heir = heirs.get(name) or heir_by_evidence(records, name, self.baseline)
+            if not (may_merge and self.merge_into(finding, heir)):
+                self.summary.warnings.append(
+                    f"{name} is gone from {self.file_name}, but stays in Rowen. "
+                    "To be rid of it, merge, close or misfile it."
+                )
+
+    def guessed_merges(self, records: Sequence[Record]) -> dict[str, Finding]:
+        """Those that went to one of these records. Rowen's own findings went by their events."""
+        here = {found.id for found in map(self.find, records) if found}
+        return {
+            name: finding
+            for name, finding in self.named.items()
+            if self.merges.get(finding.id, "").startswith(GUESSED)
+            and finding.cause.startswith(IMPORTED_CAUSE)
+            and (heir := self.findings.get(finding.id))
+            and heir.id in here
+        }
+
+    def repair(self, name: str, finding: Finding, heir: Record | None) -> None:
+        wrong = finding.merged_into
+        if heir and self.find(heir) is self.findings.get(finding.id):
             return
-        has_same_status = public_digest(finding.status) == earlier.fields["status"]
-        may_merge = has_same_status and finding.tier != "human-reviewed"
-        record = _grouping_target(records, finding, earlier, self.baseline) if may_merge else None
-        target = record and self.find(record)
-        if target and not target.merged_into:
-            self.occurrences.move_to(finding, target)
-            self.findings.merge(finding, target, f"grouped in {self.file_name}")
-            self.summary.merged += 1
-        else:
-            self.summary.warnings.append(
-                f"{name} is gone from {self.file_name}, but stays in Rowen. "
-                "To be rid of it, close or misfile it."
-            )
+        self.separate(finding, f"{self.file_name} does not say that they are one")
+        now = "stands alone again"
+        if self.merge_into(finding, heir):
+            now = f"is now part of {finding.merged_into}"
+        self.summary.warnings.append(
+            f"{name} had been merged into {wrong}, which {self.file_name} does not say. It {now}."
+        )
+
+    def merge_into(self, finding: Finding, heir: Record | None) -> bool:
+        target = self.find(heir) if heir else None
+        if not target or target.merged_into or target is finding:
+            return False
+        self.occurrences.move_to(finding, target)
+        self.findings.merge(finding, target, ABSORBED + self.file_name)
+        self.summary.merged += 1
+        return True
 
     def merge_same_causes(self, added: list[Finding]) -> None:
         """Merge local findings into an imported, reviewed one of the same class and cause."""
@@ -224,30 +268,6 @@ class ProjectMerge:
                 self.summary.merged += self.findings.absorb(local, target, "one cause")
 
 
-def _grouping_target(
-    records: Sequence[Record], gone: Finding, was: RecordDigests, baseline: Baseline
-) -> Record | None:
-    """The new or changed record that has all the occurrences of a finding that left the file.
-
-    The goal harness does not record which it was. Many findings can come from one session, so
-    if the occurrences could as well be another finding's, the words must agree too.
-    """
-    places = {ref.place for ref in was.occurrences}
-    events = {ref.event for ref in was.occurrences if ref.event}
-    words = set(terms(f"{gone.wording.title} {gone.wording.why}"))
-    stayed = [baseline.records.get(digest(record.id)) for record in records]
-    unique_places = places - {ref.place for one in stayed if one for ref in one.occurrences}
-    ranked = []
-    for record, before in zip(records, stayed, strict=True):
-        now = digest_record(record)
-        if places and now != before and places <= {ref.place for ref in now.occurrences}:
-            has_its_event = any(ref.event in events for ref in now.occurrences)
-            shared_terms = len(words & set(terms(f"{record.title} {record.why}")))
-            if has_its_event or unique_places or shared_terms >= MIN_SHARED_TERMS:
-                ranked.append(((has_its_event, shared_terms), record))
-    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
-
-
 def _set_imported(finding: Finding, imported: Imported, record: Record) -> None:
     firsts = (imported.first_seen, _extra_time(record, "first_seen"))
     lasts = (imported.last_seen, _extra_time(record, "last_seen"))
@@ -256,98 +276,8 @@ def _set_imported(finding: Finding, imported: Imported, record: Record) -> None:
     finding.imported = None if imported == Imported() else msgspec.json.encode(imported).decode()
 
 
-class OccurrenceImport:
-    """Imports one project's occurrences, each only once."""
-
-    def __init__(self, findings: Findings, project: str, added: list[StoredOccurrence]) -> None:
-        """`added` gathers the new occurrences of all the file's projects, to keep keys unique."""
-        self.findings = findings
-        self.added = added
-        stored = load_occurrences(findings.db)
-        self.keys = {key for own in stored.values() for key in own} | {row.key for row in added}
-        self.refs = {
-            finding.id: {key: make_ref(one) for key, one in stored[finding.id].items()}
-            for finding in findings.by_id.values()
-            if finding.project == project
-        }
-        self.events = {ref.event for own in self.refs.values() for ref in own.values()}
-
-    def add(
-        self,
-        finding: Finding,
-        record: Record,
-        earlier: RecordDigests | None,
-        keep_keys: bool,
-        may_reopen: bool,
-        reason: str,
-    ) -> int:
-        """Add what neither the finding nor the baseline has; return how many that was."""
-        held = self.refs.setdefault(finding.id, {})
-        before = earlier.occurrences if earlier else []
-        refs = list(map(make_ref, record.occurrences))
-        named = {ref.event for ref in refs if ref.event}
-        places = _count_places(held.values(), named) | _count_places(before, named)
-        known_before = {ref.event for ref in before}
-        count_before = len(held)
-        for occurrence, ref in zip(record.occurrences, refs, strict=True):
-            if ref.event and (ref.event in self.events or ref.event in known_before):
-                continue
-            if not ref.event and places[ref.place] > 0:
-                places[ref.place] -= 1
-                continue
-            key = self.free_key(
-                finding, ref, text_field(occurrence, "event_key") if keep_keys else None
-            )
-            held[key] = ref
-            self.added.append(StoredOccurrence(finding.id, key))
-            self.events.add(ref.event)
-            occurred_at = _occurrence_time(occurrence, record)
-            row = {name: text_field(occurrence, name) for name in COLUMNS}
-            given = msgspec.json.encode(occurrence).decode()
-            self.findings.add_imported(
-                finding, {"key": key, "occurred_at": occurred_at, "imported": given, **row}, reason
-            )
-            if may_reopen and occurred_at:
-                self.findings.reopen_if_after_closing(finding, occurred_at, reason)
-        return len(held) - count_before
-
-    def free_key(self, finding: Finding, ref: OccurrenceRef, event_key: str | None) -> str:
-        """Prefers the event's own key, so that harvesting the event later adds nothing."""
-        key = event_key
-        numbers = count(len(self.keys))
-        while not key or key in self.keys:
-            key = f"imported:{digest([finding.id, ref, next(numbers)])}"
-        self.keys.add(key)
-        return key
-
-    def move_to(self, absorbed: Finding, target: Finding) -> None:
-        """Before a merge: as the goal harness does, keep one eventless occurrence per place."""
-        held = self.refs.setdefault(target.id, {})
-        places = {ref.place for ref in held.values()}
-        for key, ref in self.refs.pop(absorbed.id).items():
-            if ref.event or ref.place not in places:
-                held[key] = ref
-            else:
-                self.findings.drop_occurrence(key)
-
-
-def _count_places(refs: Iterable[OccurrenceRef], other_than: set[str]) -> Counter[str]:
-    return Counter(ref.place for ref in refs if ref.event not in other_than)
-
-
-def _occurrence_time(occurrence: Json, record: Record) -> datetime | None:
-    """The goal harness gives only the day, whose midnight may be before `first_seen`."""
-    if exact := parse_time(occurrence.get("occurred_at")):
-        return exact
-    day = parse_time(occurrence.get("date"))
-    first_seen = parse_time(record.other_fields.get("first_seen"))
-    return max(day, first_seen) if day and first_seen and day.date() == first_seen.date() else day
-
-
 def _extra_time(record: Record, name: str) -> datetime | None:
     """`first_seen` or `last_seen`, unless it only repeats an occurrence's time to the second."""
     moment = parse_time(record.other_fields.get(name))
-    times = filter(
-        None, (_occurrence_time(occurrence, record) for occurrence in record.occurrences)
-    )
+    times = filter(None, (occurrence_time(occurrence, record) for occurrence in record.occurrences))
     return None if moment in {time.replace(microsecond=0) for time in times} else moment

@@ -32,7 +32,7 @@ def as_record(payload: object) -> Record:
         raise ValueError(f"it is nested more than {MAX_NESTING} deep")
     known: Json = {"other_fields": {}}
     for key, value in payload.items():
-        name = key.strip().lower()
+        name = re.sub(r"[\s-]+", "_", key.strip().lower())
         if name not in KNOWN_KEYS:
             known["other_fields"][key] = value
         elif name in ("tier", "status") and isinstance(value, str) and value.strip():

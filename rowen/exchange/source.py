@@ -4,18 +4,21 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from rowen import clock
 from rowen.errors import RowenError
-from rowen.exchange.markdown import SECTION, Block, read_blocks
-from rowen.exchange.records import as_record
+from rowen.exchange.markdown import SECTION, SECTIONS, Block, read_blocks
+from rowen.exchange.records import as_record, parse_time, without
 from rowen.files import read_text
 from rowen.schemas.exchange import Json, Record
+from rowen.text import clip, one_line
 
 HARNESS_REGISTER = Path("docs", "dev-loops", "SYSTEM2_REGISTER.md")
 MAX_FILE_MB = 100
+SHOWN_CHARACTERS = 30
 # `export --format json` adds these for its readers; they follow from the rest.
 DERIVED_KEYS = ("project", "tally", "sessions")
 
@@ -28,6 +31,21 @@ class Entry:
     block: Block
     payload: Json
     record: Record
+
+    def doubts(self) -> list[str]:
+        """What was read, but perhaps not as it was meant."""
+        record, section, found = self.record, self.block.status, []
+        if section and section != record.status:
+            found.append(
+                f"it is under {SECTIONS[section]}, but its block's status is {record.status}, "
+                "and the block counts."
+            )
+        times = [one.get(key) for one in record.occurrences for key in ("date", "occurred_at")]
+        times += map(record.other_fields.get, ("first_seen", "last_seen"))
+        if unread := [time for time in times if time and not parse_time(time)]:
+            shown = clip(one_line(str(unread[0])), SHOWN_CHARACTERS)
+            found.append(f"the date {shown!r} is not used. Write it as YYYY-MM-DD.")
+        return [f"{self.path}:{self.block.line}: {doubt}" for doubt in found]
 
 
 @dataclass(frozen=True)
@@ -81,7 +99,7 @@ def read_source(path: Path) -> Source:
             _read_json_items(file, text) if file.suffix.lower() == ".json" else read_blocks(text)
         ):
             try:
-                payload = msgspec.json.decode(block.text)
+                payload = _payload_of(block)
                 entry = Entry(file, block, payload, as_record(payload))
             except (ValueError, RecursionError) as error:
                 source.unreadable.append(Unreadable(file, block, str(error)))
@@ -93,6 +111,18 @@ def read_source(path: Path) -> Source:
                 source.unreadable.append(Unreadable(file, block, reason))
     source.entries = list(firsts.values())
     return source
+
+
+def _payload_of(block: Block) -> Any:
+    """A block that gives no status has its section's."""
+    if not block.is_fenced:
+        raise ValueError("it has no fenced json block, and only that is read")
+    payload = msgspec.json.decode(block.text)
+    if isinstance(payload, dict) and block.status not in (None, "open"):
+        keys = [key for key in payload if key.strip().lower() == "status"]
+        if not any(str(payload[key] or "").strip() for key in keys):
+            return without(payload, *keys) | {"status": block.status}
+    return payload
 
 
 def _read_json_items(file: Path, text: str) -> list[Block]:

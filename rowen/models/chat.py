@@ -1,5 +1,6 @@
 """Chat completions, and noticing when a server has cut a prompt without saying so."""
 
+import re
 from typing import Any
 
 import openai
@@ -13,9 +14,16 @@ MIN_WINDOW_TOKENS = 512
 KEPT_TOKENS = 5
 # Prompts and transcripts take three to four bytes a token, so more suggests that some are gone.
 MAX_BYTES_PER_TOKEN = 4.5
+LEADING_THOUGHTS = re.compile(r"\A((?:\s*<(think(?:ing)?)>.*?</\2>)*)(.*)", re.DOTALL)
 
 
 class ChatModel(OpenAIChatModel):
+    def _process_response(self, response: ChatCompletion | str, **options: Any) -> ModelResponse:
+        for choice in getattr(response, "choices", None) or ():
+            if isinstance(text := getattr(getattr(choice, "message", None), "content", None), str):
+                choice.message.content = _with_tags_escaped(text)
+        return super()._process_response(response, **options)
+
     def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any]:
         details = super()._process_provider_details(response) or {}
         return {**details, "is_ollama": response.system_fingerprint == OLLAMA_FINGERPRINT}
@@ -40,6 +48,14 @@ class ChatModel(OpenAIChatModel):
         if window and usage.input_tokens + usage.output_tokens > window:
             return True
         return not usage.cache_read_tokens and _looks_cut(sent, usage.input_tokens, window)
+
+
+def _with_tags_escaped(reply: str) -> str:
+    """pydantic-ai cuts out `<think>` anywhere, though a model thinks only before it answers.
+
+    In the answer, which is JSON, a `<` can only be in a string, where its escape means the same.
+    """
+    return LEADING_THOUGHTS.sub(lambda parts: parts[1] + parts[3].replace("<", r"\u003c"), reply)
 
 
 def _looks_cut(sent: str, counted_tokens: int, window: int | None = None) -> bool:

@@ -152,6 +152,15 @@ def reasons_given_by(db: Connection, actor: str) -> set[tuple[str, str]]:
     return set(db.execute(query).fetchall())
 
 
+def merge_reasons(db: Connection, actor: str) -> dict[str, str]:
+    """For each merged finding whose latest merge was by `actor`, the reason."""
+    query = f"""SELECT finding_id, arg_max(reason, changed_at) FROM history
+                WHERE starts_with(change, 'merged into ')
+                  AND finding_id IN (SELECT id FROM stored_findings WHERE merged_into IS NOT NULL)
+                GROUP BY finding_id HAVING arg_max(actor, changed_at) = {literal(actor)}"""
+    return dict(db.execute(query).fetchall())
+
+
 def ids_changed_because(db: Connection, reason: str) -> set[str]:
     return set(column(db, f"SELECT finding_id FROM history WHERE reason = {literal(reason)}"))
 

@@ -28,6 +28,7 @@ DEFAULT_SETTINGS = {
     "metadata.cohort": "V3_MEM0_COHORT",
 }
 MANY_MEMORIES = 10
+LOCAL_USER = "local"
 
 
 class InvalidBatch(RowenError):
@@ -111,7 +112,9 @@ def _private_fields(payload: Payload, leaks: LeakCheck) -> Iterator[str]:
 def stamp(given: Payload, context: Context, config: Config) -> Payload:
     """A copy with the defaults, and without the keys that the schema lacks."""
     payload = dict(given)
-    fill(payload, user_id=config.user_id, agent_id=AGENT_ID)
+    # The Platform's memories may be shared, so there the owner must be named.
+    owner = config.user_id or (LOCAL_USER if config.store == "embedded" else None)
+    fill(payload, user_id=owner, agent_id=AGENT_ID)
     fill(payload, app_id=context.app_id, run_id=context.run_id)
     metadata: Payload = {}
     if isinstance(given.get("metadata"), dict):

@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -172,3 +173,11 @@ def test_a_low_count_alone_is_not_a_cut(model, usage):
 def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, address):
     monkeypatch.setenv("OLLAMA_HOST", host)
     assert ollama_address() == address
+
+
+@pytest.mark.parametrize("thoughts", ["", "<think>Is {it} so?</think>\n"])
+def test_a_replys_text_is_never_altered(model, thoughts):
+    word = "Strip `<think>` and \\</think>, <think>this</think> too. ```json\n{}\n``` <think>"
+    model.script = lambda asked: thoughts + json.dumps({"word": word})
+    _, reply = call_once(model.spec)
+    assert json.loads(reply) == {"word": word}

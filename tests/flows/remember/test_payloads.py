@@ -36,8 +36,12 @@ def test_one_bad_payload_stops_the_batch_and_every_error_is_named(rowen, platfor
     assert (result.code, platform.paths, ledger_lines(home)) == (1, [], [])
 
 
-def test_there_is_no_built_in_user(rowen, monkeypatch):
+def test_only_the_embedded_store_has_a_built_in_user(rowen, monkeypatch):
     monkeypatch.delenv("V3_MEM0_USER_ID")
+    monkeypatch.delenv("V3_MEM0_API_KEY", raising=False)
+    result = rowen("remember", "--dry-run", "--json", "--payload", json.dumps(payload()))
+    assert [one["user_id"] for one in json.loads(result.out)] == ["local"]
+    monkeypatch.setenv("V3_MEM0_API_KEY", "unused")
     result = rowen("remember", "--dry-run", "--payload", json.dumps(payload()))
     assert result.code == 1 and "V3_MEM0_USER_ID" in result.err
 
