@@ -35,6 +35,8 @@ def _run_evolve(arguments: Namespace) -> int:
 
 
 def _say_report(report: EvolveReport) -> None:
+    if report.skills:
+        say(f"Skills: {', '.join(report.skills)}")
     pending = counted(report.pending, "pending entry", "pending entries")
     say(f"Trace: {pending}; {report.expired} newly expired, {report.invalidated} newly invalid.")
     for entry in report.triage:

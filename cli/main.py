@@ -60,7 +60,7 @@ GROUPS = {
         "lessons": ("lessons", "draft lessons from git history as a pull request"),
         "remember": ("remember", "write typed memories to mem0"),
         "learnings": ("learnings", "verify captured observations and keep them as conventions"),
-        "evolve": ("evolve", "propose skill rules from captured traces"),
+        "evolve": ("evolve", "propose skill rules from feedback, findings and corrections"),
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}

@@ -1,4 +1,4 @@
-"""Distil a project's traces into skill rules, each written only with a person's approval."""
+"""Distil what a person taught into skill rules, each written only with a person's approval."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -20,6 +20,7 @@ from rowen.tasks.evolve.finish import finish_run
 from rowen.tasks.evolve.plan import find_retirements, plan_draft, plan_retirement
 from rowen.tasks.evolve.project import Project, RuleFiles, trace_lock
 from rowen.tasks.evolve.review import apply_answer, ask
+from rowen.tasks.evolve.sources import gather_sources
 from rowen.tasks.evolve.triage import expire_entries, triage_entries
 
 WITHOUT_A_MODEL = f"Proposals need a model. {HOW_TO_SET_A_MODEL}"
@@ -39,12 +40,12 @@ def evolve(
     """`person` answers in place of the terminal. A failure is in the report's `problems`."""
     register = Register(Home(home))
     models = load_settings(register.home, model, budget).models
-    layout = Project(project)
+    layout = Project(project, register)
     context = Context(Run("evolve"), layout, register, dry_run)
     needs_lock = not dry_run and layout.trace.exists()
 
     with trace_lock(layout.lock) if needs_lock else nullcontext():
-        triage = triage_entries(context, expire_entries(context))
+        triage = triage_entries(context, expire_entries(context), gather_sources(context))
         report = triage.report
         if not triage.entries:
             return report
@@ -54,7 +55,7 @@ def evolve(
                 return replace(report, notes=[*report.notes, WITHOUT_A_MODEL])
             # Find the model and the person before anything is spent. A dry run asks no one.
             try:
-                asker.require_model("Distilling traces into rules")
+                asker.require_model("Distilling feedback into rules")
                 person = None if dry_run else person or Terminal(WITHOUT_A_TERMINAL)
             except RowenError as error:
                 return replace(report, problems=[str(error)])

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Kind = Literal["rule", "pitfall", "reference"]
 Level = Literal["low", "medium", "high"]
-Operation = Literal["Append", "Merge", "Retire"]
+Operation = Literal["Append", "Merge", "Retire", "Promote"]
 Outcome = Literal[
     "proposed",  # a dry run goes no further
     "approved",
@@ -38,7 +38,7 @@ class Overlaps(Struct):
 
 
 class Write(Struct, kw_only=True):
-    """One change to one file."""
+    """One change to one file, or for Promote to the register."""
 
     operation: Operation
     target: str
@@ -52,6 +52,9 @@ class Write(Struct, kw_only=True):
     word_cap: int | None = None
     related: list[str] = []
     """Entries that refer to this one, to be reviewed with it."""
+    told: str = ""
+    """The rule as a promoted finding, when no agent would read it in a file."""
+    why: str = ""
 
 
 class Proposal(Struct, kw_only=True):
@@ -83,3 +86,4 @@ class EvolveReport(Struct, kw_only=True):
     notes: list[str] = []
     problems: list[str] = []
     """Why the run failed or partly failed."""
+    skills: list[str] = []

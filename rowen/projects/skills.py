@@ -6,8 +6,10 @@ from pathlib import Path
 from rowen.errors import RowenError
 
 MANAGED = ".skillmanager/.skills"
-# Sources come before the folders that are generated from them.
-FOLDERS = (MANAGED, ".castflow-runtime/skills", ".agents/skills", ".claude/skills")
+# Agents load skills from LOADED, where a skill manager may generate them from GENERATED_FROM.
+GENERATED_FROM = (MANAGED, ".castflow-runtime/skills")
+LOADED = (".agents/skills", ".claude/skills")
+FOLDERS = (*GENERATED_FROM, *LOADED)
 SKILL_FILES = ("skill.md", "skill_memory.md")
 
 

@@ -20,6 +20,7 @@ from rowen.text import clip, counted, one_line
 # Kept small because each snapshot may add a draft to the reply, whose length is limited.
 ENTRIES_PER_CALL = 12
 GIST_CHARACTERS = 200
+INSTRUCTIONS_CHARACTERS = 4_000
 LEGACY_FIELDS = ("request", "intent", "correction", "modules", "skills", "files_modified")
 DESCRIPTION = re.compile(r"^description:[ >|-]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE | re.IGNORECASE)
 
@@ -40,6 +41,10 @@ class Evidence(Struct, frozen=True):
     def describe(self) -> str:
         entry = self.entry
         lines = [f"priority: {entry_priority(entry)}", f"type: {self.type}"]
+        if entry.source != "trace":
+            lines.append(f"source: {entry.source}")
+        if entry.skill:
+            lines.append(f"skill in use: {entry.skill}")
         lines += [
             f"{key}: {entry[key]}" for key in ("validated", *LEGACY_FIELDS) if entry[key] != UNSET
         ]
@@ -70,7 +75,7 @@ def distil_entries(project: Project, triage: Triage, asker: Asker) -> Drafts:
     ]
     drafts, notes, problems = [], [], []
     still_pending: frozenset[str] = frozenset()
-    replies = asker.ask_all(_request_for(about, batch) for batch in batches)
+    replies = asker.ask_all(_request_for(project, about, batch) for batch in batches)
     for batch, reply in zip(batches, replies, strict=True):
         identities = {each.entry.identity for each in batch.values()}
         if isinstance(reply, ModelError):
@@ -105,9 +110,14 @@ def _in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evi
     return batches
 
 
-def _request_for(about: str, batch: dict[str, Evidence]) -> Request[Distilled]:
+def _request_for(project: Project, about: str, batch: dict[str, Evidence]) -> Request[Distilled]:
     blocks = (as_data(f"evidence {name}", each.describe()) for name, each in batch.items())
-    return Request("evolve-distil", "\n\n".join([about, *blocks]), Distilled)
+    used = [
+        as_data(f"instructions {name}", clip(text, INSTRUCTIONS_CHARACTERS))
+        for name in sorted({each.entry.skill for each in batch.values()})
+        if (text := project.instructions(name))
+    ]
+    return Request("evolve-distil", "\n\n".join([about, *used, *blocks]), Distilled)
 
 
 def _describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
@@ -131,8 +141,10 @@ def _describe_skill(files: RuleFiles, name: str) -> str:
     rules_file = files.project.rule_file(name)
     text = files.read(rules_file)
     lines = [f"language: {'Chinese' if is_chinese(text) else 'English'}"]
-    if about := DESCRIPTION.search(files.read(f"{rules_file.rpartition('/')[0]}/SKILL.md")):
+    if about := DESCRIPTION.search(files.project.instructions(name)):
         lines.append(f"purpose: {clip(one_line(about[1]), 2 * GIST_CHARACTERS)}")
+    if not files.project.is_kept(rules_file):
+        lines.append("rule file: none")
     for file in dict.fromkeys([rules_file, files.project.rule_file(name, is_reference=True)]):
         for rule in live_rules(files.read(file)):
             anchors = f" [{', '.join(rule.anchors)}]" if rule.anchors else ""

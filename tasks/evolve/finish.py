@@ -9,6 +9,7 @@ from rowen import clock
 from rowen.engine.dag import task
 from rowen.files import edits
 from rowen.files.edits import Splice
+from rowen.register.evolve import mark_sources_done
 from rowen.register.runs import record_run
 from rowen.schemas.evolve import EvolveReport
 from rowen.tasks.evolve.context import Context, Progress
@@ -31,14 +32,16 @@ def finish_run(
     if context.dry_run:
         return report
     still_pending = drafts.still_pending | progress.still_pending
-    finished = [entry.identity for entry in triage.entries if entry.identity not in still_pending]
+    finished = [entry for entry in triage.entries if entry.identity not in still_pending]
     if left := len(triage.entries) - len(finished):
         report.notes.append(f"Still pending: {counted(left, 'entry', 'entries')}.")
     outcomes = Counter(proposal.outcome for proposal in report.proposals)
     decided = outcomes["approved"] + outcomes["rejected"]
-    report.processed = _mark_processed(context.project.trace, finished, decided)
+    if traced := [entry.identity for entry in finished if not entry.key]:
+        report.processed = _mark_processed(context.project.trace, traced, decided)
     summary = {"entries": report.processed, "proposals": dict(outcomes)}
     with context.register.commit() as db:
+        mark_sources_done(db, context.project.name, [entry.key for entry in finished if entry.key])
         record_run(db, context.run, "failed" if report.problems else "completed", summary)
     return report
 

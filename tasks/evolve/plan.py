@@ -41,6 +41,8 @@ from rowen.tasks.evolve.rules import (
 )
 
 MIN_SHARED_ANCHORS = 2
+REGISTER = "the register"
+ALREADY_TOLD = "It is a promoted finding already, and the skill has no rule file to take it."
 
 
 class EntryChanged(RowenError):
@@ -106,7 +108,7 @@ def plan_draft(progress: Progress, cited: CitedDraft, asker: Asker) -> Plan:
     draft = _clean_draft(files.project.code, cited.draft)
     entries = frozenset(each.entry.identity for each in evidence)
     proposal = _check_draft(files.project, draft, evidence)
-    skills = _skills_for(files, draft)
+    skills = _skills_in_use(draft, evidence) or _skills_for(files, draft)
     proposal = replace(proposal, writes=[_append_to(files, draft, skills[0])])
     if proposal.outcome != "proposed":
         return Plan(proposal, entries)
@@ -115,7 +117,21 @@ def plan_draft(progress: Progress, cited: CitedDraft, asker: Asker) -> Plan:
     except ModelError as error:
         blocked = replace(proposal, outcome="blocked", reason=str(error))
         return Plan(blocked, entries, problems=[f"{proposal.pattern} could not be merged: {error}"])
+    if any(each.entry.source == "finding" for each in evidence):
+        # Its finding is told already, so only a file has anything to gain.
+        filed = [replace(write, told="") for write in writes if write.operation != "Promote"]
+        if not filed:
+            return Plan(replace(proposal, outcome="withheld", reason=ALREADY_TOLD), entries)
+        writes = filed
     return Plan(_check_writes(files, replace(proposal, writes=writes)), entries)
+
+
+def _skills_in_use(draft: Draft, evidence: list[Evidence]) -> list[str]:
+    """Corrections are for the skill that they were made in, and for all if made in several."""
+    used = {each.entry.skill for each in evidence}
+    if "" in used or not used:
+        return [skill for skill in used if skill and skill == draft.skill.strip()]
+    return [used.pop() if len(used) == 1 else GLOBAL]
 
 
 def _clean_draft(code: Code, draft: Draft) -> Draft:
@@ -165,7 +181,7 @@ def _rejected_before(project: Project, pattern: str) -> str | None:
 
 def _why_unsupported(draft: Draft, evidence: list[Evidence]) -> str | None:
     if not evidence:
-        return "It cites no entry of the trace."
+        return "It cites no evidence."
     backing = ("feedback", "reference" if draft.kind == "reference" else "correction")
     if any(each.type in backing or each.entry.validated == "false" for each in evidence):
         return None
@@ -209,14 +225,31 @@ def _skills_for(files: RuleFiles, draft: Draft) -> list[str]:
 
 
 def _append_to(files: RuleFiles, draft: Draft, skill: str) -> Write:
-    file = files.project.rule_file(skill, draft.kind == "reference")
+    """An Append, which is also told if no agent reads the file; with no file, a Promote."""
+    project, told, why = files.project, _as_told(draft, skill), redact(plain(draft.why))
+    is_known = skill == GLOBAL or skill in project.skills
+    file = project.rule_file(skill, draft.kind == "reference") if is_known else None
+    if file is None or not project.is_kept(file):
+        return Write(
+            operation="Promote", target=REGISTER, kind=draft.kind, text=told, told=told, why=why
+        )
     entry = redact(new_entry(_for_skill(draft, skill), files.read(file)))
-    return Write(operation="Append", target=file, kind=draft.kind, text=entry)
+    write = Write(operation="Append", target=file, kind=draft.kind, text=entry)
+    return write if project.is_read(file) else replace(write, told=told, why=why)
+
+
+def _as_told(draft: Draft, skill: str) -> str:
+    """One line that stands alone. A pitfall's `what` is only its symptom."""
+    steps = "; ".join(step.rstrip(". ") for step in draft.how) if draft.kind == "pitfall" else ""
+    scope = "" if skill == GLOBAL else f"When using the {skill} skill: "
+    return redact(plain(f"{scope}{draft.what} {steps}"))
 
 
 def _plan_write(files: RuleFiles, draft: Draft, skill: str, asker: Asker) -> Write:
     """An Append, or a Merge if the file has a similar entry. A Merge may change nothing."""
     append = _append_to(files, draft, skill)
+    if append.operation == "Promote":
+        return append
     draft, text = _for_skill(draft, skill), files.read(append.target)
     rule = _merge_target(files, draft, text)
     if rule is None:
@@ -227,9 +260,9 @@ def _plan_write(files: RuleFiles, draft: Draft, skill: str, asker: Asker) -> Wri
     if invented := [name for name in added if not files.project.code.has_name(name)]:
         raise BadReply(f"The merged text names what is not in the code: {', '.join(invented)}.")
     is_new = reply.adds_something and reply.body.strip()
-    return Write(
+    return replace(
+        append,
         operation="Merge",
-        target=append.target,
         kind=rule.kind,
         before=rule.text,
         text=merged_entry(rule, draft, reply.body, text) if is_new else rule.text,
@@ -271,6 +304,8 @@ def _check_writes(files: RuleFiles, proposal: Proposal) -> Proposal:
 
 
 def _with_word_count(files: RuleFiles, write: Write) -> Write:
+    if write.operation == "Promote":
+        return write
     cap = None if write.target.endswith(REFERENCES_FILE) else files.project.word_cap
     return replace(write, words_after=count_words(text_after(files, write)), word_cap=cap)
 
@@ -282,6 +317,10 @@ def text_after(files: RuleFiles, write: Write) -> str:
 
 def _obstacle_to(files: RuleFiles, write: Write) -> str | None:
     """Why `write` cannot be offered."""
+    if files.project.leaks.finds(write.told, write.why):
+        return "The rule names a private token, so it cannot go in the register."
+    if write.operation == "Promote":
+        return None if write.told else "The rule has no text."
     text = files.read(write.target)
     if files.project.is_off_limits(write.target):
         return f"{write.target} leads into .claude/skills/, where Rowen never writes."
@@ -295,6 +334,11 @@ def _obstacle_to(files: RuleFiles, write: Write) -> str | None:
     return None
 
 
+def _has_number_of(rule: Rule, write: Write) -> bool:
+    number = re.search(r"\d+", write.text)
+    return rule.kind == write.kind and bool(number and int(number[0]) == rule.number)
+
+
 def splices_for(write: Write, text: str) -> list[Splice]:
     """`write` against the file as it is now, which may differ from the one that was shown."""
     rules = parse_rules(text)
@@ -302,6 +346,6 @@ def splices_for(write: Write, text: str) -> list[Splice]:
         for rule in rules:
             if rule.text == write.before:
                 return edits.changed_lines(write.before, write.text, rule.start)
-    elif not any(rule.is_called(write.text) for rule in rules):
+    elif not any(_has_number_of(rule, write) for rule in rules):
         return [insertion(text, write.kind, write.text)]
     raise EntryChanged(f"{write.target} was edited meanwhile, so nothing was written to it.")

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -14,7 +15,15 @@ from msgspec import Struct
 
 from rowen.errors import RowenError
 from rowen.files import edits, read_text
+from rowen.findings.written_rules import rule_files
 from rowen.home.locks import LockHeld
+from rowen.home.settings import Settings, read_config
+from rowen.privacy.leaks import LeakCheck
+from rowen.projects import find_project
+from rowen.projects.joins import load_joins
+from rowen.projects.skills import GENERATED_FROM, LOADED, MANAGED, find_skills
+from rowen.register.evolve import rejected_proposals
+from rowen.register.store import Register
 from rowen.tasks.evolve.anchors import Code
 from rowen.tasks.evolve.rules import Rule, live_rules
 from rowen.tasks.evolve.trace import Rejection, parse_rejections
@@ -28,7 +37,9 @@ HOLDER = re.compile(r"rowen pid:(\d+) host:(\S+)")
 
 
 class Project:
-    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str] | None = None, register: Register | None = None
+    ) -> None:
         self.root = Path(folder).expanduser().resolve() if folder else _enclosing_project()
         if not self.root.is_dir():
             raise RowenError(f"The project {self.root} is not a folder.")
@@ -36,7 +47,13 @@ class Project:
         traces = self.root / ".claude" / "traces"
         self.trace = traces / "trace.md"
         self.lock = traces / ".trace_lock"
-        self.skills = self.root / ".skillmanager" / ".skills"
+        self.register = register
+        self.settings = read_config(register.home) if register else Settings()
+        self.leaks = LeakCheck(self.settings.privacy.private_tokens)
+        folders = self.settings.skills.folders
+        self.missing_folders = [
+            name for name in folders if not (self.root / Path(name).expanduser()).is_dir()
+        ]
 
         limits = _positive_numbers(traces / "config" / "limits.json")
         self.pipeline_days = limits.get("pipeline_pending_expire_days", 7)
@@ -45,21 +62,65 @@ class Project:
         self.word_cap = int(governance.get("file_capacity_words", 2000))
         self.merge_jaccard = governance.get("jaccard_threshold", 0.5)
 
+    @cached_property
+    def skills(self) -> dict[str, Path]:
+        return find_skills(self.root, self.settings.skills.folders)
+
+    @cached_property
+    def name(self) -> str:
+        """What the register calls the project."""
+        joins = load_joins(self.register.home) if self.register else None
+        return find_project(self.root, self.settings.projects, joins)
+
     def skill_names(self) -> list[str]:
-        files = (*self.skills.glob("*/SKILL.md"), *self.skills.glob(f"*/{RULES_FILE}"))
-        return sorted({file.parent.name for file in files})
+        return list(self.skills)
+
+    def instructions(self, skill: str) -> str:
+        """The text of a skill's SKILL.md."""
+        files = self.skills[skill].iterdir() if skill in self.skills else ()
+        return "".join(read_text(file) for file in files if file.name.lower() == "skill.md")
 
     def rule_file(self, skill: str, is_reference: bool = False) -> str:
         """The path, within the project, of the file that takes a skill's rules or references."""
         if skill == GLOBAL:
-            places = self.skills / GLOBAL_FILE, self.skills.parent / GLOBAL_FILE
+            managed = self.root / MANAGED
+            folders = managed, managed.parent, *(each.parent for each in self.skills.values())
+            places = [folder / GLOBAL_FILE for folder in folders]
             path = next(filter(Path.exists, places), places[0])
         else:
-            path = self.skills / skill / (REFERENCES_FILE if is_reference else RULES_FILE)
-        return path.relative_to(self.root).as_posix()
+            path = self.skills[skill] / (REFERENCES_FILE if is_reference else RULES_FILE)
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def rejections(self) -> list[Rejection]:
-        return parse_rejections(edits.load(self.trace).text)
+        """Those in the trace, where deleting one withdraws it; with no trace, the register's."""
+        if self.trace.exists() or not self.register:
+            return parse_rejections(edits.load(self.trace).text)
+        with self.register.read() as db:
+            return [Rejection(**row) for row in rejected_proposals(db, str(self.root))]
+
+    def is_kept(self, file: str) -> bool:
+        """Whether rules belong in this file: Rowen starts no file that nothing would read."""
+        path, managed = self.root / file, self.root / MANAGED
+        is_managed = managed.is_dir() and path.is_relative_to(managed)
+        return not self.is_off_limits(file) and (is_managed or path.exists() or self.is_read(file))
+
+    def is_read(self, file: str) -> bool:
+        """An agent loads SKILL.md and its rules files, and any other file only if they name it."""
+        path = self.root / file
+        texts = [
+            self.instructions(name)
+            for name, folder in self.skills.items()
+            if self._is_loaded(name) and (path.name == GLOBAL_FILE or folder == path.parent)
+        ]
+        if path.name == GLOBAL_FILE and path.exists():
+            texts += map(read_text, rule_files([str(self.root)]))
+        elif path.name == GLOBAL_FILE:
+            return False
+        return any(re.search(rf"\b{re.escape(path.name)}", text) for text in texts)
+
+    def _is_loaded(self, skill: str) -> bool:
+        is_source = any(self.skills[skill].parent == self.root / each for each in GENERATED_FROM)
+        return not is_source or any((self.root / each / skill).is_dir() for each in LOADED)
 
     def is_off_limits(self, file: str) -> bool:
         """`.claude/skills/` is a generated mirror, which a link must not lead a write into."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rowen.dialogue import Person, insist
 from rowen.engine.dag import task
 from rowen.files import edits
+from rowen.findings.intake import take_in, taking_in
 from rowen.privacy.secrets import redact
 from rowen.register.evolve import record_proposal
 from rowen.schemas.evolve import Proposal, Write
@@ -16,6 +17,8 @@ from rowen.tasks.evolve.project import RuleFiles
 from rowen.tasks.evolve.trace import Rejection
 
 RETIRED_EFFECT = "The heading gains [RETIRED]. The text stays, and agents skip it."
+PROMOTED_EFFECT = "It becomes a promoted finding, which agents are told when a session starts."
+ALSO_TOLD = "No skill that an agent loads names this file, so this also becomes a promoted finding:"
 
 
 def ask(person: Person | None, plan: Plan) -> Proposal:
@@ -41,20 +44,33 @@ def apply_answer(context: Context, progress: Progress, plan: Plan, answered: Pro
     """Write an approved rule or a rejection, and record the decision."""
     project, files, write = context.project, progress.files, answered.writes[0]
     problems = [*progress.problems, *plan.problems]
-    if answered.outcome == "approved":
+    is_for_file = write.operation != "Promote"
+    if answered.outcome == "approved" and is_for_file:
         try:
             edits.edit(project.root / write.target, lambda text: splices_for(write, text))
         except EntryChanged as error:
             answered = replace(answered, outcome="blocked", reason=str(error))
             problems.append(str(error))
-    elif answered.outcome == "rejected":
+    elif answered.outcome == "rejected" and project.trace.exists():
         block = Rejection(answered.pattern, answered.reason or "", answered.effect or "").render()
         edits.edit(project.trace, lambda text: [edits.at_end(text, block)])
-    elif answered.outcome == "proposed":
+    elif answered.outcome == "proposed" and is_for_file:
         # Only a dry run leaves a proposal unanswered.
         files = RuleFiles(project, {**files.unwritten, write.target: text_after(files, write)})
     if not context.dry_run:
-        with context.register.commit() as db:
+        is_told = answered.outcome == "approved" and write.told
+        with taking_in(context.register) if is_told else context.register.commit() as db:
+            if is_told:
+                take_in(
+                    db,
+                    project.name,
+                    write.told,
+                    source="evolve",
+                    key=write.told,
+                    promoted=True,
+                    leaks=project.leaks,
+                    why=write.why,
+                )
             record_proposal(db, context.run, str(project.root), _redact_proposal(answered))
     still_pending = progress.still_pending
     if answered.outcome in ("postponed", "blocked"):
@@ -95,6 +111,10 @@ def _describe_write(write: Write) -> str:
     parts = [f"{write.operation}: {write.target}{room}", indent(write.text, "    ")]
     if write.operation == "Merge" and write.text != write.before:
         parts.append(indent(edits.diff(write.before, write.text, write.target), "    "))
+    if write.operation == "Promote":
+        parts.append(f"    Why: {write.why}\n\n{PROMOTED_EFFECT}")
+    elif write.told:
+        parts.append(f"{ALSO_TOLD}\n\n    {write.told}")
     if write.operation == "Retire":
         parts.append(RETIRED_EFFECT)
     if write.related:

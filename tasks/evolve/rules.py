@@ -19,6 +19,7 @@ KIND_WORDS: dict[Kind, tuple[str, ...]] = {
 KINDS = {word: kind for kind, words in KIND_WORDS.items() for word in words}
 LABEL = re.compile(rf"(?P<word>{'|'.join(KINDS)})(?P<gap>\s*)(?P<number>\d+)", re.IGNORECASE)
 TITLE = re.compile(rf"\**{LABEL.pattern}(?P<colon>\s*[:：.\-–—]?\s*)(?P<title>.*)", re.IGNORECASE)
+NUMBERED = re.compile(r"\**(?P<number>\d+)(?P<colon>[.):：、](?!\d)\s*)(?P<title>.*)")
 RETIRED = re.compile(r"\[RETIRED\]", re.IGNORECASE)
 HEADING = re.compile(r"^ {0,3}(#{1,6})[^\S\n]+(.*)$", re.MULTILINE)
 DIVIDER = re.compile(r"(?<=\n)[ \t]*\n(?:-{3,}|\*{3,}|\{\{\w+\}\})[ \t]*$|\Z", re.MULTILINE)
@@ -96,9 +97,11 @@ def parse_rules(text: str) -> list[Rule]:
     """Every entry, retired ones too. Samples in comments and code fences are not entries."""
     visible = without_asides(text)
     headings = list(HEADING.finditer(visible))
-    rules = []
+    rules: list[Rule] = []
     for at, heading in enumerate(headings):
-        if title := _match_title(heading):
+        is_within_entry = bool(rules) and heading.start() < rules[-1].end
+        title = _match_title(heading) or (None if is_within_entry else _numbered(headings, at))
+        if title:
             limit = next(
                 (
                     h.start()
@@ -115,8 +118,7 @@ def parse_rules(text: str) -> list[Rule]:
                     label=title["word"] + title["gap"] + title["number"],
                     title=title["title"].strip("* "),
                     retired=bool(RETIRED.search(heading[2])),
-                    heading_form=f"{heading[1]} {title['word']}{title['gap']}{{}}"
-                    + (title["colon"] or ": "),
+                    heading_form=f"{heading[1]} {title['before']}{{}}{title['colon'] or ': '}",
                     text=_without_last_comment(text[heading.start() : end]),
                     start=heading.start(),
                 )
@@ -124,8 +126,31 @@ def parse_rules(text: str) -> list[Rule]:
     return rules
 
 
-def _match_title(heading: re.Match[str]) -> re.Match[str] | None:
-    return TITLE.match(RETIRED.sub("", heading[2]).strip())
+def _match_title(heading: re.Match[str]) -> dict[str, str] | None:
+    found = TITLE.match(RETIRED.sub("", heading[2]).strip())
+    return found.groupdict() | {"before": found["word"] + found["gap"]} if found else None
+
+
+def _numbered(headings: list[re.Match[str]], at: int) -> dict[str, str] | None:
+    """`### 1. Name` is an entry of the kind that its part names, or a rule if it has anchors."""
+    heading = headings[at]
+    found = NUMBERED.match(RETIRED.sub("", heading[2]).strip())
+    if not found:
+        return None
+    part = next((h[2] for h in reversed(headings[:at]) if 1 < len(h[1]) < len(heading[1])), "")
+    word = next((word for word in KINDS if word in part.lower()), None)
+    end = headings[at + 1].start() if at + 1 < len(headings) else len(heading.string)
+    if not word and not ANCHORS.search(heading.string, heading.end(), end):
+        return None
+    return found.groupdict() | {"word": (word or "rule").title(), "gap": " ", "before": ""}
+
+
+def stray_anchor_lines(text: str) -> list[int]:
+    """The numbers of the `Anchors:` lines under a heading that is not an entry's."""
+    rules = parse_rules(text)
+    starts = (found.start() for found in ANCHORS.finditer(without_asides(text)))
+    stray = (at for at in starts if not any(rule.start <= at < rule.end for rule in rules))
+    return [text.count("\n", 0, at) + 1 for at in stray]
 
 
 def _without_last_comment(entry: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -14,6 +15,7 @@ from rowen.text import one_line, printable
 NEWEST_SCHEMA = 4
 UNSET = "_"
 FLAGS = re.MULTILINE | re.IGNORECASE
+Source = Literal["trace", "memory", "finding", "session"]
 
 
 def _block_pattern(name: str) -> re.Pattern[str]:
@@ -26,7 +28,11 @@ def _block_pattern(name: str) -> re.Pattern[str]:
     )
 
 
-ENTRY, SNAPSHOT, REJECTION = map(_block_pattern, ("TRACE", "MEMORY", "EVOLVE_REJECTION"))
+ENTRY, REJECTION = map(_block_pattern, ("TRACE", "EVOLVE_REJECTION"))
+# Within a whole entry, a snapshot that was not closed ends where the next one or the entry does.
+SNAPSHOT = re.compile(
+    r"^[ \t]*<!--\s*MEMORY\b(?P<tags>.*?)-->(?P<body>(?s:.*?))(?=<!--\s*/?\s*MEMORY\b|\Z)", FLAGS
+)
 ENTRY_OPENING = re.compile(r"^[ \t]*<!--\s*TRACE\b(.*)", FLAGS)
 SNAPSHOT_OPENING = re.compile(r"^[ \t]*<!--\s*MEMORY\b|\Z", FLAGS)
 FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*[:：][ \t]*(.*?)[^\S\n]*$", re.MULTILINE)
@@ -56,13 +62,18 @@ class TraceEntry(Struct, frozen=True):
     values: dict[str, Splice]
     """The opening comment's tags, and the fields above the first snapshot, with their places."""
     snapshots: list[Snapshot]
+    source: Source = "trace"
+    key: str = ""
+    """For one from outside the trace: how the register remembers it."""
+    skill: str = ""
+    """For a correction: the skill that was in use."""
 
     def __getitem__(self, key: str) -> str:
         return (self.values[key].text if key in self.values else "") or UNSET
 
     @property
     def status(self) -> str:
-        return self["status"].lower()
+        return self["status"].lower() if self["status"] != UNSET else "pending"
 
     @property
     def validated(self) -> str:
@@ -83,7 +94,7 @@ class TraceEntry(Struct, frozen=True):
     def identity(self) -> str:
         """The same before and after the hook updates the entry's state."""
         fixed = [(key, self[key]) for key in self.values if key not in ("status", "validated")]
-        return repr((fixed, self.snapshots))
+        return self.key or repr((fixed, self.snapshots))
 
     def has(self, snapshot_type: str) -> bool:
         return any(snapshot.type == snapshot_type for snapshot in self.snapshots)

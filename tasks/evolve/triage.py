@@ -16,7 +16,9 @@ from rowen.schemas.runs import Value
 from rowen.tasks.evolve.anchors import jaccard
 from rowen.tasks.evolve.context import Context
 from rowen.tasks.evolve.project import Project, RuleFiles
-from rowen.tasks.evolve.trace import ENTRY_OPENING, UNSET, TraceEntry, parse_trace
+from rowen.tasks.evolve.rules import stray_anchor_lines
+from rowen.tasks.evolve.sources import Sources
+from rowen.tasks.evolve.trace import ENTRY, ENTRY_OPENING, SNAPSHOT, UNSET, TraceEntry, parse_trace
 from rowen.text import counted
 
 CAPTURED_TYPES = ("feedback", "project", "reference")
@@ -24,6 +26,12 @@ MIN_SNAPSHOTS_TO_EXPECT_FEEDBACK = 5
 WAIT = "No pending entry has a snapshot or a correction. Wait for more traces, then run again."
 MIS_SCOPED = "Capture may be mis-scoped: {} See memory_dir_pattern in config/hooks.config.json."
 MIN_OVERLAP = 0.5
+STATUSES = ("pending", "processed", "expired", "invalid")
+VALIDATIONS = (UNSET, "true", "false", "pending-pipeline", "invalid")
+NOTHING_NEW = (
+    "There is no trace at {}, and no new feedback file, promoted finding or correction made in a "
+    "skill. `rowen harvest` finds corrections."
+)
 
 
 class Trace(Value, frozen=True):
@@ -50,7 +58,7 @@ def expire_entries(context: Context) -> Trace:
 
     path = context.project.trace
     if not path.exists():
-        return Trace(notes=[f"There is no trace at {path}."])
+        return Trace()
     text = edits.load(path).text
     changed = [entry for entry in parse_trace(text) if _transition(context, entry)]
     notes = _keep_feedback(context, changed)
@@ -81,7 +89,7 @@ def _keep_feedback(context: Context, expiring: list[TraceEntry]) -> list[str]:
 
 def _transition(context: Context, entry: TraceEntry) -> list[Splice]:
     age_days = (context.run.started_at - (entry.time or context.run.started_at)).days
-    if entry.status != "pending":
+    if entry["status"].lower() != "pending":
         return []
     if entry.validated == "pending-pipeline" and age_days > context.project.pipeline_days:
         return [entry.update("status", "invalid"), entry.update("validated", "invalid")]
@@ -91,12 +99,9 @@ def _transition(context: Context, entry: TraceEntry) -> list[Splice]:
 
 
 @task
-def triage_entries(context: Context, trace: Trace) -> Triage:
+def triage_entries(context: Context, trace: Trace, sources: Sources) -> Triage:
     project, entries = context.project, parse_trace(trace.text)
-    notes = [*trace.notes]
-    if unclosed := len(ENTRY_OPENING.findall(trace.text)) - len(entries):
-        left = counted(unclosed, "entry", "entries")
-        notes.append(f"Left {left} with no closing <!-- /TRACE --> untouched.")
+    notes = [*trace.notes, *sources.notes, *_unread_notes(project, trace.text, entries)]
     pending = [
         entry
         for entry in entries
@@ -104,20 +109,27 @@ def triage_entries(context: Context, trace: Trace) -> Triage:
     ]
     notes += _capture_notes(pending)
     useful = [entry for entry in pending if entry_priority(entry)]
-    useful.sort(key=lambda entry: entry.time or datetime.min, reverse=True)
-    useful.sort(key=entry_priority)
     if not any(_has_snapshot(entry) or entry.is_correction for entry in pending):
         useful = []
-        notes.append(WAIT)
-    if not project.skill_names():
-        notes.append(f"There are no skills in {project.skills}.")
+    useful += sources.entries
+    useful.sort(key=lambda entry: entry.time or datetime.min, reverse=True)
+    useful.sort(key=entry_priority)
+    if not useful:
+        notes.append(WAIT if project.trace.exists() else NOTHING_NEW.format(project.trace))
+    if not project.skills:
+        notes.append(
+            "There are no skills in .claude/skills or .agents/skills. If yours are elsewhere, set "
+            "`folders` under [skills] in config.toml."
+        )
+    notes += [f"The skills folder {name} does not exist." for name in project.missing_folders]
     overlaps = count_overlaps(project)
     report = EvolveReport(
         project=str(project.root),
         dry_run=context.dry_run,
         expired=trace.expired,
         invalidated=trace.invalidated,
-        pending=len(pending),
+        pending=len(pending) + len(sources.entries),
+        skills=project.skill_names(),
         triage=[
             Triaged(entry_priority(entry), entry["timestamp"], [s.slug for s in entry.snapshots])
             for entry in useful
@@ -129,8 +141,37 @@ def triage_entries(context: Context, trace: Trace) -> Triage:
     return Triage(useful, overlaps, report)
 
 
+def _unread_notes(project: Project, text: str, entries: list[TraceEntry]) -> list[str]:
+    """What a person may have meant to be read, and was not."""
+    notes = []
+    if unclosed := len(ENTRY_OPENING.findall(text)) - len(entries):
+        left = counted(unclosed, "entry", "entries")
+        notes.append(f"Left {left} with no closing <!-- /TRACE --> untouched.")
+    elif stray := len(SNAPSHOT.findall(ENTRY.sub("", text))):
+        notes.append(f"Did not read {counted(stray, 'snapshot')} outside any <!-- TRACE --> entry.")
+    for entry in entries:
+        for key, value, known in (
+            ("status", entry.status, STATUSES),
+            ("validated", entry.validated, VALIDATIONS),
+        ):
+            if value not in known:
+                notes.append(
+                    f"The entry of {entry['timestamp']} has `{key}: {value}`, which is none of "
+                    f"{', '.join(known)}."
+                )
+    for file in map(project.rule_file, project.skill_names()):
+        if lines := stray_anchor_lines(RuleFiles(project).read(file)):
+            notes.append(
+                f"{file}: the anchors on line {', '.join(map(str, lines))} belong to no entry. "
+                "Head each entry like `### Rule 1: Its name`."
+            )
+    return notes
+
+
 def entry_priority(entry: TraceEntry) -> str:
     """Empty for an entry with nothing to learn from."""
+    if entry.source == "session":
+        return "P4"
     if entry.validated == "false":
         return "P0"
     if entry.has("feedback"):

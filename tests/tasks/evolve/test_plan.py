@@ -51,7 +51,7 @@ def test_a_saved_file_keeps_its_bytes_and_line_ends(shop, context, saved):
     [
         ({"what": "Call `Pool.drain`."}, "feedback", "not in the code: Pool.drain"),
         ({"how": ["Edit db/gone.py", "Pass --force-close"]}, "feedback", "db/gone.py, --force"),
-        ({}, None, "cites no entry"),
+        ({}, None, "cites no evidence"),
         ({}, "project", "only context"),
     ],
 )
@@ -78,8 +78,7 @@ def test_a_link_does_not_lead_a_write_into_the_mirror(shop, context):
     shop.rules.unlink()
     shop.rules.symlink_to(mirror)
     proposal = plan(context).proposal
-    assert proposal.outcome == "blocked"
-    assert "leads into .claude/skills/" in proposal.reason
+    assert [(one.operation, one.target) for one in proposal.writes] == [("Promote", "the register")]
 
 
 def test_a_dry_run_plans_against_its_earlier_proposals(context):
@@ -111,3 +110,20 @@ def test_real_rule_files_gain_one_rule_and_lose_no_line(shop, context, shared):
         remaining = iter(after.splitlines())
         assert all(line in remaining for line in before.splitlines())
         assert len(parse_rules(after)) == len(parse_rules(before)) + 1
+
+
+def test_entries_that_are_only_numbered_are_read_and_continued(shop, context):
+    write(
+        shop.rules, "## Rules\n\n### 1. Warm it\n\n#### 1. A step\n\n## Pitfalls\n\n### 1) Cold\n"
+    )
+    append_draft(context, related=["Rule 1"])
+    text = shop.rules.read_text()
+    assert [one.label for one in parse_rules(text)] == ["Rule 1", "Rule 2", "Pitfall 1"]
+    assert "### 2. Close the pool" in text
+
+
+def test_a_rule_is_also_told_until_an_agent_would_read_its_file(shop, context):
+    write(shop.skills / "storage/SKILL.md", "Read SKILL_MEMORY.md.")
+    assert plan(context).proposal.writes[0].told.startswith("When using the storage skill: Call")
+    write(shop.root / ".claude/skills/storage/SKILL.md", "Read SKILL_MEMORY.md.")
+    assert plan(context).proposal.writes[0].told == ""
