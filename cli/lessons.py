@@ -8,7 +8,7 @@ from rowen.cli.output import say, say_json, warn
 from rowen.text import counted
 
 if TYPE_CHECKING:
-    from rowen.schemas.lessons import LessonsReport, Signal
+    from rowen.schemas.lessons import Draft, LessonsReport, Signal
 
 FLOW_OPTIONS = (
     "project", "since", "dry_run", "no_pr", "from_register", "memory_dir", "trigger", "model",
@@ -85,13 +85,37 @@ def _say_report(report: "LessonsReport") -> None:
     elif report.drafts:
         say(f"\n{counted(len(report.drafts), 'draft')}:")
         for draft in report.drafts:
-            say(f"  {draft.cause.confidence:<4}  {draft.title} → {draft.rule_file}")
+            say("\n".join(_draft_lines(draft, report.suggestions.get(draft.signal.reference))))
             if report.outcome == "branch":
                 say(f"\n{draft.memory_line}\n\n{draft.memory_stub}")
+    if report.suggestions:
+        say(
+            "\nNo agent is told a suggestion until you accept it, in `rowen debrief` or `rowen ui`."
+        )
     if report.spend:
         say(f"\nModel: {report.model} ({report.spend})")
     if ending := _closing_line(report):
         say(ending)
+
+
+def _draft_lines(draft: "Draft", finding_id: str | None) -> list[str]:
+    from rowen.tasks.lessons.hooks import describe_backtest
+
+    lines = [draft.rule]
+    if draft.since_then:
+        lines.append(f"Since then: {draft.since_then}")
+    if conflict := draft.conflict:
+        lines.append(f'Conflicts with {conflict.location}: "{conflict.quote}"')
+    if hook := draft.hook:
+        lines.append(f"Hook: {hook.path}")
+        lines.append(f"Watches: {hook.watch} {hook.pattern}, files {', '.join(hook.files)}")
+        lines.append(f"Backtest: {describe_backtest(hook.backtest)}")
+    else:
+        lines.append(f"Hook: none ({draft.no_hook_reason})")
+    if finding_id:
+        lines.append(f"Suggestion: {finding_id}")
+    heading = f"  {draft.cause.confidence:<4}  {draft.title} → {draft.rule_file}"
+    return [heading, *(f"        {line}" for line in lines)]
 
 
 def _signal_lines(signal: "Signal") -> list[str]:

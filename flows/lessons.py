@@ -28,6 +28,7 @@ from rowen.tasks.lessons.screening import public_orders
 from rowen.tasks.lessons.setup import Setup, locked_and_recorded, prepare
 from rowen.tasks.lessons.signals import add_reviewed_findings, find_signals
 from rowen.tasks.lessons.stores import read_stores
+from rowen.tasks.lessons.suggest import suggest_drafts
 from rowen.tasks.lessons.window import choose_window
 
 
@@ -87,6 +88,9 @@ def mine(run: Setup, since: str | None, from_register: bool, dry_run: bool, no_p
         return "dry-run" if dry_run else "nothing-new"
 
     proposal = write_proposal(run, base, window, drafted)
+    if not dry_run:
+        # Before the branch, since a later run takes what is on a branch for written down.
+        report.suggestions = suggest_drafts(run, drafted)
     report.proposal = proposal if dry_run else commit_branch(run.repo, base, drafted, proposal)
     if not publish:
         return "dry-run" if dry_run else "branch"
@@ -109,7 +113,7 @@ def judge_and_draft(
         scan = find_root_causes(scan, asker, run.leaks)
         scan = compare_with_stores(scan, stored, asker, run.leaks)
         require_verdicts(scan.signals)
-        drafted = draft_lessons(run, scan, base, window, asker)
+        drafted = draft_lessons(run, scan, stored, base, window, asker)
         scan, report.drafts = drafted.scan, drafted.drafts
     finally:
         report.signals, report.findings = scan.signals, public_orders(scan, run.leaks)

@@ -56,6 +56,8 @@ class HookReply(BaseModel):
 
 
 class DraftReply(BaseModel):
+    since_then: str = ""
+    no_rule_reason: str | None = None
     title: str
     summary: str
     rule_file: str
@@ -63,6 +65,7 @@ class DraftReply(BaseModel):
     why: str
     how_to_apply: str
     hook: HookReply | None
+    conflict: StoredMatch | None = None
 
 
 class Window(Value, frozen=True):
@@ -177,6 +180,10 @@ class Draft(Struct):
     memory_stub: str
     hook: Hook | None = None
     no_hook_reason: str | None = None
+    since_then: str = ""
+    """What later commits and HEAD show of the cause."""
+    conflict: Citation | None = None
+    """A written rule that cannot be followed together with this one."""
 
 
 class Proposal(Value, frozen=True):
@@ -213,3 +220,5 @@ class LessonsReport(Struct):
     proposal: Proposal | None = None
     pull_request: str | None = None
     notes: list[str] = []
+    suggestions: dict[str, str] = {}
+    """The finding that each draft became, by its signal's reference."""

@@ -23,6 +23,7 @@ DIFF_READ_BYTES = 2_000_000
 GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
 LABELS = {"commit": "commit message", "run-log": "run log", "register": "reviewed finding"}
 CAUSE_CHARACTERS = 600
+NO_DIFF = "Git has no diff for this commit, so go by its message."
 
 
 @task
@@ -55,28 +56,28 @@ def read_evidence(repo: Repository, signal: Signal, text: str) -> tuple[str, Ord
     elif signal.reference in repo.shallow_commits():
         parts.append("The diff is not available, because the clone is shallow.")
     elif signal.source == "commit":
-        diff = _read_diff(repo, signal.reference)
+        diff = read_diff(repo, signal.reference)
         added = "\n".join(re.findall(r"^\+(.*)", diff, re.MULTILINE))
         order = order_in(signal.reference, added)
-        parts.append(as_data("diff", _bounded(diff)) if diff else "The commit changes no file.")
+        parts.append(as_data("diff", bounded_diff(diff)) if diff else NO_DIFF)
     return "\n\n".join(parts), order
 
 
-def _read_diff(repo: Repository, commit: str) -> str:
+def read_diff(repo: Repository, commit: str, *paths: str) -> str:
     """For a merge, what it brought in. Git names a binary file and shows none of it."""
     arguments = "show", "--format=", "-m", "--first-parent", "--root", *PATCH, commit, "--"
-    return repo.first_bytes(DIFF_READ_BYTES, *arguments).strip()
+    literal = (f":(literal){path}" for path in paths)
+    return repo.first_bytes(DIFF_READ_BYTES, *arguments, *literal).strip()
 
 
-def _bounded(diff: str) -> str:
+def bounded_diff(diff: str, room: int = DIFF_CHARACTERS) -> str:
     """The start of each file's diff, so that one large file does not hide the others."""
     files = [
         part.partition("\n")[0] + "\n" if GENERATED.search(part.partition("\n")[0]) else part
         for part in re.split(r"^(?=diff --git )", diff, flags=re.MULTILINE)
         if part
     ]
-    shown = files[: DIFF_CHARACTERS // MIN_FILE_CHARACTERS]
-    room = DIFF_CHARACTERS
+    shown = files[: room // MIN_FILE_CHARACTERS]
     # The shortest come first, and leave what they do not need to the longer ones.
     for done, index in enumerate(sorted(range(len(shown)), key=lambda at: len(shown[at]))):
         share = room // (len(shown) - done)

@@ -12,7 +12,7 @@ from rowen.errors import RowenError
 from rowen.models.request import ModelError, Request, as_data
 from rowen.privacy.leaks import LeakCheck
 from rowen.privacy.secrets import redact
-from rowen.schemas.lessons import Cause, Citation, DedupReply, Passage, Scan, Signal
+from rowen.schemas.lessons import Cause, Citation, DedupReply, Passage, Scan, Signal, StoredMatch
 from rowen.tasks.lessons.markup import code
 from rowen.tasks.lessons.screening import public_line
 from rowen.tasks.lessons.stores import StoredLessons
@@ -28,7 +28,7 @@ MIN_QUOTE_CHARACTERS = 10
 @task
 def note_nearest(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan:
     """With no model, cite each signal's most similar passage and leave it unjudged."""
-    citation = cache(lambda passage: _cite(passage, passage.text, leaks))
+    citation = cache(lambda passage: cite(passage, passage.text, leaks))
     signals = list(scan.signals)
     for at, signal in enumerate(scan.signals):
         if signal.verdict == "UNJUDGED" and stores.passages:
@@ -45,7 +45,7 @@ def match_by_origin(scan: Scan, stores: StoredLessons, leaks: LeakCheck) -> Scan
     for at, signal in enumerate(scan.signals):
         for passage, line in origins:
             if signals[at].verdict == "UNJUDGED" and _is_origin(signal, line):
-                signals[at] = _codified(signal, _cite(passage, line, leaks))
+                signals[at] = _codified(signal, cite(passage, line, leaks))
     return replace(scan, signals=signals)
 
 
@@ -76,8 +76,8 @@ def compare_with_stores(scan: Scan, stores: StoredLessons, asker: Asker, leaks: 
     for (at, shortlist, _), reply in zip(questions, replies, strict=True):
         if isinstance(reply, ModelError):
             signals[at] = replace(signals[at], reason=str(reply))
-        elif match := first_checked_match(reply, shortlist):
-            signals[at] = _codified(signals[at], _cite(*match, leaks))
+        elif match := first_checked_match(reply.matches, shortlist):
+            signals[at] = _codified(signals[at], cite(*match, leaks))
         else:
             signals[at] = replace(signals[at], verdict="NEW")
     return replace(scan, signals=signals)
@@ -98,21 +98,26 @@ def describe_mistake(signal: Signal, cause: Cause) -> str:
 
 
 def dedup_request(signal: Signal, cause: Cause, passages: list[Passage]) -> Request[DedupReply]:
-    listed = (
+    text = "\n\n".join([describe_mistake(signal, cause), *numbered(passages)])
+    return Request("lessons-dedup", text, DedupReply)
+
+
+def numbered(passages: list[Passage]) -> list[str]:
+    return [
         as_data(f"passage {number}: {passage.file}", shown(passage))
         for number, passage in enumerate(passages, 1)
-    )
-    text = "\n\n".join([describe_mistake(signal, cause), *listed])
-    return Request("lessons-dedup", text, DedupReply)
+    ]
 
 
 def shown(passage: Passage) -> str:
     return redact(f"{passage.section}\n\n{passage.text}".strip())
 
 
-def first_checked_match(reply: DedupReply, passages: list[Passage]) -> tuple[Passage, str] | None:
+def first_checked_match(
+    matches: list[StoredMatch], passages: list[Passage]
+) -> tuple[Passage, str] | None:
     """The earliest passage that really holds the words which the model quoted from it."""
-    for match in sorted(reply.matches, key=lambda match: match.passage):
+    for match in sorted(matches, key=lambda match: match.passage):
         if 1 <= match.passage <= len(passages):
             passage = passages[match.passage - 1]
             quote = find_quote(match.quote, shown(passage))
@@ -121,7 +126,7 @@ def first_checked_match(reply: DedupReply, passages: list[Passage]) -> tuple[Pas
     return None
 
 
-def _cite(passage: Passage, quote: str, leaks: LeakCheck) -> Citation:
+def cite(passage: Passage, quote: str, leaks: LeakCheck) -> Citation:
     return Citation(passage.store, public_line(passage.location, leaks), public_line(quote, leaks))
 
 

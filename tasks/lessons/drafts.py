@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -21,20 +21,24 @@ from rowen.schemas.lessons import (
     Passage,
     Scan,
     Signal,
+    Verdict,
     Window,
 )
 from rowen.tasks.lessons.dedup import (
+    cite,
     dedup_request,
     describe_mistake,
     first_checked_match,
+    numbered,
     search_query,
 )
 from rowen.tasks.lessons.edits import Base
 from rowen.tasks.lessons.hooks import HOOKS, UnusableHook, backtest, build_hook
+from rowen.tasks.lessons.later import describe_later
 from rowen.tasks.lessons.markup import prose, render
-from rowen.tasks.lessons.screening import PRIVATE, order_in, scrub
+from rowen.tasks.lessons.screening import PRIVATE, order_in, public_line, scrub
 from rowen.tasks.lessons.setup import Setup
-from rowen.tasks.lessons.stores import RULES, read_description
+from rowen.tasks.lessons.stores import RULES, StoredLessons, read_description
 from rowen.text import clip, one_line
 from rowen.text.similarity import Index
 
@@ -47,6 +51,23 @@ NOT_DETECTABLE = "semantic/runtime-only — not regex-detectable"
 class LeftOut(Exception):
     """Says why a new lesson has no draft."""
 
+    def __init__(self, reason: str, verdict: Verdict = "NEW") -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+
+
+class DraftFailed(Exception):
+    def __init__(self, signal: Signal, error: ModelError) -> None:
+        super().__init__(f"{signal.name} could not be drafted, so nothing was created. {error}")
+
+
+class NewLesson(NamedTuple):
+    signal: Signal
+    cause: Cause
+    evidence: str
+    written: list[Passage]
+    """The nearest of what is written down, which the draft may contradict."""
+
 
 @dataclass
 class Drafter:
@@ -55,33 +76,62 @@ class Drafter:
     head: str
     asker: Asker
     drafts: list[Draft] = field(default_factory=list)
+    left_out: dict[str, Signal] = field(default_factory=dict)
 
-    def add(self, signal: Signal, cause: Cause, evidence: str) -> None:
-        if len(self.drafts) == MAX_DRAFTS:
-            raise LeftOut(
-                f"only {MAX_DRAFTS} drafts go in, and those rank higher "
-                f"(this one: {cause.confidence}, strength {signal.strength})"
-            )
-        if earlier := self._same_cause(signal, cause):
-            raise LeftOut(f"it has the same root cause as {earlier}, which is drafted")
-        rule_files = self._rule_files(search_query(signal, cause))
-        detection = f"It could be caught by: {cause.detection}"
-        text = "\n\n".join([describe_mistake(signal, cause), detection, evidence, rule_files])
-        reply = self.asker.ask(Request("lessons-draft", text, DraftReply))
-        _check_reply(reply, self.setup.leaks)
-        draft = self._make_draft(signal, cause, reply)
-        self._add_hook(draft, reply)
-        self.drafts.append(draft)
+    def add(self, lessons: list[NewLesson]) -> None:
+        """They are drafted side by side, and then each is compared with those that rank higher."""
+        usable = []
+        replies = self.asker.ask_all([self._request(lesson) for lesson in lessons])
+        for lesson, reply in zip(lessons, replies, strict=True):
+            if isinstance(reply, ModelError):
+                raise DraftFailed(lesson.signal, reply)
+            try:
+                _check_reply(reply, lesson.signal, self.setup.leaks)
+                usable.append((lesson, reply))
+            except LeftOut as reason:
+                self.leave_out(lesson.signal, reason)
+        twins = self._same_causes(usable)
+        for lesson, reply in usable:
+            if twin := twins.get(lesson.signal.reference):
+                same = LeftOut(f"it has the same root cause as {twin}, which ranks higher")
+                self.leave_out(lesson.signal, same)
+            else:
+                draft = self._make_draft(lesson, reply)
+                self._add_hook(draft, reply)
+                self.drafts.append(draft)
 
-    def _same_cause(self, signal: Signal, cause: Cause) -> str | None:
-        drafted = [
-            Passage("branch", each.signal.name, each.title, f"{each.rule}\n{each.cause.root_cause}")
-            for each in self.drafts
+    def leave_out(self, signal: Signal, why: LeftOut) -> None:
+        self.left_out[signal.reference] = replace(signal, verdict=why.verdict, reason=str(why))
+
+    def _request(self, lesson: NewLesson) -> Request[DraftReply]:
+        signal, cause, evidence, written = lesson
+        query = search_query(signal, cause)
+        parts = [
+            describe_mistake(signal, cause),
+            f"It could be caught by: {cause.detection}",
+            evidence,
+            describe_later(self.setup.repo, signal, self.head, query, evidence, self.setup.leaks),
+            *numbered(written),
+            self._rule_files(query),
         ]
-        if not drafted:
-            return None
-        match = first_checked_match(self.asker.ask(dedup_request(signal, cause, drafted)), drafted)
-        return match[0].file if match else None
+        return Request("lessons-draft", "\n\n".join(filter(None, parts)), DraftReply)
+
+    def _same_causes(self, usable: list[tuple[NewLesson, DraftReply]]) -> dict[str, str]:
+        """The name of the higher signal that has the same root cause, by a signal's reference."""
+        higher = [_as_passage(one.signal, one.cause, one) for one in self.drafts]
+        questions = []
+        for (signal, cause, *_), reply in usable:
+            if higher:
+                questions.append((signal, higher, dedup_request(signal, cause, higher)))
+            higher = [*higher, _as_passage(signal, cause, reply)]
+        twins = {}
+        answers = self.asker.ask_all(request for _, _, request in questions)
+        for (signal, passages, _), answer in zip(questions, answers, strict=True):
+            if isinstance(answer, ModelError):
+                raise DraftFailed(signal, answer)
+            if match := first_checked_match(answer.matches, passages):
+                twins[signal.reference] = match[0].file
+        return twins
 
     def _rule_files(self, query: str) -> str:
         """The nearest files' starts, for their style, and the others' names."""
@@ -98,7 +148,9 @@ class Drafter:
             for rank, (_, (path, text)) in enumerate(ranked[:MAX_RULE_FILES])
         )
 
-    def _make_draft(self, signal: Signal, cause: Cause, reply: DraftReply) -> Draft:
+    def _make_draft(self, lesson: NewLesson, reply: DraftReply) -> Draft:
+        signal, cause, leaks = lesson.signal, lesson.cause, self.setup.leaks
+        conflict = first_checked_match([reply.conflict] if reply.conflict else [], lesson.written)
         title = _paragraph(reply.title, TITLE_CHARACTERS)
         summary = _paragraph(reply.summary, INDEX_LINE_CHARACTERS)
         slug = self._free_slug(_make_slug(title) or _make_slug(f"lesson {signal.name}"))
@@ -115,6 +167,8 @@ class Drafter:
             how_to_apply=_paragraph(reply.how_to_apply) or summary,
             memory_line=link + clip(prose(summary), max(2, INDEX_LINE_CHARACTERS - len(link))),
             memory_stub="",
+            since_then=public_line(reply.since_then, leaks),
+            conflict=cite(*conflict, leaks) if conflict else None,
         )
         draft.memory_stub = render("memory.md", draft=draft)
         return draft
@@ -153,20 +207,35 @@ class Drafter:
 
 
 @task
-def draft_lessons(setup: Setup, scan: Scan, base: Base, window: Window, asker: Asker) -> Drafted:
+def draft_lessons(
+    setup: Setup, scan: Scan, stores: StoredLessons, base: Base, window: Window, asker: Asker
+) -> Drafted:
     """A model's failure is returned, so that the reasons found before it are still reported."""
     drafter = Drafter(setup, base, window.head, asker)
-    left_out, failure = {}, None
-    for signal, cause in _ranked_new(scan.signals):
-        try:
-            drafter.add(signal, cause, scan.evidence[signal.reference])
-        except LeftOut as reason:
-            left_out[signal.reference] = replace(signal, reason=str(reason))
-        except ModelError as error:
-            failure = f"{signal.name} could not be drafted, so nothing was created. {error}"
-            break
-    signals = [left_out.get(signal.reference, signal) for signal in scan.signals]
+    waiting, failure = _ranked_new(scan.signals), None
+    try:
+        while waiting and (room := MAX_DRAFTS - len(drafter.drafts)):
+            drafter.add([_new_lesson(*pair, scan, stores) for pair in waiting[:room]])
+            waiting = waiting[room:]
+        for signal, cause in waiting:
+            reason = (
+                f"only {MAX_DRAFTS} drafts go in, and those rank higher "
+                f"(this one: {cause.confidence}, strength {signal.strength})"
+            )
+            drafter.leave_out(signal, LeftOut(reason))
+    except DraftFailed as error:
+        failure = str(error)
+    signals = [drafter.left_out.get(signal.reference, signal) for signal in scan.signals]
     return Drafted(replace(scan, signals=signals), [] if failure else drafter.drafts, failure)
+
+
+def _new_lesson(signal: Signal, cause: Cause, scan: Scan, stores: StoredLessons) -> NewLesson:
+    written = stores.shortlist(search_query(signal, cause))
+    return NewLesson(signal, cause, scan.evidence[signal.reference], written)
+
+
+def _as_passage(signal: Signal, cause: Cause, draft: Draft | DraftReply) -> Passage:
+    return Passage("branch", signal.name, draft.title, f"{draft.rule}\n{cause.root_cause}")
 
 
 def _ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
@@ -176,7 +245,11 @@ def _ranked_new(signals: list[Signal]) -> list[tuple[Signal, Cause]]:
     return sorted(new, key=lambda pair: (levels.index(pair[1].confidence), -pair[0].strength))
 
 
-def _check_reply(reply: DraftReply, leaks: LeakCheck) -> None:
+def _check_reply(reply: DraftReply, signal: Signal, leaks: LeakCheck) -> None:
+    # A person has vouched for a finding, so a rule that was written for it stands.
+    is_vouched_for = signal.source == "register" and reply.rule.strip()
+    if (reason := (reply.no_rule_reason or "").strip()) and not is_vouched_for:
+        raise LeftOut(public_line(reason, leaks), "NOT A LESSON")
     words = [reply.title, reply.summary, reply.rule, reply.why, reply.how_to_apply]
     others = [reply.rule_file]
     if hook := reply.hook:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rowen.engine.dag import task
 from rowen.files import encoding_of
+from rowen.findings.intake import taken_from
 from rowen.privacy.leaks import LeakCheck
 from rowen.register.memories import reviewed_findings
 from rowen.schemas.lessons import Scan, Signal, Source, Window
@@ -24,6 +25,12 @@ STRENGTHS = {
 }  # fmt: skip
 DEFAULT_KEYWORDS = tuple("SWR" if keyword == "swr" else keyword for keyword in STRENGTHS)
 OWN_KEYWORD_STRENGTH = 2
+FIX = "Fix …"
+# The verb opens the subject, or follows a tag, a ticket or an area: `[ui]`, `AB-12`, `net/http:`.
+FIX_SUBJECT = re.compile(
+    r"(?:\[[^\]]*\]:?\s*|[a-z]+-\d+\s+|\S+:\s+|[^\w\s]++\s*){0,2}fix(?:e[sd]|ing)?:?\s",
+    re.IGNORECASE,
+)
 RUN_LOGS = "docs/skill-iterate-runs"
 CONTEXT_LINES, CONTEXT_LINE_CHARACTERS = 15, 400
 REVIEWED_STRENGTH = 100
@@ -35,6 +42,7 @@ class Keywords:
     """Matches whole tokens and their inflections, in any letter case."""
 
     def __init__(self, keywords: Iterable[str] | None = None) -> None:
+        self._is_default = keywords is None
         chosen = DEFAULT_KEYWORDS if keywords is None else map(str.strip, keywords)
         spellings = {keyword.lower(): keyword for keyword in chosen if keyword}
         self._keywords = {
@@ -58,6 +66,13 @@ class Keywords:
         found = dict.fromkeys(self._keywords[form] for form in self._pattern.findall(lowered))
         return sorted(found, key=_keyword_strength, reverse=True)
 
+    def found_in_subject(self, subject: str) -> list[str]:
+        """In other text, "fix" is too common a word to be a sign."""
+        found = self.found_in(subject)
+        if self._is_default and "fix:" not in found and FIX_SUBJECT.match(subject):
+            found.append(FIX)
+        return found
+
 
 def forms(keyword: str) -> list[str]:
     """Regular English inflections. Made-up forms do no harm, but `-er` would match `broker`."""
@@ -71,7 +86,7 @@ def forms(keyword: str) -> list[str]:
 
 
 def _keyword_strength(keyword: str) -> int:
-    return STRENGTHS.get(keyword.lower(), OWN_KEYWORD_STRENGTH)
+    return 1 if keyword == FIX else STRENGTHS.get(keyword.lower(), OWN_KEYWORD_STRENGTH)
 
 
 @task
@@ -83,7 +98,12 @@ def find_signals(setup: Setup, window: Window) -> Scan:
 @task
 def add_reviewed_findings(setup: Setup, scan: Scan) -> Scan:
     with setup.register.read() as db:
-        findings = [each for each in reviewed_findings(db) if each.project == setup.report.project]
+        own = taken_from(db, "lessons")
+        findings = [
+            each
+            for each in reviewed_findings(db)
+            if each.project == setup.report.project and each.id not in own
+        ]
     signals, texts = [], dict(scan.texts)
     for each in sorted(findings, key=lambda each: (-each.sessions, each.id)):
         signal = Signal("register", each.id, "human-reviewed", each.title, REVIEWED_STRENGTH)
@@ -104,7 +124,7 @@ def scan_window(repo: Repository, window: Window, keywords: Keywords) -> Scan:
         commits.add(commit)
         parents.update(its_parents)
         subject = message.partition("\n")[0]
-        if found := keywords.found_in(subject):
+        if found := keywords.found_in_subject(subject):
             scan.signals.append(_make_signal("commit", commit, found, subject))
             scan.texts[commit] = message
         if (found or len(commits) <= COMMITS_READ_FOR_ORDERS) and (

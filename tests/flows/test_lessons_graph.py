@@ -39,6 +39,7 @@ def test_lessons_is_one_chain_from_its_setup_to_its_branch(monkeypatch, tmp_path
         ("read_stores", "compare_with_stores"),
         ("compare_with_stores", "draft_lessons"),
         ("read_base", "draft_lessons"),
+        ("draft_lessons", "suggest_drafts"),
         ("draft_lessons", "write_proposal"),
         ("write_proposal", "commit_branch"),
     }

@@ -47,6 +47,22 @@ def test_a_keyword_counts_after_a_space_and_never_inside_a_word(keyword, start, 
     assert keyword not in KEYWORDS.found_in(f"{start}{written} then")
 
 
+def test_a_subject_that_opens_with_fix_is_a_signal():
+    for start in ("Fix", "fixed", "FIXES", "[ui] Fix", "AB-12 fix", "net/http: fix", "🐛 Fixing"):
+        assert KEYWORDS.found_in_subject(f"{start} the paging") == ["Fix …"]
+    for subject in (
+        "Fixture for carts",
+        "fixup! Add carts",
+        "Plan the fix for carts",
+        "Fixed-width",
+    ):
+        assert KEYWORDS.found_in_subject(subject) == []
+    assert KEYWORDS.found_in_subject("Fix a crash") == ["crash", "Fix …"]
+    assert KEYWORDS.found_in_subject("Fix: paging") == ["fix:"]
+    assert KEYWORDS.found_in("Fix the paging") == []
+    assert Keywords(["flake"]).found_in_subject("Fix the paging") == []
+
+
 def test_a_configured_list_replaces_the_default_and_is_no_pattern():
     own = Keywords(["Flake", " c++ ", "", "a.b"])
     assert own.found_in("fix: flaking C++ test, axb") == ["Flake", "c++"]
@@ -62,8 +78,9 @@ def test_the_630_real_messages(checkout, repo, shared):
 
     # Every form of a keyword that these subjects have, listed from their vocabulary.
     forms = r"(?i)\b(?:fix[(:]|(?:regression|crash|crashed|crashes|drift|revert|reverted|missed)\b)"
+    forms += r"|^(?:\S+: )?fix "
     expected = [row["subject"] for row in rows if re.search(forms, row["subject"])]
-    assert (len(rows), len(expected)) == (630, 93)
+    assert (len(rows), len(expected)) == (630, 93 + 7)
     assert [signal.subject for signal in found.signals] == expected
     assert Counter(signal.keyword for signal in found.signals)["regress"] == 7
     assert found.orders == []
