@@ -28,7 +28,7 @@ OWN_KEYWORD_STRENGTH = 2
 FIX = "Fix …"
 # The verb opens the subject, or follows a tag, a ticket or an area: `[ui]`, `AB-12`, `net/http:`.
 FIX_SUBJECT = re.compile(
-    r"(?:\[[^\]]*\]:?\s*|[a-z]+-\d+\s+|\S+:\s+|[^\w\s]++\s*){0,2}fix(?:e[sd]|ing)?:?\s",
+    r"(?:\[[^\]]*\]:?\s*|[a-z]+-\d+\s+|[^:]{1,40}:\s+|[^\w\s]++\s*){0,2}fix(?:e[sd]|ing)?:?\s",
     re.IGNORECASE,
 )
 RUN_LOGS = "docs/skill-iterate-runs"

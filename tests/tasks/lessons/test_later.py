@@ -26,7 +26,7 @@ def test_commits_that_bear_on_a_fix_and_its_files_today_are_shown(checkout, repo
 
     shown = later(repo, "commit", fix, "load.sh reads them.")
 
-    commits, _, files = shown.partition('name="at HEAD: bin/load.sh"')
+    commits, _, files = shown.partition('name="at HEAD: ')
     assert all(part in commits for part in ("9 commits", "Tidy", "Undo", "Replace", "Sweep"))
     assert all(part in files for part in ("skip blank lines", "é [1].txt", "no such", "not a text"))
     assert not [part for part in ("Paint 2", "Heron", secret) if part in shown]
@@ -36,5 +36,7 @@ def test_commits_that_bear_on_a_fix_and_its_files_today_are_shown(checkout, repo
 def test_a_run_log_starts_at_its_commit_and_a_finding_has_only_head(checkout, repo):
     checkout.commit("Log", {"runs/a.md": "parked\n", "load.sh": "cat list\n"})
     assert "no later commit" in later(repo, "run-log", "runs/a.md:1", "")
+    checkout.commit("", None, "--allow-empty-message")
+    assert "1 commit." in later(repo, "run-log", "runs/a.md:1", "")
     shown = later(repo, "register", "f1", "See load.sh.")
     assert "cat list" in shown and "commit" not in shown

@@ -78,9 +78,9 @@ def test_the_630_real_messages(checkout, repo, shared):
 
     # Every form of a keyword that these subjects have, listed from their vocabulary.
     forms = r"(?i)\b(?:fix[(:]|(?:regression|crash|crashed|crashes|drift|revert|reverted|missed)\b)"
-    forms += r"|^(?:\S+: )?fix "
+    forms += r"|^(?:[^:]+: )?fix "
     expected = [row["subject"] for row in rows if re.search(forms, row["subject"])]
-    assert (len(rows), len(expected)) == (630, 93 + 7)
+    assert (len(rows), len(expected)) == (630, 103)
     assert [signal.subject for signal in found.signals] == expected
     assert Counter(signal.keyword for signal in found.signals)["regress"] == 7
     assert found.orders == []
