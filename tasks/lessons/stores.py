@@ -71,6 +71,7 @@ def split_sections(text: str) -> list[Section]:
 
 
 def split_passages(store: Store, file: str, text: str) -> list[Passage]:
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     if store == "feedback":
         whole = f"{read_description(text)}\n\n{FRONT_MATTER.sub('', text).strip()}"
         blocks = [(block, False) for block in whole.split("\n\n")]
@@ -174,8 +175,7 @@ def _branch_passages(repo: Repository) -> Iterator[Passage]:
             if blob and blob not in seen and _match_store(path, IN_REPOSITORY):
                 seen.add(blob)
                 name = f"{branch}:{path}"
-                text = decode(repo.blob(blob), name).replace("\r\n", "\n")
-                yield from split_passages("branch", name, text)
+                yield from split_passages("branch", name, decode(repo.blob(blob), name))
 
 
 def _match_store(name: str, patterns: dict[Store, str]) -> Store | None:

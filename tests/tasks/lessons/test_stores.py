@@ -121,3 +121,9 @@ def test_the_real_stores(checkout, repo, shared, tmp_path):
     assert nearest.file == ".claude/rules/frontend-ui.md"
     for path in knowledge.rglob("*.md"):
         assert split_passages("rules", path.name, path.read_text(encoding="utf-8"))
+
+
+def test_pasted_spaces_and_old_line_ends_split_the_same():
+    text = "---\ndescription: Files\n---\n## Saving\n\n- Flush first.\n- Then rename.\n"
+    pasted = text.replace(" ", "\xa0").replace("\n", "\r")
+    assert split_passages("rules", "a.md", pasted) == split_passages("rules", "a.md", text)
