@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 STATUSES = ("open", "win", "closed", "misfiled")
 MAX_UNTOLD_SHOWN = 10
 LINE_CHARACTERS = 60
+TEAM_RULE = "the team has it in .rowen/rules.toml"
 NOT_HERE = "it holds everywhere, but here it is written down, reversed or cut for room"
 
 
@@ -130,8 +131,10 @@ def day(moment: datetime | None) -> str:
 
 
 def _run_active(arguments: Namespace) -> int:
+    from rowen.cli.sync import take_in_team_guards
     from rowen.feed.hints import exported_hints
-    from rowen.feed.text import briefing, exported_advice, lines_that_fit
+    from rowen.feed.team import TeamAdvice
+    from rowen.feed.text import ADVICE_HEADING, exported_advice, lines_that_fit, section
     from rowen.findings.effects import project_name
     from rowen.home.settings import read_config
     from rowen.schemas.findings import EVERYWHERE
@@ -140,12 +143,23 @@ def _run_active(arguments: Namespace) -> int:
     tokens, is_excluded = read_config(home).feed.tokens, _is_excluded(home, arguments.project)
     findings = findings_with_effects(home, "open", *dict.fromkeys((project, EVERYWHERE)))
     by_id = {finding.id: finding for finding in findings}
-    lines = {} if is_excluded else lines_that_fit(exported_advice(home, project), tokens)
-    told = [by_id[finding_id] for finding_id in lines if finding_id in by_id]
+    folder = os.path.abspath(os.path.expanduser(arguments.project))
+    own = exported_advice(home, project)
+    team = TeamAdvice(home, folder if os.path.isdir(folder) else "", None, own)
+    for note in [team.problem] if team.problem else take_in_team_guards(home, folder):
+        warn(note)
+    lines = {} if is_excluded else lines_that_fit(team.lines | team.own, tokens)
+    shared = {rule_id: line for rule_id, line in lines.items() if rule_id in team.lines}
+    told = [by_id[key] for key in lines if key in by_id and key not in shared]
     hints = [] if is_excluded else exported_hints(home, project)
     hinted = {one["finding_id"]: one["text"] for one in hints if one["finding_id"] in by_id}
     if arguments.json:
-        entries = [fields(one) | {"text": lines[one.id], "moment": "start"} for one in told]
+        entries = [
+            (fields(by_id[key]) if key in by_id else {"id": key, "project": project})
+            | {"text": line, "moment": "start"}
+            for key, line in lines.items()
+            if key in by_id or key in shared
+        ]
         entries += [
             fields(by_id[finding_id]) | {"text": text, "moment": "error"}
             for finding_id, text in hinted.items()
@@ -159,13 +173,13 @@ def _run_active(arguments: Namespace) -> int:
     guards = _guards_on(home, project)
     nothing = "nothing at the start of a session" if hints or guards else "nothing"
     say(
-        briefing(home, project, tokens)
-        or f"The agent in {project_name(project)} is told {nothing}."
+        section(ADVICE_HEADING, lines) or f"The agent in {project_name(project)} is told {nothing}."
     )
-    if told:
+    if told or shared:
         say(f"\nWhy the agent in {project_name(project)} is told that:")
         where = {EVERYWHERE: "holds everywhere; "}
-        rows = [
+        rows = [(key, clip(line, LINE_CHARACTERS), TEAM_RULE) for key, line in shared.items()]
+        rows += [
             (
                 one.id,
                 clip(lines[one.id], LINE_CHARACTERS),
@@ -179,7 +193,10 @@ def _run_active(arguments: Namespace) -> int:
         say("\nAt a call or a stop, by the guards that are on:")
         say_table(("guard", "at a", "says"), [(one.id, one.moment, one.say) for one in guards])
     _say_conflicts(findings)
-    _say_untold([one for one in findings if one.id not in lines and one.id not in hinted])
+    if retracted := sorted(own.keys() - team.own.keys() - {*team.repeated}):
+        say(f"\nNot told, since the team has retracted it: {', '.join(retracted)}.")
+    settled = {*lines, *hinted, *team.repeated, *retracted}
+    _say_untold([one for one in findings if one.id not in settled])
     return 0
 
 

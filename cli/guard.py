@@ -8,6 +8,7 @@ from pathlib import Path
 from rowen.cli.guard_draft import run_draft
 from rowen.cli.options import add_json, add_model, chosen_project, project_named, project_to_show
 from rowen.cli.output import fields, say, say_json, say_table, warn
+from rowen.cli.sync import take_in_team_guards
 from rowen.errors import RowenError, UsageError
 from rowen.home import Home
 from rowen.text import counted
@@ -53,7 +54,10 @@ def _run_guard(arguments: Namespace) -> int:
         raise UsageError("--project needs a folder or a project's name.")
     if arguments.everywhere:
         arguments.project = "everywhere"
-    return run(arguments, Register(Home(arguments.home))) or 0
+    register = Register(Home(arguments.home))
+    for note in take_in_team_guards(register.home, arguments.project or "."):
+        warn(note)
+    return run(arguments, register) or 0
 
 
 def _project(arguments: Namespace) -> str:

@@ -28,6 +28,7 @@ GROUPS = {
         "active": ("findings", "show what this folder's agent is told, and why"),
         "add": ("decisions", "give the agent a rule, in this project or everywhere"),
         "guard": ("guard", "check a rule at the call or the stop where it is broken"),
+        "sync": ("sync", "share your promoted rules with the team, through the repository"),
         "report": ("exchange", "write what was found, and what helped, as one HTML page"),
     },
     "look closer": {

@@ -12,10 +12,19 @@ def print_answer(home_folder: str, message: Message) -> None:
     home = Home(home_folder)
     if message.event == "session-end":
         _end_session(home, message)
-    elif home.path.exists():
+    elif home.path.exists() or _is_new_to_team(home, message):
         folder = folder_at(home, message.first_directory)
         if folder.project and (answer := ANSWERS[message.event](home, message, folder)):
             print(json.dumps(answer), flush=True)
+
+
+def _is_new_to_team(home: Home, message: Message) -> bool:
+    """Someone who has never run Rowen is told the repository's rules too, and so gets a home."""
+    from rowen.feed.team import has_team_file
+
+    if is_new := message.event == "session-start" and has_team_file(message.first_directory):
+        home.create()
+    return is_new
 
 
 def _start_session(home: Home, message: Message, folder: Folder) -> Answer | None:

@@ -6,6 +6,7 @@ import time
 from rowen.agents.message import Answer, Message
 from rowen.feed.folders import Folder
 from rowen.feed.state import SessionState, log_record
+from rowen.feed.team import still_agreed
 from rowen.feed.text import advice_line
 from rowen.guards import check
 from rowen.guards.acts import LivePlace, acts_of
@@ -55,7 +56,8 @@ class Moment:
         # longer says that it did once it has called a tool, so Rowen keeps a note of its own.
         was_sent_back = self.state.take("sent-back")
         is_continuation = bool(was_sent_back or self.message.fields.get("stop_hook_active"))
-        firings = check.at_stop(self._guards(), self.message.last_words(), marks, is_continuation)
+        guards = self._agreed(self._guards())
+        firings = check.at_stop(guards, self.message.last_words(), marks, is_continuation)
         if not (
             self.state.add("marks", marks.new) and firings and self.state.add("sent-back", [1])
         ):
@@ -64,7 +66,7 @@ class Moment:
 
     def follow(self, calls: list[Call]) -> list[check.Firing]:
         """Have the guards take note of some calls. Returns what they say to them."""
-        guards = screened(self._guards(), calls, self.message.cwd)
+        guards = self._agreed(screened(self._guards(), calls, self.message.cwd))
         if not guards:
             return []
         place = LivePlace(self.message.cwd, self.message.first_directory)
@@ -75,6 +77,9 @@ class Moment:
 
     def _guards(self) -> "list[dict[str, Any]]":
         return exported_guards(self.home, self.folder.project)
+
+    def _agreed(self, guards: "list[dict[str, Any]]") -> "list[dict[str, Any]]":
+        return still_agreed(guards, self.message.first_directory)
 
     def _hint(self) -> str | None:
         from rowen.feed.hints import hint_for

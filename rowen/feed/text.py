@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from rowen.home import Home
+from rowen.team import BLOCK_END as BLOCK_END
+from rowen.team import BLOCK_START as BLOCK_START
 from rowen.text import clip, one_line, printable
 
 ADVICE_TITLE = "Lessons from earlier sessions in this project (kept by Rowen)"
 # By the mark, the model knows who speaks, and a harvest knows that it was not the person.
 ADVICE_HEADING = "[rowen briefing] Lessons from earlier sessions in this project:"
 DROPPED_HEADING = "[rowen reminder] The user said this earlier in this session, newest first:"
-BLOCK_START, BLOCK_END = "<!-- rowen:start -->", "<!-- rowen:end -->"
 BYTES_PER_TOKEN = 4
 # Claude Code replaces a hook's text of over 10,000 characters with a file. Both lists and the
 # overdue warning stay under that together, since a character takes at least one byte.

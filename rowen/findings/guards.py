@@ -26,13 +26,13 @@ def add_guards(
         changes = {}
         for guard in guards:
             old, definition = known.get(guard.id), as_toml([guard])
-            is_same = old is not None and old.definition == definition
+            is_same = old is not None and old.definition.endswith(definition)
             new = StoredGuard(
                 id=guard.id,
                 finding_id=finding_of(db, project, guard, finding_id),
                 project=project,
                 enabled=False,
-                definition=definition,
+                definition=old.definition if old and is_same else definition,
                 moment="call" if guard.call else "stop",
                 say=guard.say,
                 turned_on_at=old.turned_on_at if old and is_same else None,

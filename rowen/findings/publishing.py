@@ -126,10 +126,13 @@ def _guards_by_project(db: Connection) -> dict[str, list[Row]]:
     guards: dict[str, list[Row]] = {}
     for stored in enabled_guards(db):
         from rowen.guards.language import BadGuard, compiled, read_guards
+        from rowen.team.guards import origin_of
 
         with suppress(BadGuard):
             [guard] = read_guards(stored.definition)
             entry = compiled(guard) | {"finding_id": stored.finding_id}
+            if origin := origin_of(stored.definition):
+                entry |= {"team": origin.digest, "is_own": origin.is_own}
             guards.setdefault(stored.project, []).append(entry)
     return guards
 

@@ -1,16 +1,15 @@
 """The guard file: reading it, writing it, and compiling a guard for the hooks."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Literal
 
 import msgspec
-import tomlkit
 from msgspec import Struct
 
 from rowen.errors import RowenError
+from rowen.files.toml import BadToml, read_toml, toml_value
 from rowen.guards.backtracking import BadPattern
 from rowen.guards.patterns import act_pattern, text_pattern
 from rowen.text import clip, one_line, printable
@@ -87,26 +86,18 @@ def as_toml(guards: Guard | Iterable[Guard]) -> str:
     tables = []
     for guard in [guards] if isinstance(guards, Guard) else guards:
         fields = msgspec.to_builtins(guard)
-        lines = [f"{key} = {_toml_value(fields[key])}\n" for key in KEYS if fields.get(key)]
+        lines = [f"{key} = {toml_value(fields[key])}\n" for key in KEYS if fields.get(key)]
         tables.append("".join(["[[guard]]\n", *lines]))
     return "\n".join(tables)
-
-
-def _toml_value(value: str | Iterable[str]) -> str:
-    if not isinstance(value, str):
-        return f"[{', '.join(map(_toml_value, value))}]"
-    is_literal = "\\" in value and "'" not in value and value.isprintable()
-    return tomlkit.string(value, literal=is_literal).as_string()
 
 
 def _tables(text: str) -> list[dict[str, object]]:
     if len(text) > MAX_FILE_CHARACTERS:
         raise BadGuard(f"A guard file may have at most {MAX_FILE_CHARACTERS:,} characters.")
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     try:
-        document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadGuard(f"This is not valid TOML: {error}.{_remedy(text, str(error))}") from None
+        document = read_toml(text, "guard")
+    except BadToml as error:
+        raise BadGuard(str(error)) from None
     if "say" in map(str.lower, document) and not {"guard", "guards"} & {*map(str.lower, document)}:
         return [document]
     tables = []
@@ -118,22 +109,6 @@ def _tables(text: str) -> list[dict[str, object]]:
     if not tables:
         raise BadGuard("There is no guard in this file. Begin each with [[guard]].")
     return tables
-
-
-def _remedy(text: str, error: str) -> str:
-    place = re.search(r"at line (\d+)", error)
-    line = text.split("\n")[int(place[1]) - 1] if place else ""
-    if re.search("[=[,] *[“”‘’]", line):
-        return " The line has curly quotes: type straight ones."
-    if "\xa0" in line:
-        return " The line has a no-break space: type a plain one."
-    if line.startswith("```"):
-        return " Take out the lines of backticks."
-    if "\\" in line and '"' in line:
-        return " Put a pattern that has a backslash between single quotes."
-    if "twice" in error or "overwrite" in error:
-        return " Begin each guard with [[guard]], and give each key once."
-    return ""
 
 
 def _fields(table: Mapping[str, object]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Home:
         self.origins = self.feed / "origins.json"
         self.sightings = self.feed / "sightings"
         self.guards = self.feed / "guards.json"
+        self.team_links = self.path / "team.json"
         self.hints = self.feed / "hints.json"
         self.hook_state = self.feed / "sessions"
         """What the hooks remember of a session, in files named `<session id>.*`."""

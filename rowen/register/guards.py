@@ -40,6 +40,14 @@ def enabled_guards(db: Connection) -> list[StoredGuard]:
     return records(db, StoredGuard, "FROM guards WHERE enabled ORDER BY project, id")
 
 
+def declined_ids(db: Connection, project: str) -> set[str]:
+    """The guards of a project that a person has turned off, and not on again."""
+    query = (
+        "SELECT id FROM stored_guards WHERE project = ? AND is_declined AND turned_on_at IS NULL"
+    )
+    return {guard_id for (guard_id,) in db.execute(query, [project]).fetchall()}
+
+
 def save_guard(db: Connection, guard: StoredGuard, now: datetime) -> None:
     """Add a guard, or replace its project's guard of that id."""
     delete_guard(db, guard)
