@@ -236,12 +236,21 @@ class Hint(Struct):
     error: str
 
 
+class TeamLine(Struct):
+    """A rule of a project's `.rowen/rules.toml`; with no text, a finding that it stands in for."""
+
+    project: str
+    id: str
+    text: str | None = None
+
+
 class Selection(Struct):
     choices: list[Choice]
     """By finding id."""
     advice: list[Advice]
     """By project and rank."""
     hints: list[Hint] = []
+    team: list[TeamLine] = []
 
 
 class Verdict(Struct):

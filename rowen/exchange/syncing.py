@@ -1,5 +1,6 @@
 """`rowen sync`: what a person's decisions change in the team's file, and that file in the block."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,6 +40,9 @@ from rowen.team.rules import (
 from rowen.text import clip, one_line, printable
 from rowen.text.polarity import are_opposed
 
+# Where a detector could make no order of a person's words, its advice only quotes them.
+QUOTING = re.compile(r": “.*”\.?$", re.DOTALL)
+
 
 class Change(NamedTuple):
     path: Path
@@ -72,7 +76,7 @@ class Sync:
         if len(self._text.encode()) > MAX_FILE_BYTES:
             raise RowenError(f"{RULES_FILE} would be over {MAX_FILE_BYTES // 1000} kB.")
         changes = [Change(path, before, edits.changed_lines(before.text, self._text))]
-        for path in block_files(root) if self._text else ():
+        for path in block_files(root, may_add=bool(self._text)):
             document, lines = edits.load(path), team_lines(self.entries).values()
             changes.append(Change(path, document, block_splices(document.text, lines, path.name)))
         self.changes = [one for one in changes if one.after != one.before.text]
@@ -123,6 +127,12 @@ class Sync:
         if self._leaks.finds(finding.advice):
             self.notes.append(f"{finding.id} stays out, since it names a private token.")
             return ""
+        if not rule and QUOTING.search(text):
+            self.notes.append(
+                f"{finding.id} stays out, since it quotes you. "
+                f"Word it as a rule: `rowen edit {finding.id} --text TEXT`."
+            )
+            return ""
         if not rule or (link and link.digest and link.digest != own):
             self._put(rule := Entry("rule", rule.id if rule else finding.id, {"text": text}))
         elif rule.text != text:
@@ -131,7 +141,7 @@ class Sync:
         for other in standing(self.entries, "rule"):
             if are_opposed(rule.text, other.text):
                 self.notes.append(
-                    f"{rule.id} says the opposite of {other.id}. `rowen sync --retract ID` ends one."
+                    f"{rule.id} says the opposite of {other.id}. End one with --retract ID."
                 )
         return rule.id
 

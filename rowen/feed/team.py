@@ -1,4 +1,4 @@
-"""A checkout's own rules and guards, read as the hook runs: a pull or a new branch counts at once."""
+"""A checkout's own rules and guards, read as the hook runs, so that a pull counts at once."""
 
 import os
 from pathlib import Path
@@ -20,7 +20,7 @@ def has_team_file(directory: str) -> bool:
 
 
 class TeamAdvice:
-    """The team's lines, and how they bear on a person's own. `agent` is None if it loads no file."""
+    """The team's lines, and how they bear on a person's own. With no `agent`, no block is read."""
 
     def __init__(self, home: Home, directory: str, agent: str | None, own: dict[str, str]) -> None:
         self.lines: dict[str, str] = {}

@@ -17,7 +17,7 @@ def read_toml(text: str, table: str) -> dict[str, Any]:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         remedy = _remedy(text, str(error), table)
         raise BadToml(f"This is not valid TOML: {error}.{remedy}") from None
 

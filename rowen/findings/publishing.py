@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from rowen import clock
+from rowen.feed.team import TeamAdvice, has_team_file
 from rowen.files import write_atomically
 from rowen.findings.lifecycle import Findings
 from rowen.findings.selection import select
@@ -22,6 +23,7 @@ from rowen.register.rows import Row
 from rowen.register.selection import (
     count_waiting,
     dropped_decisions,
+    latest_directories,
     load_active_issues,
     load_advice,
     load_hints,
@@ -33,7 +35,7 @@ from rowen.register.selection import (
 from rowen.register.sessions import stored_joins
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Connection, Register
 from rowen.schemas.contracts import check_active
-from rowen.schemas.views import Selection
+from rowen.schemas.views import Selection, TeamLine
 
 
 @contextmanager
@@ -50,7 +52,15 @@ def selecting(register: Register, rebuild: bool = False) -> Iterator[Connection]
 
 
 def _select(db: Connection, register: Register) -> Selection:
-    return select(db, read_config(register.home).feed.tokens)
+    selection = select(db, read_config(register.home).feed.tokens)
+    for project, directory in latest_directories(db).items():
+        if has_team_file(directory):
+            at_start = (one for one in selection.advice if one.moment == "start")
+            own = {one.finding_id: one.text for one in at_start if one.project == project}
+            team = TeamAdvice(register.home, directory, None, own)
+            selection.team += [TeamLine(project, *rule) for rule in team.lines.items()]
+            selection.team += [TeamLine(project, key) for key in own if key not in team.own]
+    return selection
 
 
 def _save(db: Connection, selection: Selection) -> None:

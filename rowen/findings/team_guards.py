@@ -20,7 +20,7 @@ from rowen.team.rules import Entry, load_entries
 def take_in_guards(register: Register, project: str, root: Path) -> list[str]:
     """New and changed guards are stored off. Returns what a person should know of it."""
     entries = [one for one in load_entries(root) if one.kind == "guard"]
-    if not entries:
+    if not (entries or register.path.exists()):
         return []
     with register.read() as db:
         saved, gone, notes = _changes(db, project, entries)
@@ -63,4 +63,8 @@ def _changes(
             )
             news = "has changed" if old else "is new"
             notes.append(f"The guard {guard.id} {news} in {RULES_FILE}, and starts turned off.")
+    for guard_id in sorted(known.keys() - {entry.id for entry in entries}):
+        origin = origin_of(known[guard_id].definition)
+        if origin and not origin.is_own and known[guard_id].enabled:
+            notes.append(f"The guard {guard_id} is not in this {RULES_FILE}, so it does not fire.")
     return saved, gone, notes

@@ -14,6 +14,7 @@ from rowen.schemas.views import (
     Mending,
     OpenFinding,
     Selection,
+    TeamLine,
     Verdict,
 )
 
@@ -97,6 +98,13 @@ def project_directories(db: Connection) -> dict[str, list[str]]:
     return dict(rows.fetchall())
 
 
+def latest_directories(db: Connection) -> dict[str, str]:
+    """Where each project's latest session ran."""
+    query = """SELECT project, first(directory ORDER BY ended_at DESC, directory) FROM sessions
+               GROUP BY project ORDER BY project"""
+    return dict(db.execute(query).fetchall())
+
+
 def latest_verdicts(db: Connection) -> list[Verdict]:
     return records(db, Verdict, VERDICTS)
 
@@ -107,7 +115,8 @@ def mendings_by_finding(db: Connection) -> dict[str, list[Mending]]:
 
 def load_selection(db: Connection) -> Selection:
     choices = records(db, Choice, "FROM selection ORDER BY finding_id")
-    return Selection(choices, load_advice(db), load_hints(db))
+    team = records(db, TeamLine, "FROM team_lines ORDER BY rowid")
+    return Selection(choices, load_advice(db), load_hints(db), team)
 
 
 def load_hints(db: Connection) -> list[Hint]:
@@ -119,6 +128,8 @@ def save_selection(db: Connection, selection: Selection) -> None:
     insert(db, "selection", map(asdict, selection.choices))
     insert(db, "stored_advice", map(asdict, selection.advice))
     insert(db, "hints", map(asdict, selection.hints))
+    db.execute("DELETE FROM team_lines")
+    insert(db, "team_lines", map(asdict, selection.team))
 
 
 def load_advice(db: Connection, project: str | None = None) -> list[Advice]:

@@ -1,5 +1,6 @@
 """What a repository shares with its team: `.rowen/rules.toml`, and a block in its rules file."""
 
+import os
 from pathlib import Path
 
 from rowen.errors import RowenError
@@ -10,13 +11,13 @@ BLOCK_START, BLOCK_END = "<!-- rowen:start -->", "<!-- rowen:end -->"
 
 def root_of(directory: str | Path) -> Path:
     """The checkout that a folder is in; outside git, the folder itself."""
-    folder = Path(directory).expanduser().resolve()
-    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    folder = Path(os.path.realpath(os.path.expanduser(directory)))
+    return next((one for one in (folder, *folder.parents) if os.path.exists(one / ".git")), folder)
 
 
 def is_inside(root: Path, path: Path) -> bool:
     """Whether a path, with its links followed, is one of the checkout's own files."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     return target.is_relative_to(root) and ".git" not in target.relative_to(root).parts
 
 

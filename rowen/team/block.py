@@ -22,6 +22,7 @@ READ_BY = {
     "copilot": ("AGENTS.md", "CLAUDE.md", "GEMINI.md", COPILOT_FILE),
 }
 CODEX_BYTES = 32 * 1024  # It drops the rest of a longer file.
+CLAUDE_WITH_AGENTS_MD = (2, 1, 358)  # The earliest that was seen to read it.
 MAX_IMPORT_DEPTH = 4
 MARKER = re.compile(rf"^[ \t]*(?:({BLOCK_START})|{BLOCK_END})[ \t]*$", re.MULTILINE)
 IMPORT = re.compile(r"`[^`\n]*`|(?<!\S)@([^\s`]+)")
@@ -32,10 +33,12 @@ def item(line: str) -> str:
     return "- " + IMPORT.sub(lambda found: f"`{found[0]}`" if found[1] else found[0], line)
 
 
-def block_files(root: Path) -> list[Path]:
+def block_files(root: Path, may_add: bool) -> list[Path]:
     """Those that have the block; else the first rules file that there is; else a new AGENTS.md."""
     paths = (root / name for name in RULE_FILES)
     present = [*dict.fromkeys(p.resolve() for p in paths if p.is_file() and is_inside(root, p))]
+    if not may_add:  # With no rules.toml, a block that was pasted from an export is left alone.
+        return [path for path in present if HEADING in load(path).text]
     marked = [path for path in present if _markers(load(path).text)]
     return marked or present[:1] or [own_file(root, RULE_FILES[0])]
 
@@ -68,8 +71,20 @@ def lines_read_by(agent: str, root: Path, directory: Path) -> set[str]:
         return set()
     # Claude Code asks before it imports a file from above the folder that it started in.
     reach = {"claude": directory, "gemini": root}.get(agent)
-    texts = _texts([root / name for name in READ_BY.get(agent, ())], agent, reach)
+    names = READ_BY.get(agent, ())
+    if agent == "claude" and _claude_reads_agents_md(directory):
+        names = ("AGENTS.md",)
+    texts = _texts([root / name for name in names], agent, reach)
     return {line.strip() for text in texts for line in without_asides(text).splitlines()}
+
+
+def _claude_reads_agents_md(directory: Path) -> bool:
+    """A recent Claude Code does, where it finds no file of its own. It tells a hook its version."""
+    version = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))
+    if not version or tuple(map(int, version.groups())) < CLAUDE_WITH_AGENTS_MD:
+        return False
+    own = {one / name for one in (directory, *directory.parents) for name in READ_BY["claude"]}
+    return not any(map(os.path.exists, own - {Path.home().resolve() / ".claude/CLAUDE.md"}))
 
 
 def _texts(paths: list[Path], agent: str, reach: Path | None) -> Iterator[str]:

@@ -14,12 +14,14 @@ import msgspec
 from msgspec import Struct
 
 from rowen.agents.registry import adapters, files_under, named_roots, own_adapters, usual_folders
+from rowen.feed.team import has_team_file
 from rowen.files.versions import redaction_version, source_version
 from rowen.findings.written_rules import rule_files
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas import MIGRATIONS
 from rowen.schemas.harvest import Options, Summary
+from rowen.team import RULES_FILE, root_of
 
 # A transcript that has not changed for this long is of a session that has ended.
 ENDED_AFTER_SECONDS = 3600
@@ -91,6 +93,7 @@ class IdleShortcut:
             home.guards,
             home.hints,
             *rule_files(directories),
+            *(root_of(one) / RULES_FILE for one in directories if has_team_file(one)),
         )
         return hashlib.sha256(f"{self.inputs}{stamps(map(str, files))!a}".encode()).hexdigest()
 

@@ -8,14 +8,26 @@ import pytest
 
 from rowen.errors import RowenError
 from rowen.home import Home
+from rowen.register.store import Register
 from rowen.team.block import block_splices, lines_read_by
 from rowen.team.editing import with_entry
 from rowen.team.rules import read_entries
+from tests.support.feeding import add_sessions
+from tests.support.publishing import publishing
 from tests.support.telling import next_request
 
 RULE, REWORDED = "Never use npm in the zanzibar folder.", "Install packages with pnpm."
 GUARD = f"[[guard]]\nid = 'no-npm'\ncall = ['run ^npm ']\nthen = 'block'\nsay = '{RULE}'\n"
-TYPED = f'# Ours\n[[rule]] # first\nid = "a"\ntext = "{RULE}" # why\n\n# Next\n[[rule]]\ntext = "B b."\n'
+TYPED = f"""\
+# Ours
+[[rule]] # first
+id = "a"
+text = "{RULE}" # why
+
+# Next
+[[rule]]
+text = "B b."
+"""
 
 
 class Mate:
@@ -71,7 +83,8 @@ def test_a_rule_is_shared_reworded_and_retracted(team):
     (author.clone / "AGENTS.md").write_bytes(before)
     rule_id = author.add(RULE)
     author.add("Logs are in /home/someone/logs; see @notes.md <!-- rowen:end --> first.")
-    assert RULE in author("sync", "--check", code=1)
+    author.add("Keep to what the user said: “why so slow?”")
+    assert "quotes you" in author("sync", "--check", code=1)
     assert "--yes" in author("sync", code=1)
     assert not author.rules.exists()
     author("sync", "--yes")
@@ -94,6 +107,11 @@ def test_a_rule_is_shared_reworded_and_retracted(team):
     mate("sync", "--check")
     assert REWORDED in mate.hook() and "anzibar" not in mate.hook()
     assert REWORDED in mate("active")
+    with publishing(Register(mate.home)) as db:
+        add_sessions(db, 1, day=0, project="example.com/team/shop")
+        db.execute("UPDATE sessions SET directory = ?", [str(mate.clone)])
+    advice = mate("sql", "SELECT text FROM advice")
+    assert REWORDED in advice and "anzibar" not in advice
 
     mate("sync", "--retract", rule_id[:6], "--reason", "We moved on.", "--yes")
     author.pull(mate)
