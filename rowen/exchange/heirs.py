@@ -57,7 +57,8 @@ def heir_by_evidence(records: Sequence[Record], name: str, baseline: Baseline) -
 
 
 def _absorbed_by(record: Record) -> set[str]:
-    lists, texts = [], [record.why]
+    lists: list[str] = []
+    texts = [record.why]
     for key, value in record.other_fields.items():
         items = [one for one in (value if isinstance(value, list) else [value]) if one]
         if key.lower() in LIST_KEYS:

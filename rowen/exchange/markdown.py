@@ -27,10 +27,13 @@ STATUS_OF_SECTION = {
 }
 SECTION_TITLES = {title.lower() for title in SECTIONS.values()}
 
-FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\s{.]*+(\w*+)[^`]*")
+FENCE = re.compile(r'\s*(?:`{3,}+|~{3,}+)(?!.*\{\s*")[\s{.]*+(\w*+)[^`]*')
 LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+\w")
 HEADING = re.compile(r"#{1,6}\s+(.*)")
-ENTRY_OR_SECTION = re.compile(r"(#{1,3})\s+(.*)")
+# One `#` may begin a comment in someone's code, so it counts only before a section's name.
+ENTRY_OR_SECTION = re.compile(
+    rf"(##|###|#(?=\s+(?:{'|'.join(SECTIONS.values())})\s*$))\s+(.*)", re.I
+)
 SECTION = re.compile(rf"^#+\s+(?:Index|{'|'.join(SECTIONS.values())})\s*$", re.I | re.M)
 INDEX = re.compile(r"^##\s+Index\s*$", re.I | re.M)
 MARKUP = re.compile(r"[\\`*<>\[\]|]")

@@ -85,7 +85,9 @@ def _finding_draft(finding: ReviewedFinding, context: Context) -> Draft:
     source = f"rowen:finding/{finding.id}"
     origin = make_origin(context, source, finding.project, topic="register")
     title, advice = one_line(finding.title), one_line(finding.how_to_apply)
-    statement = f"{title.rstrip('.')}. {advice}".strip()
+    # A rule's title is often the rule itself, or its opening.
+    is_repeated = advice.casefold().startswith(title.rstrip(".…").casefold())
+    statement = advice if is_repeated else f"{title.rstrip('.')}. {advice}".strip()
     open_type = "reflective" if finding.sessions > 1 else "semantic"
     is_correction = finding.class_name in LESSON_CLASSES
     payload = origin.payload(

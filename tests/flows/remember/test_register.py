@@ -27,7 +27,7 @@ def test_reviewed_findings_and_wins_are_written_once(remember, platform, registe
     configure('[privacy]\nprivate_tokens = ["heron"]')
     findings = [
         finding("f1"),
-        finding("f2", status="win"),
+        finding("f2", status="win", title="Edit schema.yaml and…"),
         finding("f3", tier="agent-reviewed"),
         finding("f4", status="misfiled"),
         finding("f5", status="closed"),
@@ -44,6 +44,7 @@ def test_reviewed_findings_and_wins_are_written_once(remember, platform, registe
         ("rowen:finding/f2", "procedural", "web-shop"),
     ]
     assert "Edit schema.yaml" in report["results"][0]["text"]
+    assert report["results"][1]["text"].startswith("Edit schema.yaml and run make. [")
     assert "raw tool output" not in str(platform.adds)
 
     with register.commit() as db:
