@@ -116,7 +116,7 @@ def parse_rules(text: str) -> list[Rule]:
                     kind=KINDS[title["word"].lower()],
                     number=int(title["number"]),
                     label=title["word"] + title["gap"] + title["number"],
-                    title=title["title"].strip("* "),
+                    title=one_line(title["title"]).strip("* "),
                     retired=bool(RETIRED.search(heading[2])),
                     heading_form=f"{heading[1]} {title['before']}{{}}{title['colon'] or ': '}",
                     text=_without_last_comment(text[heading.start() : end]),
