@@ -29,6 +29,7 @@ GROUPS = {
         "add": ("decisions", "give the agent a rule, in this project or everywhere"),
         "guard": ("guard", "check a rule at the call or the stop where it is broken"),
         "sync": ("sync", "share your promoted rules with the team, through the repository"),
+        "audit": ("audit", "find the rules in CLAUDE.md and AGENTS.md that are not working"),
         "report": ("exchange", "write what was found, and what helped, as one HTML page"),
     },
     "look closer": {

@@ -18,12 +18,12 @@ from starlette.staticfiles import StaticFiles
 from rowen.errors import RowenError, UsageError
 from rowen.home import Home
 from rowen.register.store import Register
-from rowen.web import actions, finding, harvest, inbox, project, search, session
+from rowen.web import actions, audit, finding, harvest, inbox, project, search, session
 from rowen.web.access import LOOPBACK, Access
 from rowen.web.rendering import FOLDER, register_of, render
 from rowen.web.sitting import Sitting
 
-SCREENS = (inbox, project, finding, session, search, harvest, actions)
+SCREENS = (inbox, project, audit, finding, session, search, harvest, actions)
 EXPLAINED = (HTTPException, RowenError, OSError, JSONDecodeError)
 
 
