@@ -35,7 +35,7 @@ class Checkout:
             with_extended_output=True,
             with_exceptions=False,
             stdout_as_string=False,
-        )  # type: ignore[call-overload]
+        )
         return str(output.decode(errors="replace"))
 
     @cached_property
@@ -55,7 +55,7 @@ class Checkout:
         return bool(self._git("check-ignore", "--", f"./{path}", f"./{path}/"))
 
     def removals(self, paths: Collection[str]) -> dict[str, Removal]:
-        """For each file or folder that this branch once had, the last commit to remove any of it."""
+        """For each path that this branch once had, the last commit to remove any of it."""
         if not paths:
             return {}
         log = self._git(

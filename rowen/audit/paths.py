@@ -10,9 +10,7 @@ from rowen.audit.remarks import Evidence, Remark
 from rowen.audit.rules import Rule
 
 # With a slash or an extension, since a bare word is seldom meant as a path.
-PATH = re.compile(
-    r"(?<![\w/.~:*$}>\\-])(?:[\w.-]+/[\w./-]*|[\w.-]*\.[A-Za-z]\w*)(?![\w/*{<\[$-])"
-)
+PATH = re.compile(r"(?<![\w/.~:*$}>\\-])(?:[\w.-]+/[\w./-]*|[\w.-]*\.[A-Za-z]\w*)(?![\w/*{<\[$-])")
 # The rule knows that the path is not there.
 ABSENT = re.compile(
     r"\b(?:removed|deleted|renamed|moved|replac\w+|former\w*|previous\w*|legacy|old|deprecated"

@@ -68,7 +68,11 @@ def find_files(checkout: Checkout, folder: Path) -> list[Path]:
     found = [
         *rule_files([str(folder.resolve())]),
         *(path for pattern in OTHER_AGENTS for path in sorted(root.glob(pattern))),
-        *(root / one for one in checkout.tracked if NESTED.fullmatch(one) and not FOREIGN.search(one)),
+        *(
+            root / one
+            for one in checkout.tracked
+            if NESTED.fullmatch(one) and not FOREIGN.search(one)
+        ),
     ]
     files: list[Path] = []
     for path in found:
@@ -124,7 +128,7 @@ def _passages(text: str) -> Iterator[tuple[range, str, bool, bool]]:
 
 
 def _sentences(paragraph: str, first: int) -> Iterator[tuple[range, str]]:
-    """A line that starts with a capital after no comma is a rule of its own, as is a table's row."""
+    """A line that starts with a capital is a rule of its own, as is a table's row."""
     done = 0
     for part in re.split(r"(?<![,(])\n(?=\s*(?:\||\**[A-Z][a-z]))", paragraph):
         for sentence in [part] if part.lstrip().startswith("|") else SENTENCE_END.split(part):

@@ -15,7 +15,9 @@ def test_the_project_leads_to_its_remarks_and_they_to_the_session(home, tmp_path
     shop, lint = tmp_path / "shop", ("npm run lint", 'npm error Missing script: "lint"')
     commit(shop, {"CLAUDE.md": RULES, "docs/style.md": "Style"})
     commit(shop, {"docs/style.md": None}, AFTER, "Drop the style guide")
-    add_sessions(home, shop, ["I told you, never push to main.", lint], ["Use npm, not pnpm.", lint])
+    add_sessions(
+        home, shop, ["I told you, never push to main.", lint], ["Use npm, not pnpm.", lint]
+    )
     page.goto(f"/project?name={shop}")
     page.get_by_role("link", name="Audit the rules files").click()
     page.wait_for_selector(".audited")
