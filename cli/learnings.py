@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from pathlib import Path
 
 from rowen.cli.options import add_dry_run, add_json, add_model
 from rowen.cli.output import exit_code_after, say, say_json
@@ -27,8 +28,12 @@ CAPTURED = {
 def add_learnings(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("words", nargs="*", metavar="ACTION", help="`unattended` (or `auto`), or `add OBSERVATION`")
-    add("--store", metavar="DIR", help="the store (default: ~/.claude/resolve-learnings)")
-    add("--skill", metavar="DIR", help="the skill (default: the installed resolve-issue)")
+    add(
+        "--store",
+        metavar="DIR",
+        help="the store (default: ~/.claude/resolve-learnings, and .learnings here)",
+    )
+    add("--skill", metavar="DIR", help="a skill's folder or name (default: each note's own)")
     add(
         "--unattended", action="store_true", help="never prompt: apply what is safe, defer the rest"
     )
@@ -82,6 +87,9 @@ def _run_learnings(arguments: Namespace) -> int:
 
 
 def _run_add(arguments: Namespace, fields: dict[str, str]) -> int:
+    from rowen.home import Home
+    from rowen.home.settings import read_config
+    from rowen.tasks.learnings.skill import locate_skill, skill_names
     from rowen.tasks.learnings.store import Store, capture
 
     text, slug = " ".join(arguments.words[1:]), fields.pop("slug")
@@ -89,6 +97,13 @@ def _run_add(arguments: Namespace, fields: dict[str, str]) -> int:
         slug = slug or text
     else:
         fields["observation"] = text
+    if arguments.skill:
+        folders = read_config(Home(arguments.home)).skills.folders
+        skill = locate_skill(arguments.skill, folders)
+        if isinstance(skill, Path) and not skill.is_dir():
+            raise UsageError(f"There is no skill in {skill}.")
+        fields["skill"] = skill_names(skill)[0]
+        fields["skill-folder"] = str(skill) if isinstance(skill, Path) else ""
     store = Store(arguments.store)
     slug = capture(store, fields, slug, arguments.dry_run)
     if arguments.json:
@@ -96,6 +111,8 @@ def _run_add(arguments: Namespace, fields: dict[str, str]) -> int:
     else:
         did = "Would capture" if arguments.dry_run else "Captured"
         say(f"{did} {slug} in {store.candidates.path}.")
+        if not arguments.skill:
+            say("It names no skill (--skill), so the next run checks it against that run's skill.")
     return 0
 
 
@@ -105,7 +122,7 @@ def _say_report(report: LearningsReport) -> None:
     for decision in report.decisions:
         say(f"{decision.disposition}: {decision.slug}")
         if decision.preference:
-            say(f"    {decision.preference} (ttl {decision.ttl})")
+            say(f"    {decision.preference}" + (f" (ttl {decision.ttl})" if decision.ttl else ""))
         say(f"    {decision.reason}")
     for candidate in report.unverified:
         say(f"unverified: {candidate.slug} ({candidate.why})\n    {candidate.observation}")

@@ -1,4 +1,4 @@
-"""Verify captured observations against a skill, and keep the sound ones as conventions."""
+"""Verify captured observations against a skill or a project's rules, and tell the sound ones."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -19,21 +19,23 @@ from rowen.schemas.learnings import (
     check_options,
 )
 from rowen.schemas.runs import Run
-from rowen.tasks.learnings.context import Context, finish_run
+from rowen.tasks.learnings.context import Context, Result, finish_run
+from rowen.tasks.learnings.distil import distil_log, read_log
 from rowen.tasks.learnings.review import (
     ask_about_judgement_calls,
     find_person,
     promote_conventions,
     review_conventions,
 )
-from rowen.tasks.learnings.save import save_rulings, tidy_store
-from rowen.tasks.learnings.skill import find_source
+from rowen.tasks.learnings.save import apply_rulings, stop_telling_expired, tidy_store
+from rowen.tasks.learnings.skill import find_source, locate_skill
 from rowen.tasks.learnings.store import Store
 from rowen.tasks.learnings.verify import (
     Selection,
     find_oracle,
     group_candidates,
     select_candidates,
+    split_by_skill,
     verify_groups,
 )
 
@@ -59,28 +61,47 @@ def learnings(
     if idle := Store(store).idle_report(min_fresh):
         return idle
     register = Register(Home(home))
-    models = load_settings(register.home, model, budget).models
+    settings = load_settings(register.home, model, budget)
+    skill = locate_skill(skill, settings.skills.folders) if skill else None
     source = find_source(skill) if to_skill else None
+    skill = source.folder if source else skill
     context = Context(Run("learnings"), Store(store), register, ttl_days, dry_run)
     counts = context.store.count_candidates()
     lock = nullcontext() if dry_run else hold(register.home, "learnings", wait_seconds=0)
 
-    with lock, Asker(register, models, context.run.id) as asker:
-        selection = select_candidates(context, None if unattended else backlog)
+    with lock, Asker(register, settings.models, context.run.id) as asker:
+        has_enough = counts.fresh >= min_fresh or context.store.candidates.unknown_version()
+        selection = Selection()
+        if has_enough:
+            selection = select_candidates(context, None if unattended else backlog, skill)
         has_work = bool(selection.candidates or source)
         person = None if unattended or dry_run else find_person(person, has_work)
-        folder = source.folder if source else skill
-        found = find_oracle(selection, folder, asker) if has_work else Selection()
-        context = replace(context, skill=found.oracle.name if found.oracle else None)
-        grouping = group_candidates(context, found, asker)
-        rulings = verify_groups(context, grouping, found, asker)
-        results = [selection, found, grouping, rulings]
-        if (found.problems or rulings.problems) and not rulings.items:
+        results: list[Result] = [selection]
+        if (log := context.store.log) and not source:
+            unread = read_log(context, log, min_fresh)
+            results += [unread, *distil_log(context, log, unread, asker)]
+
+        verified, has_failed = [], False
+        by_skill = split_by_skill(selection, skill, settings.skills.folders) if has_work else {}
+        for folder, candidates in by_skill.items():
+            found = find_oracle(candidates, folder, asker)
+            if oracle := found.oracle:
+                context = replace(context, skill=oracle.name, skill_root=oracle.project_root)
+            grouping = group_candidates(context, found, asker)
+            rulings = verify_groups(context, grouping, found, asker)
+            results += [found, grouping, rulings]
+            verified.append((context, rulings))
+            has_failed |= bool(found.problems or rulings.problems)
+        if has_failed and not any(rulings.items for _, rulings in verified):
             return finish_run(context, counts, results)
 
-        results += [tidy_store(context), save_rulings(context, rulings)]
+        stop_telling_expired(context)
+        results.append(tidy_store(context))
+        for for_skill, rulings in verified:
+            results += apply_rulings(for_skill, rulings)
         if person:
-            results += ask_about_judgement_calls(context, person, rulings)
+            for for_skill, rulings in verified:
+                results += ask_about_judgement_calls(for_skill, person, rulings)
             results += review_conventions(context, person)
         if source:
             results += promote_conventions(context, person, source, asker)

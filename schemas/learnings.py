@@ -8,8 +8,9 @@ from rowen.errors import UsageError
 
 Verdict = Literal["confirmed", "already-satisfied", "refuted", "borderline"]
 Disposition = Literal[
-    "adopted-X",  # became a convention
+    "adopted-X",  # became a convention, or a rule from a project's log
     "adopted-Y",  # became an edit of the skill
+    "suggested",  # became a finding that waits for a person
     "dropped-already-satisfied",
     "dropped-refuted",
     "discarded",

@@ -25,6 +25,14 @@ class Verification(BaseModel):
     self_evidently_safe: bool
 
 
+class LogLesson(Verification):
+    entry: str
+
+
+class LogLessons(BaseModel):
+    lessons: list[LogLesson]
+
+
 class DraftEdit(BaseModel):
     file: str
     old: str

@@ -11,6 +11,15 @@ from rowen.schemas.learnings import Decision
 from rowen.schemas.runs import Run
 
 
+def decided_in(db: Connection, store: str) -> dict[str, str | None]:
+    """Each decided entry's id, with the rule that was taken from it."""
+    rows = db.execute(
+        "SELECT entry_id, preference FROM learning_decisions WHERE store = ? ORDER BY entry_id",
+        [store],
+    )
+    return dict(rows.fetchall())
+
+
 def record_decisions(
     db: Connection, run: Run, store: str, skill: str | None, decisions: Sequence[Decision]
 ) -> None:

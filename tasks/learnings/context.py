@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from rowen.register.runs import record_run
 from rowen.register.store import Register
 from rowen.schemas.learnings import Decision, LearningsReport, SkillEdit, Unverified
 from rowen.schemas.runs import Run, Value
+from rowen.tasks.learnings.entries import Entry
 from rowen.tasks.learnings.store import Store
 
 
@@ -24,6 +26,8 @@ class Context(Value, frozen=True):
     dry_run: bool
     skill: str | None = None
     """The name of the skill that candidates are verified against, once it has been read."""
+    skill_root: Path | None = None
+    """The project that the skill belongs to. None if it is used in all."""
 
     @property
     def today(self) -> date:
@@ -32,12 +36,17 @@ class Context(Value, frozen=True):
     def expiry(self, days: int | None = None) -> str:
         return str(self.today + timedelta(days=days or self.ttl_days))
 
-    def record(self, decisions: Sequence[Decision]) -> None:
+    def conventions(self) -> list[Entry]:
+        """The skill's live conventions."""
+        live = self.store.live_conventions(self.today)
+        return [entry for entry in live if not self.skill or entry.is_for(self.skill)]
+
+    def record(self, decisions: Sequence[Decision], log: Path | None = None) -> None:
         """Call this before the files change, so that a kill loses no decision."""
         if decisions and not self.dry_run:
             redacted = [_redact_decision(decision) for decision in decisions]
             with self.register.commit() as db:
-                record_decisions(db, self.run, str(self.store.path), self.skill, redacted)
+                record_decisions(db, self.run, str(log or self.store.path), self.skill, redacted)
 
 
 class Result(Value, frozen=True, kw_only=True):

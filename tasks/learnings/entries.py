@@ -15,9 +15,11 @@ SCHEMA_VERSION = "1"
 MARKER = re.compile(
     r"^[ \t]*<!--[^>\n]*schema[_ -]version\s*[:=]\s*[\"']?([\w.]+)", re.MULTILINE | re.IGNORECASE
 )
-HEADING = re.compile(r"^ {0,3}(##?)[^\S\n]+(\S.*)$", re.MULTILINE)
+HEADING = re.compile(r"^ {0,3}(#{2,6}|#(?=\s))[^\S\n]*(\S.*)$", re.MULTILINE)
 BULLET = re.compile(r"(\s*)[-*+•]\s+[*`]*([A-Za-z][\w -]{0,30}?)[*`]*\s*[:：](?:\*\*)?(.*)")
 DATE = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:T[\d:.+Z-]+)?")
+# The bullet that makes a block a candidate or a convention, whatever its heading's level.
+LEADING = ("observation", "preference")
 # What a run adds to a block. An entry is the same entry with or without these.
 BOOKKEEPING = ("deferred", "disposition", "processed", "reason")
 
@@ -56,6 +58,19 @@ class Entry(Struct, frozen=True):
         return parse_date(self.heading) or parse_date(self["deferred"]) or date.min
 
     @property
+    def skill(self) -> str:
+        """The skill that it is about, in lower case. Empty if it does not say."""
+        verified = re.search(r"against the (\S+) SKILL", self["verified"])
+        named = self["skill"].partition(" #")[0] or (verified[1] if verified else "")
+        return named.strip("`'\"*/ ").casefold()
+
+    def is_for(self, *skills: str) -> bool:
+        return self.skill in ("", *(skill.casefold() for skill in skills))
+
+    def count(self, key: str) -> int:
+        return sum(bullet.key == key for bullet in self.bullets)
+
+    @property
     def is_deferred(self) -> bool:
         return any(bullet.key == "deferred" for bullet in self.bullets)
 
@@ -85,13 +100,38 @@ class Entry(Struct, frozen=True):
 
 def parse_entries(text: str) -> list[Entry]:
     visible = without_asides(text)
-    headings = list(HEADING.finditer(visible))
-    spans = pairwise([*(heading.start() for heading in headings), len(text)])
+    starts, entries, level = [], set(), 2
+    for heading, start, end in _spans(list(HEADING.finditer(visible)), text):
+        depth, leads = len(heading[1]), _leads(visible[start:end])
+        if leads or depth <= level:
+            starts.append(heading)
+            level = max(depth, 2)
+            if leads or depth > 1:
+                entries.add(start)
     return [
         Entry(one_line(heading[2]), text[start:end], start, _parse_bullets(visible[start:end]))
-        for heading, (start, end) in zip(headings, spans, strict=True)
-        if heading[1] == "##"
+        for heading, start, end in _spans(starts, text)
+        if start in entries
     ]
+
+
+def _spans(headings: list[re.Match[str]], text: str) -> list[tuple[re.Match[str], int, int]]:
+    spans = pairwise([*(heading.start() for heading in headings), len(text)])
+    return [(heading, *span) for heading, span in zip(headings, spans, strict=True)]
+
+
+def _leads(block: str) -> bool:
+    return any(bullet.key in LEADING for bullet in _parse_bullets(block))
+
+
+def stray_line(text: str) -> int | None:
+    """The number of the first line that has words and is neither a heading nor in an entry."""
+    blanks = [
+        Splice(e.start, e.start + len(e.text), "\n" * e.text.count("\n"))
+        for e in parse_entries(text)
+    ]
+    lines = enumerate(without_asides(spliced(text, blanks)).split("\n"), 1)
+    return next((n for n, line in lines if re.match(r"[^#\w]*\w", line)), None)
 
 
 def _parse_bullets(block: str) -> list[Bullet]:

@@ -11,7 +11,7 @@ from rowen.schemas.learnings import LONGEST_TTL_DAYS, STRUCTURAL
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
 from rowen.tasks.learnings.promote import DraftedEdit, draft_edit, steps_to_publish, write_edit
-from rowen.tasks.learnings.save import revise_convention, save_rulings
+from rowen.tasks.learnings.save import apply_rulings, revise_convention
 from rowen.tasks.learnings.skill import Source
 from rowen.tasks.learnings.store import count_distinct
 from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern, wording_fault
@@ -44,7 +44,7 @@ def ask_about_judgement_calls(context: Context, person: Person, rulings: Rulings
         answer = person.choose(f"\n{number}. {ruling.group.slug}?", CHOICES)
         if answer != "l":
             decided = (adopt if answer == "a" else discard)(context, person, ruling)
-            results.append(save_rulings(context, Rulings([decided])))
+            results += apply_rulings(context, Rulings([decided]))
     return results
 
 

@@ -14,8 +14,13 @@ from rowen.schemas.learnings import STRUCTURAL, Decision, Disposition
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, parse_date, render_entry
 from rowen.tasks.learnings.store import is_expired
+from rowen.tasks.learnings.tell import Rule, for_skill, may_be_cloned, stop_telling, tell
 from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern
 from rowen.text import counted
+
+
+def apply_rulings(context: Context, rulings: Rulings) -> list[Result]:
+    return [tell_adoptions(context, rulings), save_rulings(context, rulings)]
 
 
 @task
@@ -46,6 +51,30 @@ def save_rulings(context: Context, rulings: Rulings) -> Result:
     return Result(decisions=decisions)
 
 
+@task
+def tell_adoptions(context: Context, rulings: Rulings) -> Result:
+    """A store that a clone may have brought only suggests, until a person adopts."""
+    present = {entry.id for entry in context.store.undecided()}
+    is_own = context.store.is_default or not may_be_cloned(context.store.candidates.path)
+    rules = [
+        Rule(
+            ruling.group.slug,
+            for_skill(context.skill or "", ruling.preference),
+            ruling.rationale,
+            is_told=is_own or ruling.decided_by == "person",
+        )
+        for ruling in rulings.items
+        if ruling.ttl and any(entry.id in present for entry in ruling.group.entries)
+    ]
+    return Result(notes=tell(context, context.skill_root, rules))
+
+
+@task
+def stop_telling_expired(context: Context) -> None:
+    conventions = context.store.conventions.entries()
+    stop_telling(context, [entry for entry in conventions if is_expired(entry, context.today)])
+
+
 def _candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
     return Decision(
         subject="candidate",
@@ -65,7 +94,7 @@ def _add_conventions(context: Context, adoptions: list[Ruling]) -> None:
     """Only ever adds: a live convention is neither replaced nor renewed by a candidate."""
     existing = context.store.conventions.entries()
     slugs = {entry.slug for entry in existing}
-    preferences = {entry["preference"].casefold() for entry in existing}
+    preferences = {entry["preference"].casefold() for entry in context.conventions()}
     blocks = []
     for ruling in adoptions:
         preference = redact(ruling.preference)
@@ -161,6 +190,7 @@ def revise_convention(context: Context, convention: Entry, ttl: str | None) -> R
             lambda entry: [entry.update("ttl", ttl)] if entry.id == convention.id else []
         )
     else:
+        stop_telling(context, [convention])
         context.store.conventions.remove([convention])
     return Result(decisions=[decision])
 

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ from msgspec import Struct, field
 from rowen.errors import RequiredToolMissing, RowenError
 from rowen.files import edits, read_text
 from rowen.models.request import as_data
+from rowen.projects.skills import FOLDERS, find_skills
 
 DEFAULT_SKILL = "resolve-issue"
 MAX_ORACLE_CHARACTERS = 500_000
@@ -31,6 +33,13 @@ class Oracle(Struct, frozen=True):
     folder: Path
     files: dict[str, str]
     """Each file's text by its name, `SKILL.md` first."""
+
+    @property
+    def project_root(self) -> Path | None:
+        """The project that holds the skill. None for a personal skill or a plugin's."""
+        root = self.folder.parent.parent.parent
+        is_in_project = any(self.folder.parent == root / place for place in FOLDERS)
+        return root if is_in_project and root != Path.home() else None
 
     def as_data(self) -> str:
         return "\n\n".join(as_data(f"skill file {name}", text) for name, text in self.files.items())
@@ -49,8 +58,34 @@ def _skill_folder(given: str | os.PathLike[str]) -> Path:
     return path.parent if path.is_file() else path
 
 
+def locate_skill(given: str | Path, folders: Sequence[str]) -> str | Path:
+    """The folder that is given or named. A name that this project lacks stays a name."""
+    if not _is_name(given):
+        return _skill_folder(given)
+    here = Path.cwd()
+    for root in (here, *here.parents):
+        for name, folder in find_skills(root, folders).items():
+            if name.casefold() == str(given).casefold():
+                return folder
+    return given
+
+
+def _is_name(given: str | os.PathLike[str]) -> bool:
+    is_word = isinstance(given, str) and re.fullmatch(r"\w[\w.:-]*", given)
+    return bool(is_word) and not (_skill_folder(given) / "SKILL.md").is_file()
+
+
+def skill_names(skill: str | Path) -> list[str]:
+    """What a note may call a skill: its own name, then its folder's."""
+    if _is_name(skill):
+        return [str(skill)]
+    folder = _skill_folder(skill)
+    return [_read_skill_name(folder / "SKILL.md"), folder.name]
+
+
 def read_oracle(skill: str | os.PathLike[str] | None) -> Oracle:
-    folder = _skill_folder(skill) if skill else _installed_skill(DEFAULT_SKILL)
+    skill = skill or DEFAULT_SKILL
+    folder = _installed_skill(str(skill)) if _is_name(skill) else _skill_folder(skill)
     paths = sorted(
         (path for path in folder.glob("*.[mM][dD]") if path.is_file()),
         key=lambda path: (path.stem.lower() != "skill", path.name),
@@ -58,6 +93,11 @@ def read_oracle(skill: str | os.PathLike[str] | None) -> Oracle:
     files = {path.name: edits.load(path).text for path in paths if path.stem.lower() != "readme"}
     if not paths or paths[0].stem.lower() != "skill" or not files[paths[0].name].strip():
         raise NoOracle(f"No oracle: {folder} has no SKILL.md, or an empty one.")
+    files |= {
+        path.relative_to(folder).as_posix(): edits.load(path).text
+        for path in sorted(folder.glob("[rR]eference*/**/*"))
+        if path.suffix.lower() in (".md", ".txt") and path.is_file()
+    }
     if sum(map(len, files.values())) > MAX_ORACLE_CHARACTERS:
         raise NoOracle(
             f"The Markdown in {folder} is over {MAX_ORACLE_CHARACTERS:,} characters, "
@@ -130,8 +170,8 @@ def find_source(skill: str | os.PathLike[str] | None) -> Source:
     """The checkout around `--skill` if there is one, else the one around the working directory."""
     if not shutil.which("git"):
         raise RequiredToolMissing("--to-skill needs git.")
-    if not skill:
-        return _source_in(Path.cwd(), DEFAULT_SKILL)
+    if not skill or _is_name(skill):
+        return _source_in(Path.cwd(), str(skill or DEFAULT_SKILL))
     folder = _skill_folder(skill).resolve()
     return _source_in(
         folder if _git_root(folder) else Path.cwd(), _read_skill_name(folder / "SKILL.md")

@@ -20,7 +20,9 @@ from rowen.tasks.learnings.entries import (
     parse_entries,
     render_entry,
     schema_version,
+    stray_line,
 )
+from rowen.tasks.learnings.log import find_log
 from rowen.text import counted
 
 DEFAULT_FOLDER = "~/.claude/resolve-learnings"
@@ -43,7 +45,27 @@ class StoreFile:
         return parse_entries(text) if schema_version(text) == SCHEMA_VERSION else []
 
     def entries(self) -> list[Entry]:
-        return [block for block in self.blocks() if block[self.needs]]
+        return [block for block in self.blocks() if not self._fault(block)]
+
+    def _fault(self, block: Entry) -> str | None:
+        if not block[self.needs]:
+            return f"has no `{self.needs}:` bullet"
+        if block.count(self.needs) > 1:
+            return f"has several `{self.needs}:` bullets, and each needs a `## ` heading"
+        return None
+
+    def unread(self) -> list[str]:
+        """A note on each part of the file that is not taken as an entry."""
+        notes = [
+            f"Left as it is: {block.heading!r} in {self.path.name} {fault}."
+            for block in self.blocks()
+            if (fault := self._fault(block))
+        ]
+        if not self.unknown_version() and (line := stray_line(edits.load(self.path).text)):
+            notes.append(
+                f"Left as it is: line {line} of {self.path.name} is under no `## ` heading."
+            )
+        return notes
 
     def change(self, change: Callable[[Entry], Iterable[Splice]]) -> None:
         """Apply `change` to each entry of the file as it is now."""
@@ -70,6 +92,11 @@ class StoreFile:
 class Store:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(folder or DEFAULT_FOLDER).expanduser().absolute()
+        self.is_default = self.path == Path(DEFAULT_FOLDER).expanduser()
+        self.log = find_log(folder)
+        """The project's `.learnings/LEARNINGS.md`, if it keeps one."""
+        if self.path == self.log:
+            self.path = self.path.parent
         if self.path.is_file():
             raise RowenError(f"{self.path} is a file. --store names the folder that holds it.")
         self.candidates = StoreFile(self.path, "candidates", "observation")
@@ -97,11 +124,14 @@ class Store:
     def idle_report(self, min_fresh: int) -> LearningsReport | None:
         """The whole report of a run that has no reason to start; None if it has one."""
         report = self.count_candidates()
+        if self.log:
+            return None
         if not self.path.exists():
             report.notes.append(f"No learnings store at {self.path}, so there are no candidates.")
         elif report.fresh < min_fresh and not self.candidates.unknown_version():
             fresh = counted(report.fresh, "fresh candidate")
             report.notes.append(f"Nothing to do: {fresh}, and --min-fresh is {min_fresh}.")
+            report.notes += self.candidates.unread()
         return report if report.notes else None
 
 
@@ -112,7 +142,9 @@ def is_expired(convention: Entry, today: date) -> bool:
 
 
 def count_distinct(candidates: Iterable[Entry]) -> int:
-    return len({(entry.slug, entry["observation"], entry["evidence"]) for entry in candidates})
+    return len(
+        {(entry.slug, entry.skill, entry["observation"], entry["evidence"]) for entry in candidates}
+    )
 
 
 def capture(store: Store, given: dict[str, str], slug: str, dry_run: bool) -> str:

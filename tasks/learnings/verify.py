@@ -18,14 +18,22 @@ from rowen.schemas.learnings import Disposition, Unverified, Verdict
 from rowen.schemas.learnings_replies import Topics, Verification
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
-from rowen.tasks.learnings.skill import NoOracle, Oracle, read_oracle
+from rowen.tasks.learnings.skill import (
+    DEFAULT_SKILL,
+    NoOracle,
+    Oracle,
+    locate_skill,
+    read_oracle,
+    skill_names,
+)
 from rowen.tasks.learnings.store import count_distinct
 from rowen.text import clip, counted
 from rowen.text.quotes import find_quote
 
 OBSERVATIONS_PER_CALL = 60
 MIN_QUOTE_CHARACTERS = 8
-MAX_PREFERENCE_CHARACTERS = 500
+# With the name of its skill, it has to fit the line that a hook tells.
+MAX_PREFERENCE_CHARACTERS = 340
 # Numbered steps, and the ids of the default skill. Other skills' come from `origin-step`.
 STEP_IDS = (
     r"step[ -]?\d+",
@@ -76,30 +84,50 @@ class Rulings(Result, frozen=True):
 
 
 @task
-def select_candidates(context: Context, backlog: int | None) -> Selection:
-    """The fresh candidates, then the oldest `backlog` deferred ones. None skips the deferred."""
+def select_candidates(
+    context: Context, backlog: int | None, skill: str | Path | None = None
+) -> Selection:
+    """The fresh candidates, then the oldest `backlog` deferred ones. None skips the deferred.
+
+    With a `skill`, notes on other skills are left alone.
+    """
     store = context.store
     if not context.dry_run:
         for file in store.files:
             edits.recover(file.path)
     undecided = store.undecided()
+    names = skill_names(skill) if skill else []
+    others = [entry for entry in undecided if names and not entry.is_for(*names)]
+    undecided = [entry for entry in undecided if entry not in others]
     fresh = [entry for entry in undecided if not entry.is_deferred]
     deferred = [entry for entry in undecided if entry.is_deferred]
     deferred.sort(key=lambda entry: entry.captured_on)
-    notes = [
-        f"Left as it is: {block.heading!r} in {file.path.name} has no `{file.needs}:` bullet."
-        for file in (store.candidates, store.conventions)
-        for block in file.blocks()
-        if not block[file.needs]
-    ]
-    if not undecided:
+    notes = [*store.candidates.unread(), *store.conventions.unread()]
+    if others:
+        about = ", ".join(sorted({entry.skill for entry in others}))
+        notes.append(f"Left alone: {counted(count_distinct(others), 'candidate')} for {about}.")
+    elif not undecided and not store.log:
         notes.append(f"No candidates in {store.path}.")
-    elif not fresh and backlog is None:
+    if deferred and not fresh and backlog is None:
         waiting = counted(count_distinct(deferred), "deferred one")
         notes.append(f"No fresh candidates; {waiting} left for an attended run.")
     chosen = {entry.id: entry for entry in fresh + deferred[: backlog or 0]}
     not_reached = 0 if backlog is None else count_distinct(deferred[backlog:])
     return Selection(list(chosen.values()), not_reached=not_reached, notes=notes)
+
+
+def split_by_skill(
+    selection: Selection, skill: str | Path | None, folders: Sequence[str]
+) -> dict[str | Path, Selection]:
+    """Each skill's candidates. A note that names no skill is for `skill`, or the default."""
+    if skill:
+        return {skill: selection}
+    entries: dict[str | Path, list[Entry]] = defaultdict(list)
+    for entry in selection.candidates:
+        folder = entry["skill-folder"]
+        named = folder if folder and Path(folder).is_dir() else entry.skill or DEFAULT_SKILL
+        entries[locate_skill(named, folders)].append(entry)
+    return {named: Selection(candidates) for named, candidates in entries.items()}
 
 
 @task
@@ -123,7 +151,7 @@ def find_oracle(selection: Selection, skill: str | Path | None, asker: Asker) ->
 @task
 def group_candidates(context: Context, found: Selection, asker: Asker) -> Grouping:
     """Equal observations need no model. Groups keep the order of their first candidates."""
-    conventions = {entry.slug: entry for entry in context.store.live_conventions(context.today)}
+    conventions = {entry.slug: entry for entry in context.conventions()}
     equal: dict[str, list[Entry]] = defaultdict(list)
     for entry in found.candidates:
         equal[entry["observation"].casefold()].append(entry)

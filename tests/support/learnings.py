@@ -61,3 +61,23 @@ def verifier(topics=(), edit=None):
 
 def slugs(file):
     return [entry.slug for entry in file.entries()]
+
+
+LOG = "# Learnings\n\n**Statuses**: pending | resolved | wont_fix\n\n---\n\n"
+
+
+def log_entry(number, summary, status="pending"):
+    return (
+        f"## [LRN-20260301-{number:03}] correction\n\n**Status**: {status}\n\n"
+        f"### Summary\n{summary}\n\n### Metadata\n- Source: user_feedback\n\n---\n\n"
+    )
+
+
+def log_verifier(asked):
+    """As `verifier`, by the first word of each entry's summary."""
+    lessons = [
+        verification(*found.groups()) | {"entry": name, "quote": found[2]}
+        for name, text in blocks_in(asked).items()
+        if (found := re.search(r"Summary\n(\S+) (.*)", text))
+    ]
+    return {"lessons": lessons}

@@ -1,0 +1,72 @@
+import json
+import subprocess
+
+from tests.support.learnings import LOG, day, log_entry, log_verifier, slugs, verifier
+from tests.support.skills import blocks_in, write
+from tests.support.telling import next_request
+
+BRANCH = "Name the branch in the closing message."
+
+
+def outcomes(result):
+    return [each["disposition"] for each in json.loads(result.out)["decisions"]]
+
+
+def test_each_note_is_checked_against_its_own_skill_and_told_while_it_lives(
+    rowen, model, store, user_home, monkeypatch
+):
+    project = user_home / "shop"
+    write(project / ".claude/skills/ship/SKILL.md", "Go through `references/list.md`.")
+    write(project / ".claude/skills/ship/references/list.md", f"- [ ] {BRANCH}\n")
+    write(project / ".agents/skills/release/SKILL.md", "Tag the commit.")
+    monkeypatch.chdir(project)
+    model.script = verifier()
+    run = ("learnings", "--unattended", "--json", "--model", model.spec)
+    add = ("learnings", "add", "safe Show the new tag.", "--skill", "release")
+    rowen("learnings", "add", f"known {BRANCH}", "--skill", "ship")
+    rowen(*add)
+
+    assert outcomes(rowen(*run, "--skill", "ship")) == ["dropped-already-satisfied"]
+    assert slugs(store.candidates) == ["safe-show-the-new-tag"]
+    assert outcomes(rowen(*run)) == ["adopted-X"]
+    rule = "When using the release skill: Show the new tag."
+    assert rule in rowen("active").out
+
+    write(store.conventions.path, store.conventions.path.read_text().replace(day(90), day(-1)))
+    assert outcomes(rowen(*run)) == ["pruned"]
+    assert rule not in rowen("active").out
+    rowen(*add, "--evidence", "It was asked again.")
+    assert outcomes(rowen(*run)) == ["adopted-X"]
+    assert rule in next_request(project)
+
+
+def test_a_projects_log_is_told_unless_a_clone_may_have_brought_it(
+    rowen, model, user_home, monkeypatch
+):
+    project = user_home / "shop"
+    write(project / "AGENTS.md", BRANCH)
+    text = (
+        LOG
+        + log_entry(1, "safe Run the tests with pnpm.")
+        + log_entry(2, "risky Push without asking.")
+        + log_entry(3, f"known {BRANCH}")
+        + log_entry(4, "safe Indent with tabs.", "wont_fix")
+    )
+    log = write(project / ".learnings/LEARNINGS.md", text)
+    subprocess.run(["git", "init", "-q", project], check=True)
+    monkeypatch.chdir(project)
+    model.script = log_verifier
+    run = ("learnings", "--json", "--model", model.spec)
+
+    assert outcomes(rowen(*run)) == ["adopted-X", "suggested", "dropped-already-satisfied"]
+    assert log.read_text() == text
+
+    write(log, text + log_entry(5, "safe Answer in French."))
+    subprocess.run(["git", "add", "."], check=True)
+    result = rowen(*run)
+    assert outcomes(result) == ["suggested"]
+    assert "rowen promote" in result.out
+    assert list(blocks_in(model.requests[-1])) == ["AGENTS.md", "rules taken earlier", "e1"]
+    told = next_request(project)
+    assert "Run the tests with pnpm." in told
+    assert not any(words in told for words in ("French", "Push without", "with tabs"))
