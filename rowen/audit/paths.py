@@ -8,16 +8,18 @@ from collections.abc import Iterator, Sequence
 from rowen.audit.checkout import Checkout
 from rowen.audit.remarks import Evidence, Remark
 from rowen.audit.rules import Rule
+from rowen.text.polarity import NEGATION
 
 # With a slash or an extension, since a bare word is seldom meant as a path.
 PATH = re.compile(r"(?<![\w/.~:*$}>\\-])(?:[\w.-]+/[\w./-]*|[\w.-]*\.[A-Za-z]\w*)(?![\w/*{<\[$-])")
 # The rule knows that the path is not there.
 ABSENT = re.compile(
     r"\b(?:removed|deleted|renamed|moved|replac\w+|former\w*|previous\w*|legacy|old|deprecated"
-    r"|retired|gone|was|were|no|used to|(?:re-?)?creat\w+|generat\w+|writes?|written|outputs?"
-    r"|if|optional|example|such as|never|not|don['’]t|instead of)\b|\be\.g\.",
+    r"|retired|gone|was|were|no longer|used to|(?:re-?)?creat\w+|generat\w+|writes?|written|outputs?"
+    r"|if|optional|example|such as|exists?)\b|\be\.g\.",
     re.IGNORECASE,
 )
+NEGATED = re.compile(rf"\b(?:{NEGATION})\b", re.IGNORECASE)
 
 
 def dead_paths(checkout: Checkout, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Remark]]:
@@ -46,6 +48,8 @@ def _missing(checkout: Checkout, rule: Rule) -> Iterator[tuple[str, list[str]]]:
         return
     folder = rule.file.parent.relative_to(checkout.root).as_posix()
     for name in dict.fromkeys(one.rstrip(".") for one in PATH.findall(rule.text)):
+        if NEGATED.search(rule.text.partition(name)[0]):
+            continue
         meant = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, "."))
         places = [place for place in meant if not place.startswith("..")]
         if places and not any(os.path.lexists(checkout.root / place) for place in places):

@@ -127,11 +127,12 @@ def test_a_command_fails_only_by_its_own_fault_and_until_it_works(home, shop, re
 def test_a_path_is_dead_only_if_git_once_had_it(shop, remarks):
     rules = [
         "Read `docs/style.md` first.",
-        "Helpers are in lib/.",
+        "Helpers are in lib/, not in the app.",
         "Follow [the guide](guide.md).",
         "Put each in `src/name.py`.",
         "Settings are in `local.toml`.",
         "`guide.md` was removed.",
+        "Don't look for `guide.md`.",
         "Start at `docs/kept.md`.",
     ]
     old = {name: name * 9 for name in ("docs/style.md", "lib/a.py", "guide.md", "local.toml")}
