@@ -15,8 +15,8 @@ PATH = re.compile(r"(?<![\w/.~:*$}>\\-])(?:[\w.-]+/[\w./-]*|[\w.-]*\.[A-Za-z]\w*
 # The rule knows that the path is not there.
 ABSENT = re.compile(
     r"\b(?:removed|deleted|renamed|moved|replac\w+|former\w*|previous\w*|legacy|old|deprecated"
-    r"|retired|gone|was|were|no longer|used to|(?:re-?)?creat\w+|generat\w+|writes?|written|outputs?"
-    r"|if|optional|example|such as|exists?)\b|\be\.g\.",
+    r"|retired|gone|was|were|no longer|used to|(?:re-?)?creat\w+|generat\w+|writes?|written"
+    r"|outputs?|if|optional|example|such as|exists?)\b|\be\.g\.",
     re.IGNORECASE,
 )
 NEGATED = re.compile(rf"\b(?:{NEGATION})\b", re.IGNORECASE)
