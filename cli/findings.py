@@ -193,7 +193,7 @@ def _run_active(arguments: Namespace) -> int:
         say("\nAt a call or a stop, by the guards that are on:")
         say_table(("guard", "at a", "says"), [(one.id, one.moment, one.say) for one in guards])
     _say_conflicts(findings)
-    if retracted := sorted(own.keys() - team.own.keys() - {*team.repeated}):
+    if retracted := sorted(team.retracted):
         say(f"\nNot told, since the team has retracted it: {', '.join(retracted)}.")
     settled = {*lines, *hinted, *team.repeated, *retracted}
     _say_untold([one for one in findings if one.id not in settled])

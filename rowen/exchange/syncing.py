@@ -127,13 +127,14 @@ class Sync:
         if self._leaks.finds(finding.advice):
             self.notes.append(f"{finding.id} stays out, since it names a private token.")
             return ""
-        if not rule and QUOTING.search(text):
+        is_reworded = link and link.digest and link.digest != own
+        if (not rule or is_reworded) and QUOTING.search(text):
             self.notes.append(
                 f"{finding.id} stays out, since it quotes you. "
                 f"Word it as a rule: `rowen edit {finding.id} --text TEXT`."
             )
             return ""
-        if not rule or (link and link.digest and link.digest != own):
+        if not rule or is_reworded:
             self._put(rule := Entry("rule", rule.id if rule else finding.id, {"text": text}))
         elif rule.text != text:
             self.notes.append(f"For {finding.id}, the team's wording holds: {rule.text}")
@@ -164,6 +165,8 @@ class Sync:
         texts = [guard.say, guard.text, guard.branch, *guard.call, *guard.after, *guard.unless]
         if old and old.retracted:
             self.notes.append(f"The guard {guard.id} stays out, since the team has retracted it.")
+        elif QUOTING.search(guard.say):
+            self.notes.append(f"The guard {guard.id} stays out, since its `say` quotes you.")
         elif self._leaks.finds(guard.id, *texts) or any(
             redact(without_home_paths(one)) != one for one in texts
         ):

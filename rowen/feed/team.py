@@ -31,6 +31,8 @@ class TeamAdvice:
         """The person's lines, less those that the team has or has retracted."""
         self.repeated: list[str] = []
         """The person's findings that a team rule says in their place."""
+        self.retracted: list[str] = []
+        """The person's findings that the team has taken back."""
         self.problem = ""
         if has_team_file(directory):
             try:
@@ -51,7 +53,7 @@ class TeamAdvice:
         for finding_id, line in list(self.own.items()):
             if rule := rule_for(entries, finding_id, line, links):
                 del self.own[finding_id]
-                self.repeated += [] if rule.retracted else [finding_id]
+                (self.retracted if rule.retracted else self.repeated).append(finding_id)
 
 
 def team_lines(entries: "list[Entry]") -> dict[str, str]:

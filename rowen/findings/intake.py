@@ -24,12 +24,11 @@ from rowen.schemas.findings import AGENT_WORDED, EVERYWHERE, LESSON_CLASSES, Fin
 from rowen.schemas.guards import StoredGuard
 from rowen.text import clip, one_line, printable
 
-Source = Literal["evolve", "learnings", "lessons", "team"]
+Source = Literal["evolve", "learnings", "lessons"]
 REASONS: dict[Source, str] = {
     "evolve": "from `rowen evolve`",
     "learnings": "from `rowen learnings`",
     "lessons": "from `rowen lessons`",
-    "team": "from the team's rules",
 }
 
 

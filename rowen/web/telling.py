@@ -10,6 +10,7 @@ from rowen.agents.installed import INSTALLERS, agents_with_hooks, has_hooks_in
 from rowen.feed import text
 from rowen.feed.hints import exported_hints
 from rowen.feed.moments import exported_guards
+from rowen.feed.team import TeamAdvice, still_agreed
 from rowen.home import Home
 from rowen.home.settings import Settings
 from rowen.projects import is_excluded
@@ -29,7 +30,9 @@ class Hooks(NamedTuple):
 
 class Telling(NamedTuple):
     lines: dict[str, str]
-    """The briefing's lines in order, by finding id."""
+    """The briefing's lines in order, by the id of a finding or of a team's rule."""
+    team: TeamAdvice
+    """Of the checkout that the latest session ran in."""
     briefing: str
     tokens: int
     budget: int
@@ -50,7 +53,7 @@ class Telling(NamedTuple):
     @property
     def finding_ids(self) -> list[str]:
         """Of the briefing, and then of the hints."""
-        return [*self.lines, *(finding_id for finding_id, _ in self.hints)]
+        return [*self.lines, *self.team.repeated, *(finding_id for finding_id, _ in self.hints)]
 
 
 def telling(home: Home, db: Connection, settings: Settings, project: str) -> Telling:
@@ -58,13 +61,16 @@ def telling(home: Home, db: Connection, settings: Settings, project: str) -> Tel
     is_out = bool(places) and all(is_excluded(*place, settings.projects) for place in places)
     tokens = settings.feed.tokens
     hooks = hooks_of_agents(home, [directory for directory, _ in places[:LATEST_DIRECTORIES]])
-    lines = {} if is_out else briefing_lines(home, project, tokens)
+    directory = places[0][0] if places else ""
+    team = TeamAdvice(home, directory, None, text.exported_advice(home, project))
+    lines = {} if is_out else text.lines_that_fit(team.lines | team.own, tokens)
     briefing = text.section(text.ADVICE_HEADING, lines)
     hints = [] if is_out else exported_hints(home, project)
-    guards = [] if is_out else exported_guards(home, project)
+    guards = [] if is_out else still_agreed(exported_guards(home, project), directory)
     is_installed = any(one.is_installed for one in hooks)
     return Telling(
         lines=lines,
+        team=team,
         briefing=briefing,
         tokens=math.ceil(len(briefing.encode()) / text.BYTES_PER_TOKEN),
         budget=min(tokens, text.MAX_ADVICE_BYTES // text.BYTES_PER_TOKEN),

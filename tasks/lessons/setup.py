@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from rowen.agents.claude import reader as claude
+from rowen.agents.claude.memory import memory_folder_of
 from rowen.engine.dag import task
 from rowen.errors import RowenError, UsageError
 from rowen.files import read_text
@@ -64,7 +63,7 @@ def prepare(
     settings = load_settings(home, model, budget)
     leaks = LeakCheck(settings.privacy.private_tokens)
     repo = Repository(project)
-    memory = memory_folder(repo, memory_dir)
+    memory = Path(memory_dir).expanduser() if memory_dir else memory_folder_of(repo.root)
     if leaks.finds(trigger):
         raise UsageError("--trigger names one of privacy.private_tokens, and it is published.")
     settings.models.strong, note = mapped_model(repo.root, settings.models.strong, model)
@@ -106,16 +105,6 @@ def locked_and_recorded(setup: Setup, dry_run: bool) -> Iterator[None]:
                 with register.commit() as db:
                     record_run(db, setup.record, report.outcome, dict(verdicts))
                     record_report(db, report)
-
-
-def memory_folder(repo: Repository, chosen: str | None) -> Path:
-    """Claude Code keeps one folder for a repository and all of its worktrees."""
-    if chosen:
-        return Path(chosen).expanduser()
-    checkout = repo.common_dir.parent if repo.common_dir.name == ".git" else repo.root
-    name = re.sub(r"[^A-Za-z0-9]", "-", str(checkout))
-    folders = [projects / name / "memory" for projects in claude.folders()]
-    return next(filter(Path.is_dir, folders), folders[0])
 
 
 class TierMap(msgspec.Struct):

@@ -8,6 +8,7 @@ import pytest
 
 from rowen.errors import RowenError
 from rowen.home import Home
+from rowen.recall.answers import recall
 from rowen.register.store import Register
 from rowen.team.block import block_splices, lines_read_by
 from rowen.team.editing import with_entry
@@ -112,6 +113,8 @@ def test_a_rule_is_shared_reworded_and_retracted(team):
         db.execute("UPDATE sessions SET directory = ?", [str(mate.clone)])
     advice = mate("sql", "SELECT text FROM advice")
     assert REWORDED in advice and "anzibar" not in advice
+    assert f"a rule of the team: {REWORDED}" in recall(mate.home, str(mate.clone), "installing")
+    assert REWORDED not in recall(mate.home, str(mate.clone), "changelog")
 
     mate("sync", "--retract", rule_id[:6], "--reason", "We moved on.", "--yes")
     author.pull(mate)
@@ -119,6 +122,19 @@ def test_a_rule_is_shared_reworded_and_retracted(team):
         assert "retracted" in one("sync", "--yes")
         assert "npm" not in one.hook() + one.rules.read_text()
         assert "npm" not in (one.clone / "AGENTS.md").read_text()
+    assert "team has retracted" in recall(author.home, str(author.clone), rule_id)
+
+
+def test_no_quote_is_shared_by_a_rewording_or_a_guard(team, tmp_path):
+    author, quoting = team[0], "Keep to what the user said: “why so slow?”"
+    rule_id = author.add(RULE)
+    author("sync", "--yes")
+    author("edit", rule_id, "--text", quoting)
+    (tmp_path / "guard.toml").write_text(GUARD.replace(RULE, quoting))
+    author("guard", "add", tmp_path / "guard.toml")
+    author("guard", "on", "no-npm")
+    assert "quotes you" in author("sync", "--yes")
+    assert RULE in author.rules.read_text() and "slow" not in author.rules.read_text()
 
 
 def test_a_guard_is_off_until_turned_on_and_off_when_it_changes(team, tmp_path):

@@ -210,3 +210,25 @@ def test_a_damaged_export_is_explained_and_a_decision_mends_it(client, register,
     assert "is damaged" in client.get(SHOP).text
     added = client.post("/rules", data={"project": "/srv/shop", "text": "Be brief.", "next": SHOP})
     assert (added.status_code, "Use uv." in added.text) == (200, True)
+
+
+def test_the_teams_rules_are_shown_and_one_that_it_retracted_is_not(
+    client, register, rowen, tmp_path
+):
+    folder = tmp_path.resolve() / "shop"
+    rules = folder / ".rowen/rules.toml"
+    rules.parent.mkdir(parents=True)
+    with register.commit() as db:
+        add_sessions(db, 1, day=0, project=str(folder))
+    assert rowen("add", "Never use npm.", "--project", folder).code == 0
+    rules.write_text(
+        "[[rule]]\ntext = 'Sign each tag.'\n[[rule]]\ntext = 'Never use npm.'\nretracted = true\n"
+    )
+
+    def told():
+        page = client.get("/project", params={"name": str(folder)}).text
+        return page[page.index('id="told"') : page.index('id="findings"')]
+
+    assert "Sign each tag." in told() and "npm" not in told() and "/findings/" not in told()
+    rules.write_text("[[rule")
+    assert "not valid TOML" in told() and "Never use npm." in told()

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rowen.agents.claude.memory import memory_folder_of
 from rowen.errors import RowenError
-from rowen.tasks.lessons.repository import Repository
-from rowen.tasks.lessons.setup import memory_folder
 from rowen.tasks.lessons.stores import (
     PASSAGE_CHARACTERS,
     StoredLessons,
@@ -97,8 +96,8 @@ def test_a_store_as_windows_saves_it(checkout, repo, tmp_path):
 def test_worktrees_share_claude_codes_memory_folder(checkout, repo, tmp_path, user_home):
     checkout.commit("Start")
     checkout.git("worktree", "add", "--quiet", "--detach", tmp_path / "other")
-    folder = memory_folder(Repository(tmp_path / "other"), None)
-    assert folder == memory_folder(repo, None)
+    folder = memory_folder_of(tmp_path / "other")
+    assert folder == memory_folder_of(repo.root)
     assert folder.parents[1] == user_home / ".claude" / "projects"
     assert re.fullmatch(r"[A-Za-z0-9-]+-shop", folder.parent.name)
 
