@@ -60,7 +60,7 @@ def team_lines(entries: "list[Entry]") -> dict[str, str]:
     """The standing rules by id. Two branches may have added the same words, which count once."""
     from rowen.team.rules import standing
 
-    rules = {one.was: one for one in standing(entries, "rule")}
+    rules = {one.text.casefold().rstrip("."): one for one in standing(entries, "rule")}
     return {one.id: advice_line(one.text) for one in rules.values()}
 
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from rowen.errors import RowenError
+from rowen.feed.team import team_lines
 from rowen.home import Home
 from rowen.recall.answers import recall
 from rowen.register.store import Register
@@ -261,3 +262,9 @@ def test_only_a_whole_block_outside_a_fence_is_replaced():
 def test_codex_does_not_read_the_end_of_a_long_file(tmp_path):
     (tmp_path / "AGENTS.md").write_text("- First.\n" + "Words.\n" * 5000 + "- Last.\n")
     assert lines_read_by("codex", tmp_path, tmp_path) & {"- First.", "- Last."} == {"- First."}
+
+
+def test_rules_that_differ_only_in_a_sign_are_both_told():
+    texts = ("Never write `->`.", "Never write `=>`.", "never write `=>`")
+    typed = "".join(f"[[rule]]\nid = 'r{at}'\ntext = '{one}'\n" for at, one in enumerate(texts))
+    assert list(team_lines(read_entries(typed))) == ["r0", "r2"]
