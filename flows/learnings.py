@@ -27,9 +27,10 @@ from rowen.tasks.learnings.review import (
     promote_conventions,
     review_conventions,
 )
-from rowen.tasks.learnings.save import apply_rulings, stop_telling_expired, tidy_store
+from rowen.tasks.learnings.save import apply_rulings, tidy_store
 from rowen.tasks.learnings.skill import find_source, locate_skill
 from rowen.tasks.learnings.store import Store
+from rowen.tasks.learnings.tell import stop_telling_ended, tell_untold
 from rowen.tasks.learnings.verify import (
     Selection,
     find_oracle,
@@ -95,8 +96,9 @@ def learnings(
         if has_failed and not any(rulings.items for _, rulings in verified):
             return finish_run(context, counts, results)
 
-        stop_telling_expired(context)
+        stop_telling_ended(context)
         results.append(tidy_store(context))
+        results.append(tell_untold(context, skill, settings.skills.folders))
         for for_skill, rulings in verified:
             results += apply_rulings(for_skill, rulings)
         if person:

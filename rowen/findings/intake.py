@@ -73,8 +73,7 @@ def take_in(
     wording = Wording(
         title or clip(rule, TITLE_CHARACTERS), why or f"It came {reason}.", rule, "project", False
     )
-    # With this kind of cause, no harvest rewords it, merges it away or has it told.
-    cause = f"{AGENT_WORDED}{source}:{hashlib.sha256(key.encode()).hexdigest()[:ID_CHARACTERS]}"
+    cause = cause_of(source, key)
     findings = Findings(db, PERSON if promoted else source)
     finding = _known(findings, project, cause, rule)
     if not finding:
@@ -102,6 +101,18 @@ def take_in(
     for one in guards if finding.status == "open" else ():
         _offer(db, project, finding.id, one)
     return finding.id
+
+
+def cause_of(source: Source, key: str) -> str:
+    """With this kind of cause, no harvest rewords a finding, merges it away or has it told."""
+    return f"{AGENT_WORDED}{source}:{hashlib.sha256(key.encode()).hexdigest()[:ID_CHARACTERS]}"
+
+
+def take_back(findings: Findings, finding: Finding, reason: str) -> None:
+    """Close a finding whose rule has ended at its source."""
+    finding.status_before_closing, finding.status = "open", "closed"
+    finding.closed_at, finding.reason = clock.now(), reason
+    findings.changed(finding, "closed", reason)
 
 
 def taken_from(db: Connection, source: Source) -> set[str]:

@@ -51,6 +51,14 @@ def corrections_in_skills(db: Connection, project: str) -> list[Row]:
     return select(db, CORRECTIONS_IN_SKILLS, [project, PROMPTS_IN_A_SKILL])
 
 
+def findings_only_from(db: Connection, event_ids: Sequence[str]) -> list[str]:
+    """The findings that have no evidence but what the person said in these events."""
+    query = """SELECT finding_id FROM stored_candidates
+               WHERE class IN ('correction', 'instruction') AND finding_id IS NOT NULL
+               GROUP BY ALL HAVING bool_and(list_contains(?::VARCHAR[], event_id)) ORDER BY ALL"""
+    return column(db, query, [event_ids])
+
+
 def promoted_lessons(db: Connection, project: str) -> list[Row]:
     query = """SELECT id, how_to_apply, why, coalesce(last_seen, created_at) AS seen_at FROM open
                WHERE project = ? AND tier = 'human-reviewed' ORDER BY id"""

@@ -20,6 +20,13 @@ def decided_in(db: Connection, store: str) -> dict[str, str | None]:
     return dict(rows.fetchall())
 
 
+def adopted_in(db: Connection, store: str) -> list[tuple[str, str]]:
+    """The skill and the preference of each convention that a run has added to the store."""
+    query = """SELECT DISTINCT skill, preference FROM learning_decisions
+               WHERE store = ? AND disposition = 'adopted-X' AND skill || preference IS NOT NULL"""
+    return db.execute(query, [store]).fetchall()
+
+
 def record_decisions(
     db: Connection, run: Run, store: str, skill: str | None, decisions: Sequence[Decision]
 ) -> None:

@@ -123,8 +123,9 @@ class Project:
         return not is_source or any((self.root / each / skill).is_dir() for each in LOADED)
 
     def is_off_limits(self, file: str) -> bool:
-        """`.claude/skills/` is a generated mirror, which a link must not lead a write into."""
-        return "/.claude/skills/" in (self.root / file).resolve().as_posix().lower()
+        """`.claude/skills/` is a generated mirror, so no write goes into it or through it."""
+        path = self.root / file
+        return any("/.claude/skills/" in each.as_posix().lower() for each in (path, path.resolve()))
 
 
 class RuleFiles(Struct, frozen=True):

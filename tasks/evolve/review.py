@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from rowen.dialogue import Person, insist
 from rowen.engine.dag import task
 from rowen.files import edits
-from rowen.findings.intake import take_in, taking_in
+from rowen.findings.intake import taking_in
 from rowen.privacy.secrets import redact
 from rowen.register.evolve import record_proposal
 from rowen.schemas.evolve import Proposal, Write
 from rowen.tasks.evolve.context import Context, Plan, Progress
 from rowen.tasks.evolve.plan import EntryChanged, splices_for, text_after
 from rowen.tasks.evolve.project import RuleFiles
+from rowen.tasks.evolve.tell import stop_telling, tell
 from rowen.tasks.evolve.trace import Rejection
 
 RETIRED_EFFECT = "The heading gains [RETIRED]. The text stays, and agents skip it."
@@ -58,19 +59,12 @@ def apply_answer(context: Context, progress: Progress, plan: Plan, answered: Pro
         # Only a dry run leaves a proposal unanswered.
         files = RuleFiles(project, {**files.unwritten, write.target: text_after(files, write)})
     if not context.dry_run:
-        is_told = answered.outcome == "approved" and write.told
-        with taking_in(context.register) if is_told else context.register.commit() as db:
-            if is_told:
-                take_in(
-                    db,
-                    project.name,
-                    write.told,
-                    source="evolve",
-                    key=write.told,
-                    promoted=True,
-                    leaks=project.leaks,
-                    why=write.why,
-                )
+        is_approved = answered.outcome == "approved"
+        with taking_in(context.register) if is_approved else context.register.commit() as db:
+            if is_approved and write.told:
+                problems += tell(db, project, write, plan.entries)
+            elif is_approved and write.operation == "Retire":
+                stop_telling(db, project, write)
             record_proposal(db, context.run, str(project.root), _redact_proposal(answered))
     still_pending = progress.still_pending
     if answered.outcome in ("postponed", "blocked"):

@@ -93,6 +93,10 @@ def _corrections(db: Connection, project: Project) -> Iterator[TraceEntry]:
             yield _entry("session", row["event_id"], row["occurred_at"], slug, text, own or name)
 
 
+def source_key(source: Source, identity: str) -> str:
+    return f"{source}:{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+
+
 def _entry(
     source: Source, identity: str, time: datetime, slug: str, text: str, skill: str = ""
 ) -> TraceEntry:
@@ -102,6 +106,6 @@ def _entry(
         values={"timestamp": Splice(0, 0, f"{time:%Y-%m-%dT%H:%M:%SZ}")},
         snapshots=[Snapshot(slug, "feedback", text, truncated=False)],
         source=source,
-        key=f"{source}:{hashlib.sha256(identity.encode()).hexdigest()[:16]}",
+        key=source_key(source, identity),
         skill=skill,
     )

@@ -12,7 +12,7 @@ from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, as_value
 from rowen.tasks.learnings.promote import DraftedEdit, draft_edit, steps_to_publish, write_edit
 from rowen.tasks.learnings.save import apply_rulings, revise_convention
-from rowen.tasks.learnings.skill import Source
+from rowen.tasks.learnings.skill import Source, skill_names
 from rowen.tasks.learnings.store import count_distinct
 from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern, wording_fault
 from rowen.text import counted
@@ -65,8 +65,9 @@ def review_conventions(context: Context, person: Person) -> list[Result]:
 def promote_conventions(
     context: Context, person: Person | None, source: Source, asker: Asker
 ) -> list[Result]:
-    """A dry run has no person to choose, so it drafts an edit for every live convention."""
-    chosen = context.store.live_conventions(context.today)
+    """A dry run has no person to choose, so it drafts an edit for each of the skill's."""
+    names = skill_names(source.folder)
+    chosen = [one for one in context.store.live_conventions(context.today) if one.is_for(*names)]
     if not chosen:
         return [Result(notes=["There is no live convention to promote."])]
     if person:

@@ -14,7 +14,7 @@ from rowen.schemas.learnings import STRUCTURAL, Decision, Disposition
 from rowen.tasks.learnings.context import Context, Result
 from rowen.tasks.learnings.entries import Entry, parse_date, render_entry
 from rowen.tasks.learnings.store import is_expired
-from rowen.tasks.learnings.tell import Rule, for_skill, may_be_cloned, stop_telling, tell
+from rowen.tasks.learnings.tell import Rule, for_skill, is_own_store, stop_telling, tell
 from rowen.tasks.learnings.verify import Ruling, Rulings, step_id_pattern
 from rowen.text import counted
 
@@ -55,7 +55,7 @@ def save_rulings(context: Context, rulings: Rulings) -> Result:
 def tell_adoptions(context: Context, rulings: Rulings) -> Result:
     """A store that a clone may have brought only suggests, until a person adopts."""
     present = {entry.id for entry in context.store.undecided()}
-    is_own = context.store.is_default or not may_be_cloned(context.store.candidates.path)
+    is_own = is_own_store(context)
     rules = [
         Rule(
             ruling.group.slug,
@@ -67,12 +67,6 @@ def tell_adoptions(context: Context, rulings: Rulings) -> Result:
         if ruling.ttl and any(entry.id in present for entry in ruling.group.entries)
     ]
     return Result(notes=tell(context, context.skill_root, rules))
-
-
-@task
-def stop_telling_expired(context: Context) -> None:
-    conventions = context.store.conventions.entries()
-    stop_telling(context, [entry for entry in conventions if is_expired(entry, context.today)])
 
 
 def _candidate_decision(entry: Entry, ruling: Ruling) -> Decision:
@@ -190,7 +184,7 @@ def revise_convention(context: Context, convention: Entry, ttl: str | None) -> R
             lambda entry: [entry.update("ttl", ttl)] if entry.id == convention.id else []
         )
     else:
-        stop_telling(context, [convention])
+        stop_telling(context, [(convention.skill, convention["preference"])])
         context.store.conventions.remove([convention])
     return Result(decisions=[decision])
 

@@ -24,10 +24,10 @@ def candidate(slug, observation, date="2026-09-02", deferred=None):
     )
 
 
-def convention(slug, ttl, preference="Show what changed in a revised plan."):
+def convention(slug, ttl, preference="Show what changed in a revised plan.", skill="ship"):
     return (
         f"## {slug}\n- preference: {preference}\n- rationale: Saves a second read.\n"
-        f"- verified: 2026-09-09 against the ship SKILL.md oracle\n- ttl: {ttl}\n\n"
+        f"- verified: 2026-09-09 against the {skill} SKILL.md oracle\n- ttl: {ttl}\n\n"
     )
 
 

@@ -3,7 +3,9 @@
 from rowen.agents.claude.memory import memory_folder_of
 from rowen.findings import decisions
 from rowen.flows.evolve import evolve
-from tests.support.evolving import distilling, draft
+from rowen.register.findings import load_findings
+from rowen.tasks.evolve.project import Project
+from tests.support.evolving import Shop, distilling, draft
 from tests.support.skills import SAVED_AS, Person, asked_for, blocks_in, files_in, write
 from tests.support.telling import next_request
 from tests.support.transcripts import Transcript
@@ -16,7 +18,7 @@ def plain_draft(evidence, pattern, what, skill="GLOBAL"):
     return draft(evidence=[evidence], anchors=[], **named)
 
 
-def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen):
+def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen, register):
     root = tmp_path / "shop"
     write(root / ".claude/skills/ship/SKILL.md", SKILL)
     note = write(memory_folder_of(root) / "Feedback_plans.md", "")
@@ -27,7 +29,7 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen):
     session.prompt("No, don't rewrite the cart, I told you to only look")
     session.call("Skill", {"skill": "ship"})
     session.reply("Published.")
-    session.prompt("No, don't publish before the changelog is written")
+    session.prompt("No, never publish before the changelog is written")
     for words in ("Thanks", "Now the basket", "No, don't rename the basket"):
         session.reply("Done.")
         session.prompt(words)
@@ -48,6 +50,9 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen):
     assert "before the changelog" in blocks["evidence e2"]
     assert "Tag, then publish." in blocks["instructions ship"]
     assert files_in(root) == before
+    with register.read() as db:
+        same = [one for one in load_findings(db) if "changelog" in one.wording.how_to_apply]
+    assert sorted(bool(one.merged_into) for one in same) == [False, True]
     assert evolve(project=root, dry_run=True).triage == []
 
     write(note, "Never commit plans.")
@@ -78,3 +83,25 @@ def test_a_promoted_finding_goes_to_a_file_that_is_read(tmp_path, model, registe
     assert [one.outcome for one in report.proposals] == ["approved", "withheld"]
     assert "Sign each release tag." in (root / "playbooks/ship/SKILL_MEMORY.md").read_text()
     assert list(files_in(root / ".agents")) == ["skills/review/SKILL.md"]
+
+
+def test_retiring_an_entry_closes_its_finding(tmp_path, model, register):
+    shop = Shop(tmp_path / "shop")
+    model.script = distilling([draft()])
+    evolve(project=shop.root, model=model.spec, person=Person("y"))
+    write(shop.root / "db/store.py", "class Cache: ...\n")
+    write(memory_folder_of(shop.root) / "feedback_plans.md", "Do not commit plans.")
+    model.script = distilling([])
+
+    evolve(project=shop.root, model=model.spec, person=Person("y"))
+
+    with register.read() as db:
+        assert [one.status for one in load_findings(db)] == ["closed"]
+
+
+def test_nothing_is_written_through_a_link_at_claude_skills(tmp_path):
+    write(tmp_path / "kept/ship/SKILL.md", "Read SKILL_MEMORY.md first.")
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / ".claude/skills").symlink_to(tmp_path / "kept")
+    project = Project(tmp_path)
+    assert not project.is_kept(project.rule_file("ship"))

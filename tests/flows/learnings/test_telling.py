@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from tests.support.learnings import LOG, day, log_entry, log_verifier, slugs, verifier
+from tests.support.learnings import LOG, convention, day, log_entry, log_verifier, slugs, verifier
 from tests.support.skills import blocks_in, write
 from tests.support.telling import next_request
 
@@ -38,6 +38,22 @@ def test_each_note_is_checked_against_its_own_skill_and_told_while_it_lives(
     rowen(*add, "--evidence", "It was asked again.")
     assert outcomes(rowen(*run)) == ["adopted-X"]
     assert rule in next_request(project)
+
+
+def test_what_is_told_follows_the_conventions_file(rowen, model, store, skill):
+    model.script = verifier()
+    run = ("learnings", "--unattended", "--skill", skill, "--model", model.spec)
+    write(store.conventions.path, convention("old", day(5), "Sign the tag."))
+    rowen("learnings", "add", "safe Show the tag.", "--skill", skill)
+    rowen(*run)
+    write(
+        store.conventions.path, store.conventions.path.read_text().replace("Show the", "Hide the")
+    )
+    rowen(*run)
+    told = rowen("active").out
+    assert "ship skill: Sign the tag." in told
+    assert "Hide the tag." in told
+    assert "Show the tag." not in told
 
 
 def test_a_projects_log_is_told_unless_a_clone_may_have_brought_it(

@@ -24,7 +24,7 @@ def checkout(marketplace, real_skill, store, monkeypatch):
     git(marketplace, "init")
     git(marketplace, "add", ".")
     git(marketplace, "commit", "-m", "Start")
-    write(store.conventions.path, convention("say-so", day(9), "safe Say so."))
+    write(store.conventions.path, convention("say-so", day(9), "safe Say so.", "resolve-issue"))
     monkeypatch.chdir(marketplace / "plugins")
     return marketplace
 
@@ -32,7 +32,10 @@ def checkout(marketplace, real_skill, store, monkeypatch):
 def test_a_chosen_convention_becomes_a_small_uncommitted_edit(
     attended, model, store, checkout, real_skill
 ):
-    append(store.conventions.path, convention("not-chosen", day(9), "safe Another."))
+    append(
+        store.conventions.path, convention("not-chosen", day(9), "safe Another.", "resolve-issue")
+    )
+    append(store.conventions.path, convention("for-ship", day(9), "safe Ship it."))
     append(real_skill / "SKILL.md", "Only in the working tree.\n")
     before = (real_skill / "GIT-HANDLING.md").read_bytes()
     model.script = verifier(edit=EDIT)
@@ -49,7 +52,8 @@ def test_a_chosen_convention_becomes_a_small_uncommitted_edit(
     assert "git diff" in review and "pull request" in pull_request
     assert "issue-to-pr-pipeline in its own commit" in bump
     assert [entry["disposition"] for entry in store.archive.entries()] == ["adopted-Y"]
-    assert slugs(store.conventions) == ["say-so", "not-chosen"]
+    assert slugs(store.conventions) == ["say-so", "not-chosen", "for-ship"]
+    assert saw.count("for-ship") == 1, "it is listed for renewal, but not for this skill"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +67,9 @@ def test_a_chosen_convention_becomes_a_small_uncommitted_edit(
 def test_only_a_confirmed_small_and_approved_edit_is_written(
     attended, model, store, checkout, real_skill, preference, edit, answers, said
 ):
-    live = write(store.conventions.path, convention("say-so", day(9), preference)).read_bytes()
+    live = write(
+        store.conventions.path, convention("say-so", day(9), preference, "resolve-issue")
+    ).read_bytes()
     model.script = verifier(edit=edit)
     report, _ = attended("", "1", *answers, skill=real_skill, to_skill=True)
     assert said in " ".join(report.notes + report.problems)
