@@ -41,11 +41,16 @@ BANS = re.compile(
     re.IGNORECASE,
 )
 CODE_SPAN = re.compile(r"`([^`]+)`")
+# A rule often opens with a sentence in bold.
+RULE_END = re.compile(rf"(?<=[.!]\*\*)\s+|{SENTENCE_END.pattern}", SENTENCE_END.flags)
+# A longer heading that has "never" in it is a rule itself, and does not turn its prose round.
+MAX_LABEL_WORDS = 4
+FIRM = re.compile(r"\b(?:always|never|must|do not|don['’]t) \S", re.IGNORECASE)
 MARKDOWN = MarkdownIt("commonmark").disable("inline")
 
 
 class Rule(NamedTuple):
-    """A sentence, a table's row, or a line of a block of commands."""
+    """A sentence, a heading, a table's row, or a line of a block of commands."""
 
     file: Path
     line: int
@@ -56,6 +61,8 @@ class Rule(NamedTuple):
     """Its heading or lead-in names things to avoid."""
     is_scoped: bool
     """It holds for only some of the project's files."""
+    context: str = ""
+    """Its heading, and the sentence before it in its paragraph."""
 
     @property
     def spans(self) -> list[str]:
@@ -87,9 +94,11 @@ def read_rules(checkout: Checkout, file: Path) -> list[Rule]:
     saved_at = clock.modified_at(file) or clock.now()
     is_scoped = bool(SCOPE.match(text) or _is_nested(checkout, file))
     rules = []
-    for lines, words, is_code, is_under_ban in _passages(text):
+    for lines, words, is_code, is_under_ban, context in _passages(text):
         written_at = max(times.get(line, saved_at) for line in lines)
-        rules.append(Rule(file, lines[0], words, written_at, is_code, is_under_ban, is_scoped))
+        rules.append(
+            Rule(file, lines[0], words, written_at, is_code, is_under_ban, is_scoped, context)
+        )
     return rules
 
 
@@ -105,24 +114,32 @@ def _text_of(file: Path) -> str:
     return data.decode(encoding_of(data), "replace").lstrip("\ufeff").replace("\r\n", "\n")
 
 
-def _passages(text: str) -> Iterator[tuple[range, str, bool, bool]]:
-    """Each rule's lines and words, whether it is code, and whether it stands under a ban."""
+def _passages(text: str) -> Iterator[tuple[range, str, bool, bool, str]]:
+    """Each rule's lines and words, whether it is code or under a ban, and its context."""
     tokens = MARKDOWN.parse(NOT_RULES.sub(lambda cut: "\n" * cut[0].count("\n"), text))
     heading = lead_in = ""
     for at, token in enumerate(tokens):
         first = token.map[0] + 1 if token.map else 0
+        if token.type.endswith("_list_close") and not token.level:
+            lead_in = ""
         is_under_ban = bool(BANS.search(f"{heading} {lead_in}"))
         if token.type == "fence" and token.info.strip().lower() in SHELLS:
             for number, line in enumerate(token.content.split("\n"), first + 1):
                 if line.lstrip().startswith("#"):
                     is_under_ban = is_under_ban or bool(BANS.search(line))
                 elif line.strip():
-                    yield range(number, number + 1), one_line(line), True, is_under_ban
+                    yield range(number, number + 1), one_line(line), True, is_under_ban, heading
         elif token.type == "inline" and tokens[at - 1].type == "heading_open":
             heading, lead_in = token.content, ""
+            if FIRM.search(heading):
+                yield range(first, first + 1), one_line(heading), False, False, ""
         elif token.type == "inline":
+            if token.level == 1 and len(heading.split()) > MAX_LABEL_WORDS:
+                is_under_ban = bool(BANS.search(lead_in))
+            before = ""
             for lines, sentence in _sentences(token.content, first):
-                yield lines, sentence, False, is_under_ban
+                yield lines, sentence, False, is_under_ban, f"{heading} {before}"
+                before = sentence
             if token.content.rstrip("*_").endswith(":"):
                 lead_in = token.content.rpartition(". ")[2]
 
@@ -131,7 +148,7 @@ def _sentences(paragraph: str, first: int) -> Iterator[tuple[range, str]]:
     """A line that starts with a capital is a rule of its own, as is a table's row."""
     done = 0
     for part in re.split(r"(?<![,(])\n(?=\s*(?:\||\**[A-Z][a-z]))", paragraph):
-        for sentence in [part] if part.lstrip().startswith("|") else SENTENCE_END.split(part):
+        for sentence in [part] if part.lstrip().startswith("|") else RULE_END.split(part):
             start = paragraph.index(sentence, done)
             done = start + len(sentence)
             line = first + paragraph.count("\n", 0, start)

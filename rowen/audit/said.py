@@ -7,12 +7,20 @@ from typing import NamedTuple
 
 from rowen.audit.remarks import Evidence, Remark
 from rowen.audit.rules import Rule
+from rowen.audit.wording import (
+    NEGATED,
+    banned,
+    is_alike_in_context,
+    is_clearly_alike,
+    is_same_way,
+    is_statement,
+    subject,
+)
 from rowen.register.auditing import Said
 from rowen.text import clip, counted, one_line
-from rowen.text.polarity import EMPTY_TERMS, NEGATION, are_opposed
+from rowen.text.polarity import are_opposed
 from rowen.text.rules import HEADING, REPORT, TYPED_CHARACTERS, order_line, phrases, stated_rules
 from rowen.text.sentences import own_sentences
-from rowen.text.similarity import term_set
 
 QUOTE_CHARACTERS = 300
 # A longer rule holds a few words of almost any order.
@@ -23,8 +31,6 @@ MOST = 0.6
 CHOICE = re.compile(r"\b(?:use|prefer) (?:only |the |an? )*(\S+)", re.IGNORECASE)
 CLAUSE_BREAK = re.compile(r";\s|:\s|\s[—–-]{1,2}\s|—|\s\([^)]*\)")
 DUTY = re.compile(r"\b(?:must|should|always|never|only|required?|mandatory)\b|^no\b", re.I)
-NEGATED = re.compile(rf"\b(?:{NEGATION})\b|n['’]t\b", re.IGNORECASE)
-FILLER = EMPTY_TERMS | term_set("not never no don dont avoid make sure ensure only instead rather")
 # "Put that in CLAUDE.md" is the rule being written, not said again.
 ABOUT_THE_FILE = re.compile(
     r"\b(?:add|put|write|update|edit|change|remove|save|document)\b[^\n]{0,80}"
@@ -48,22 +54,26 @@ class Sayings:
         self._all = [saying for one in said for saying in _sayings(one)]
         self._places: dict[str, set[int]] = defaultdict(set)
         for place, saying in enumerate(self._all):
-            for term in _terms(saying.order):
+            for term in subject(saying.order):
                 self._places[term].add(place)
 
     def remarks_on(self, rule: Rule) -> Iterator[Remark]:
         orders = _orders_in(rule)
-        near = {at for order in orders for term in _terms(order) for at in self._places[term]}
+        near = {at for term in subject(rule.text) for at in self._places[term]}
         same: list[Saying] = []
         opposed: list[Saying] = []
+        is_clear = False
         for saying in (self._all[at] for at in sorted(near)):
             if saying.said.occurred_at <= rule.written_at:
                 continue
-            if any(_restates(saying, order) for order in orders):
+            if any(_restates(saying, order) for order in orders) or _rewords(saying, rule):
                 same.append(saying)
+                is_clear = is_clear or saying.is_lasting
                 opposed.clear()  # The person's last word counts.
             elif not rule.is_scoped and any(_contradicts(saying, order) for order in orders):
                 opposed.append(saying)
+            elif orders and _echoes(saying, rule):
+                same.append(saying)
         if opposed:
             yield Remark(
                 "contradicted",
@@ -71,7 +81,7 @@ class Sayings:
                 "Reword the rule to say what you want now, or delete it.",
                 _evidence(opposed),
             )
-        elif any(one.is_lasting for one in same) or len(_lineages(same)) > 1:
+        elif is_clear or len(_lineages(same)) > 1:
             yield Remark(
                 "restated",
                 f"It is written, and you still had to say it in {_sessions(same)}.",
@@ -86,7 +96,9 @@ def _sayings(said: Said) -> Iterator[Saying]:
         return
     if said.lesson:
         for sentence in own_sentences(said.lesson)[:1]:
-            yield Saying(sentence, said.text, True, said)
+            # A lesson often joins two orders, of which the file may hold one.
+            for part in dict.fromkeys([sentence, *sentence.split("; ")]):
+                yield Saying(part, said.text, True, said)
         return
     sentences = own_sentences(said.text)
     # A brief or a pasted plan often copies the rules file.
@@ -111,19 +123,9 @@ def _orders_in(rule: Rule) -> list[str]:
     return [one for one in clauses if one and (DUTY.search(one) or order_line(one))]
 
 
-def _terms(text: str) -> frozenset[str]:
-    return term_set(text) - FILLER
-
-
-def _banned(text: str) -> frozenset[str]:
-    """The terms that follow a negation in their clause."""
-    clauses = (NEGATED.split(one, 1) for one in re.split(r"[,;]|\. |\bbut\b", text))
-    return _terms(" ".join(parts[1] for parts in clauses if len(parts) > 1))
-
-
 def _is_on_subject(saying: Saying, order: str) -> bool:
     """Sharing most words is not enough: "edit test files" is not "edit generated files"."""
-    written, spoken = _terms(order), _terms(saying.order)
+    written, spoken = subject(order), subject(saying.order)
     shared = len(written & spoken)
     if shared < 2:
         return bool(shared) and written == spoken and saying.is_lasting
@@ -134,11 +136,23 @@ def _is_on_subject(saying: Saying, order: str) -> bool:
 
 
 def _restates(saying: Saying, order: str) -> bool:
-    if not _is_on_subject(saying, order):
-        return False
-    shared = _terms(order) & _terms(saying.order)
-    is_same_way = shared & _banned(order) == shared & _banned(saying.order)
-    return is_same_way and not are_opposed(order, saying.order) and _agree_on_time(saying, order)
+    return _is_on_subject(saying, order) and _agrees(saying, order)
+
+
+def _rewords(saying: Saying, rule: Rule) -> bool:
+    is_alike = saying.is_lasting and is_clearly_alike(rule, saying.order)
+    return is_alike and is_statement(rule) and _agrees(saying, rule.text)
+
+
+def _echoes(saying: Saying, rule: Rule) -> bool:
+    """A looser likeness, which counts only if it comes in a second session."""
+    is_alike = is_alike_in_context(rule, saying.order)
+    return is_alike and is_statement(rule) and _agrees(saying, rule.text)
+
+
+def _agrees(saying: Saying, order: str) -> bool:
+    is_opposed = are_opposed(order, saying.order) or not is_same_way(order, saying.order)
+    return not is_opposed and _agree_on_time(saying, order)
 
 
 def _agree_on_time(saying: Saying, order: str) -> bool:
@@ -152,8 +166,8 @@ def _contradicts(saying: Saying, order: str) -> bool:
     # "Don't run the tests" may be for the moment; "use npm, not pnpm" names a replacement.
     chosen = CHOICE.search(order)
     if chosen and CHOICE.search(saying.order):
-        banned, written = _banned(saying.order), _terms(order)
-        if banned & _terms(chosen[1]) and len(_terms(saying.order) - written) <= 2:
+        new = subject(saying.order) - subject(order)
+        if banned(saying.order) & subject(chosen[1]) and len(new) <= 2:
             return True
     is_for_good = saying.said.lesson or any(stated_rules(saying.quote, [saying.quote]))
     return bool(is_for_good) and _is_on_subject(saying, order)

@@ -13,6 +13,8 @@ from rowen.register.auditing import Said
 from tests.support.auditing import AFTER, add_sessions, commit
 from tests.support.feeding import add_finding
 
+FLAGS = "In this service new features ship behind a flag, off by default, for one release cycle."
+
 
 @pytest.fixture
 def shop(tmp_path):
@@ -53,6 +55,10 @@ def remarks(rowen, shop):
         ("Never edit generated files.", ["Never edit test files."], None),
         ("Use Tailwind classes.", ["Use a function, not a class."], None),
         ("Create a new branch for each change.", ["Create a new branch."] * 2, "restated"),
+        ("Never push to main.", ["Never push to master."], "restated"),
+        (FLAGS, ["Always put each new feature behind a flag that defaults to off."], "restated"),
+        (FLAGS, ["Never put a new feature behind a flag that defaults to off."], None),
+        (FLAGS, ["Put the new feature behind a flag that defaults to off."], None),
         ("The changelog is updated by CI.", ["Update the changelog."] * 2, None),
     ],
 )
@@ -75,6 +81,23 @@ def test_only_what_came_after_a_rule_counts(home, shop, remarks, rowen):
     shown = rowen("audit", "--project", shop).out
     assert "2026-03-02  Never push to main.  (a00:0)\n  Next: " in shown
     assert "amend" not in shown
+
+
+def test_a_rule_is_read_with_what_stands_round_it(home, shop, remarks):
+    lines = [
+        "## Never amend commits that are pushed",
+        "**Always sign tags.** The release job checks each against the keys of the maintainers.",
+        "## Database migrations",
+        "Always test the rollback locally, with realistic volumes.",
+        "Avoid:",
+        "- Squash branches.",
+        "Always pin versions.",
+    ]
+    commit(shop, {"CLAUDE.md": "\n\n".join(lines)})
+    loose = "Test the rollback of the db migration on staging."
+    firm = ["Never amend pushed commits.", "Always sign tags.", "Always squash branches."]
+    add_sessions(home, shop, [*firm, "Always pin versions.", loose], [loose])
+    assert list(remarks()) == [("CLAUDE.md", line, "restated") for line in (1, 3, 7, 13)]
 
 
 def test_files_as_saved_are_read_once_without_rowens_block(home, shop, remarks):
