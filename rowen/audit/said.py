@@ -84,7 +84,7 @@ class Sayings:
         elif is_clear or len(_lineages(same)) > 1:
             yield Remark(
                 "restated",
-                f"It is written, and you still had to say it in {_sessions(same)}.",
+                f"It is written, and you still asked for it, or part of it, in {_sessions(same)}.",
                 "Say in the rule when it applies and move it up, or check it with a guard: "
                 "see `rowen guard --help`.",
                 _evidence(same),
