@@ -93,7 +93,7 @@ class Drafter:
         twins = self._same_causes(usable)
         for lesson, reply in usable:
             if twin := twins.get(lesson.signal.reference):
-                same = LeftOut(f"it has the same root cause as {twin}, which ranks higher")
+                same = LeftOut(f"it has the same root cause or rule as {twin}, which ranks higher")
                 self.leave_out(lesson.signal, same)
             else:
                 draft = self._make_draft(lesson, reply)
@@ -117,12 +117,14 @@ class Drafter:
         return Request("lessons-draft", "\n\n".join(filter(None, parts)), DraftReply)
 
     def _same_causes(self, usable: list[tuple[NewLesson, DraftReply]]) -> dict[str, str]:
-        """The name of the higher signal that has the same root cause, by a signal's reference."""
+        """The name of the higher signal with the same cause or rule, by a signal's reference."""
         higher = [_as_passage(one.signal, one.cause, one) for one in self.drafts]
         questions = []
         for (signal, cause, *_), reply in usable:
             if higher:
-                questions.append((signal, higher, dedup_request(signal, cause, higher)))
+                # Different causes can lead to the same instruction, so the rules are compared too.
+                both = replace(cause, root_cause=f"{cause.root_cause}\nDrafted rule: {reply.rule}")
+                questions.append((signal, higher, dedup_request(signal, both, higher)))
             higher = [*higher, _as_passage(signal, cause, reply)]
         twins = {}
         answers = self.asker.ask_all(request for _, _, request in questions)

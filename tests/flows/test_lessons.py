@@ -267,7 +267,7 @@ def test_five_drafts_by_confidence_then_strength_and_the_rest_listed(run, checko
     titles = [draft["title"] for draft in report["drafts"]]
     assert titles == ["Alpha", "Charlie", "Foxtrot", "Echo", "Delta"]
     dropped = report["proposal"]["body"].partition("## Dropped")[2]
-    assert "`fix: golf`: NEW, left out: it has the same root cause as" in dropped
+    assert "`fix: golf`: NEW, left out: it has the same root cause or rule as" in dropped
     assert "`fix: bravo`: NEW, left out: only 5 drafts" in dropped
     assert "`crash: hotel`: NEW, left out: only 5 drafts" in dropped
     assert "`fix: a typo`: NOT A LESSON, left out: A slip of the finger." in dropped
