@@ -8,8 +8,10 @@ from pydantic_core import from_json
 from rowen.engine.dag import task
 from rowen.errors import RowenError
 from rowen.files import decode, read_text
+from rowen.findings.written_rules import WrittenRules
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.register.memories import reviewed_findings
+from rowen.register.selection import project_directories
 from rowen.register.store import Register
 from rowen.schemas.findings import LESSON_CLASSES
 from rowen.schemas.memories import (
@@ -69,12 +71,17 @@ def parse(given: object, flag: str) -> object:
 @task
 def read_findings(register: Register, context: Context, leaks: LeakCheck) -> Batch:
     with register.read() as db:
-        findings = reviewed_findings(db)
+        findings, directories = reviewed_findings(db), project_directories(db)
+    projects = {finding.project for finding in findings}
+    rules = {name: WrittenRules(directories.get(name, [name])) for name in projects}
     batch = Batch(source="the register", trigger=context.trigger or DEFAULT_TRIGGER)
     for finding in findings:
         draft = _finding_draft(finding, context)
         if leaks.finds(draft.payload["text"], finding.class_name):
             batch.rejected.append(Rejection(f"finding {finding.id}", PRIVATE))
+        elif path := rules[finding.project].file_with(finding.how_to_apply):
+            reason = f"already written: {path.name} says it"
+            batch.rejected.append(Rejection(f"finding {finding.id}", reason))
         else:
             batch.drafts.append(draft)
     return batch

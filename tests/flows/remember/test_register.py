@@ -53,6 +53,24 @@ def test_reviewed_findings_and_wins_are_written_once(remember, platform, registe
     assert (report["duplicates"], len(platform.adds)) == (2, 2)
 
 
+def test_what_a_rules_file_says_is_left_out(remember, platform, register, tmp_path):
+    project = tmp_path / "shop"
+    project.mkdir()
+    (project / "CLAUDE.md").write_text("# Rules\n\n- Edit schema.yaml and run make.\n")
+    findings = [
+        finding("f1", project=str(project)),
+        finding("f2", project=str(project), how_to_apply="Close the pool at shutdown."),
+    ]
+    with register.commit() as db:
+        insert(db, "stored_findings", findings)
+
+    _, report = remember("--from-register")
+    assert [(each["text"], each["reason"]) for each in report["rejected"]] == [
+        ("finding f1", "already written: CLAUDE.md says it")
+    ]
+    assert [each["source"] for each in report["results"]] == ["rowen:finding/f2"]
+
+
 def test_an_empty_register_is_a_success(remember):
     code, report = remember("--from-register")
     assert (code, report["total"]) == (0, 0)
