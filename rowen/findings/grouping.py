@@ -92,6 +92,8 @@ def _file_cause(
 ) -> None:
     """Stack one cause's candidates on its finding, open one for them, or leave them waiting."""
     project, class_, _ = cause
+    if class_ == "friction":
+        candidates = _without_other_errors(findings, candidates, finding)
     free = []
     for candidate in candidates:
         holder = findings.holder(candidate)
@@ -114,6 +116,23 @@ def _file_cause(
         mark_outdated(findings.db, [finding.id])
     for candidate in free:
         findings.add_occurrence(finding, candidate, "stacked")
+
+
+def _without_other_errors(
+    findings: Findings, candidates: list[Candidate], finding: Finding | None
+) -> list[Candidate]:
+    """One call can fail in two ways, and a model may have filed it under the other.
+
+    A cause's fix is given only by the finding that has the cause, or else most of its events.
+    """
+    holders = [findings.holder(one) for one in candidates]
+    held = Counter(one.id for one in holders if one)
+    own = finding.id if finding else max(held, key=held.__getitem__, default=None)
+    return [
+        one
+        for one, holder in zip(candidates, holders, strict=True)
+        if not holder or holder.id == own or holder.tier != "agent-reviewed"
+    ]
 
 
 def _may_reword(finding: Finding, best: Candidate) -> bool:
