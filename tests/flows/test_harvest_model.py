@@ -416,3 +416,24 @@ def test_a_moved_folder_is_still_read_by_the_model(harvest, rowen, query, model,
     moved = (tmp_path / "old").rename(tmp_path / "new")
     rowen("harvest", moved, "--model", model.spec)
     assert query("SELECT tier, tally FROM findings") == [("agent-reviewed", 1)]
+
+
+def test_a_call_that_failed_in_two_ways_lends_no_fix_to_the_other_finding(
+    harvest, query, model, tmp_path
+):
+    for name in ("s1", "s2"):
+        Transcript(tmp_path, name).prompt(f"Go, {name}.").missing_program("pnpm")
+    output = "Exit code 127\nerror: the cache is locked\nbash: pnpm: command not found"
+    both = Transcript(tmp_path, "s3").prompt("Go, s3.")
+    both.shell("./warm; pnpm --version", output, is_error=True)
+    both.shell("npx pnpm --version").reply("It runs.")
+
+    def observe(asked):
+        words = "the cache is locked" if "Go, s3." in asked.text else "pnpm: command not found"
+        return [observation(asked, words, kind="friction")]
+
+    model.script = script(observe)
+    harvest()
+    advice = query("SELECT title, text FROM advice JOIN findings ON id = finding_id")
+    assert [text for title, text in advice if "cache" in title] == ["the cache is locked"]
+    assert any("npx" in text for title, text in advice if "pnpm" in title)
