@@ -65,6 +65,10 @@ def promoted_lessons(db: Connection, project: str) -> list[Row]:
     return select(db, query, [project])
 
 
+def agents_in(db: Connection, project: str) -> list[str]:
+    return column(db, "SELECT DISTINCT agent FROM events WHERE project = ? ORDER BY 1", [project])
+
+
 def sources_done(db: Connection, project: str) -> set[str]:
     return set(column(db, "SELECT key FROM evolve_sources WHERE project = ?", [project]))
 

@@ -11,6 +11,7 @@ from rowen.models.request import ModelError, Request, as_data, estimate_tokens
 from rowen.schemas.evolve import Overlaps
 from rowen.schemas.evolve_replies import Distilled, Draft
 from rowen.schemas.runs import Value
+from rowen.tasks.evolve.already_told import already_told, within_limit
 from rowen.tasks.evolve.project import GLOBAL, Project, RuleFiles
 from rowen.tasks.evolve.rules import is_chinese, live_rules
 from rowen.tasks.evolve.trace import UNSET, Snapshot, TraceEntry
@@ -20,7 +21,6 @@ from rowen.text import clip, counted, one_line
 # Kept small because each snapshot may add a draft to the reply, whose length is limited.
 ENTRIES_PER_CALL = 12
 GIST_CHARACTERS = 200
-INSTRUCTIONS_CHARACTERS = 4_000
 LEGACY_FIELDS = ("request", "intent", "correction", "modules", "skills", "files_modified")
 DESCRIPTION = re.compile(r"^description:[ >|-]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE | re.IGNORECASE)
 
@@ -73,10 +73,12 @@ def distil_entries(project: Project, triage: Triage, asker: Asker) -> Drafts:
         {f"e{number}": each for number, each in enumerate(batch, 1)}
         for batch in _in_batches(triage.entries, asker.config.chunk_tokens)
     ]
-    drafts, notes, problems = [], [], []
+    drafts: list[CitedDraft] = []
+    notes, problems = [], []
     still_pending: frozenset[str] = frozenset()
-    replies = asker.ask_all(_request_for(project, about, batch) for batch in batches)
-    for batch, reply in zip(batches, replies, strict=True):
+    # One at a time, so that each request shows what the earlier ones drafted.
+    for batch in batches:
+        [reply] = asker.ask_all([_request_for(project, about, batch, drafts)])
         identities = {each.entry.identity for each in batch.values()}
         if isinstance(reply, ModelError):
             still_pending |= identities
@@ -110,14 +112,16 @@ def _in_batches(entries: Sequence[TraceEntry], max_tokens: int) -> list[list[Evi
     return batches
 
 
-def _request_for(project: Project, about: str, batch: dict[str, Evidence]) -> Request[Distilled]:
+def _request_for(
+    project: Project, about: str, batch: dict[str, Evidence], earlier: Sequence[CitedDraft]
+) -> Request[Distilled]:
     blocks = (as_data(f"evidence {name}", each.describe()) for name, each in batch.items())
-    used = [
-        as_data(f"instructions {name}", clip(text, INSTRUCTIONS_CHARACTERS))
-        for name in sorted({each.entry.skill for each in batch.values()})
-        if (text := project.instructions(name))
-    ]
-    return Request("evolve-distil", "\n\n".join([about, *used, *blocks]), Distilled)
+    in_use = {each.entry.skill for each in batch.values()}
+    # Evidence that came from no skill may belong in any.
+    names = project.skill_names() if "" in in_use else sorted(in_use)
+    skills = within_limit({f"instructions {name}": project.instructions(name) for name in names})
+    drafted = as_data("drafted", "\n".join(one_line(each.draft.what) for each in earlier))
+    return Request("evolve-distil", "\n\n".join([about, *skills, drafted, *blocks]), Distilled)
 
 
 def _describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
@@ -134,7 +138,7 @@ def _describe_project(files: RuleFiles, overlaps: Overlaps) -> str:
         for each in files.project.rejections()
     )
     rest = as_data("overlaps", "\n".join(pairs)), as_data("rejections", "\n\n".join(rejections))
-    return "\n\n".join([*skills, *rest])
+    return "\n\n".join([*skills, *already_told(files.project), *rest])
 
 
 def _describe_skill(files: RuleFiles, name: str) -> str:

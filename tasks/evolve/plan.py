@@ -127,11 +127,12 @@ def plan_draft(progress: Progress, cited: CitedDraft, asker: Asker) -> Plan:
 
 
 def _skills_in_use(draft: Draft, evidence: list[Evidence]) -> list[str]:
-    """Corrections are for the skill that they were made in, and for all if made in several."""
+    """Corrections are for the skill that they were made in, unless they hold beyond it."""
     used = {each.entry.skill for each in evidence}
     if "" in used or not used:
         return [skill for skill in used if skill and skill == draft.skill.strip()]
-    return [used.pop() if len(used) == 1 else GLOBAL]
+    is_general = len(used) > 1 or draft.skill.strip().upper() == GLOBAL
+    return [GLOBAL if is_general else used.pop()]
 
 
 def _clean_draft(code: Code, draft: Draft) -> Draft:

@@ -4,6 +4,7 @@ from rowen.agents.claude.memory import memory_folder_of
 from rowen.findings import decisions
 from rowen.flows.evolve import evolve
 from rowen.register.findings import load_findings
+from rowen.tasks.evolve.distil import ENTRIES_PER_CALL
 from rowen.tasks.evolve.project import Project
 from tests.support.evolving import Shop, distilling, draft
 from tests.support.skills import SAVED_AS, Person, asked_for, blocks_in, files_in, write
@@ -23,6 +24,8 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen, 
     write(root / ".claude/skills/ship/SKILL.md", SKILL)
     note = write(memory_folder_of(root) / "Feedback_plans.md", "")
     note.write_bytes(SAVED_AS["utf-16"]("---\ntype: feedback\n---\nDo not commit plans.\n"))
+    write(note.with_name("MEMORY.md"), "- Prices are in cents.")
+    write(root / "CLAUDE.md", "Indent with tabs.")
     session = Transcript(tmp_path / "logs", cwd=str(root))
     session.prompt("Look at the cart")
     session.reply("I rewrote it.")
@@ -38,7 +41,7 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen, 
     model.script = distilling(
         [
             plain_draft("e1", "no-plans", "Keep plans out of commits."),
-            plain_draft("e2", "changelog", "Write the changelog before publishing."),
+            plain_draft("e2", "changelog", "Write the changelog before publishing.", "ship"),
         ]
     )
 
@@ -49,6 +52,9 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen, 
     assert "Do not commit plans." in blocks["evidence e1"]
     assert "before the changelog" in blocks["evidence e2"]
     assert "Tag, then publish." in blocks["instructions ship"]
+    assert "in cents" in blocks["memory index"]
+    assert "with tabs" in blocks["rules file CLAUDE.md"]
+    assert "claude" in blocks["agents"]
     assert files_in(root) == before
     with register.read() as db:
         same = [one for one in load_findings(db) if "changelog" in one.wording.how_to_apply]
@@ -61,6 +67,24 @@ def test_feedback_and_a_correction_reach_the_agent_once(tmp_path, model, rowen, 
     told = next_request(root)
     assert "When using the ship skill: Write the changelog before publishing." in told
     assert "Keep plans out" not in told
+
+
+def test_a_general_correction_names_no_skill_and_later_requests_see_it(tmp_path, model, rowen):
+    root = tmp_path / "shop"
+    write(root / ".claude/skills/ship/SKILL.md", SKILL)
+    session = Transcript(tmp_path / "logs", cwd=str(root))
+    for number in range(ENTRIES_PER_CALL + 1):
+        session.call("Skill", {"skill": "ship"})
+        session.reply("Installed with npm.")
+        session.prompt(f"No, never use npm for package {number}, we use pnpm")
+    assert rowen("harvest", tmp_path / "logs").code == 0
+    model.script = distilling([plain_draft("e1", "pnpm", "Install with pnpm.")])
+
+    report = evolve(project=root, model=model.spec, dry_run=True)
+
+    assert report.proposals[0].writes[0].told == "Install with pnpm."
+    _, second = asked_for(model, "Distilled")
+    assert "Install with pnpm." in blocks_in(second)["drafted"]
 
 
 def test_a_promoted_finding_goes_to_a_file_that_is_read(tmp_path, model, register, configure):
