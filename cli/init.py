@@ -247,14 +247,11 @@ class Setup:
 
     def wants_automatic_harvest(self, file: HooksFile) -> bool | None:
         """None leaves it as it is: unasked, nothing may start to spend, or undo an earlier no."""
-        if not file.installer.can_harvest_at_end():
-            return False
         if self.arguments.session_end is not None:
             return bool(self.arguments.session_end)
         if self.is_asking:
             return True
-        able = (one for one in self.files if one.installer.can_harvest_at_end())
-        set_up = [one for one in able if one.has_hook(one.read())]
+        set_up = [one for one in self.files if one.has_hook(one.read())]
         was_refused = set_up and not any(one.has_hook(one.read(), END) for one in set_up)
         return None if self.has_model() or file in set_up or was_refused else True
 
@@ -300,8 +297,6 @@ class Setup:
             "They give each session its project's advice, and a known fix after an error.\n"
             "They also apply any guard that you turn on."
         )
-        if not any(file.installer.can_harvest_at_end() for file in files):
-            return start
         if not any(map(self.will_harvest, files)):
             return f"{start}\nWith --session-end, another harvests each session as it ends."
         cap = price(self.models().budget_usd)

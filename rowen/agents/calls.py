@@ -16,8 +16,8 @@ NOT_RUN = "The call was not run."
 SUBJECTS: dict[Action | None, tuple[str, ...]] = {
     "shell": ("command", "cmd"),
     "read": ("file_path", "absolute_path", "path"),
-    "edit": ("file_path", "notebook_path"),
-    "write": ("file_path",),
+    "edit": ("file_path", "notebook_path", "path"),
+    "write": ("file_path", "path"),
     "search": ("pattern", "path", "dir_path"),
     "web": ("url", "query"),
     "delegate": ("description", "prompt", "task_name", "message", "objective"),

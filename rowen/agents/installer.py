@@ -66,8 +66,5 @@ class Installer(NamedTuple):
             f"{path} cannot be read as {self.title}'s settings: {error}. It was left as it is."
         )
 
-    def can_harvest_at_end(self) -> bool:
-        return any(trigger.event == END for trigger in self.triggers)
-
     def is_found(self) -> bool:
         return self.folder().is_dir() or bool(shutil.which(self.agent))

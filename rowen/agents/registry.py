@@ -9,7 +9,9 @@ from typing import cast
 from rowen.agents.adapter import Adapter, FileAdapter, Reader
 from rowen.agents.claude import reader as claude
 from rowen.agents.codex import reader as codex
+from rowen.agents.copilot import reader as copilot
 from rowen.agents.gemini import reader as gemini
+from rowen.agents.pi import reader as pi
 from rowen.agents.streams import opened
 from rowen.schemas.harvest import Location
 
@@ -21,8 +23,8 @@ OTHER_FILES = (".meta.json", "/journal.jsonl", "/history.jsonl", "/session_index
 HEAD_BYTES = 4096
 
 
-# Claude Code is last: its files have no fixed first line, so it takes any other JSONL.
-READERS: tuple[Reader | Adapter, ...] = (codex, gemini, claude)
+# Claude Code is last: its files have no fixed first line, so its test is the loosest.
+READERS: tuple[Reader | Adapter, ...] = (codex, copilot, pi, gemini, claude)
 
 
 def reader_for(path: str) -> Reader | Adapter | None:

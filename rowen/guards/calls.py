@@ -25,7 +25,8 @@ SKILL_TOOLS = {"activate_skill", "skill", "slashcommand"}
 AGENT_TOOLS = {"agent", "delegate_to_agent", "invoke_agent", "spawn_agent", "task"}
 
 PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "path")
-NEW_TEXT_KEYS = ("new_string", "new_str", "content", "file_text", "new_source")
+OLD_TEXT_KEYS = ("old_string", "old_str", "oldText")
+NEW_TEXT_KEYS = ("new_string", "new_str", "newText", "content", "file_text", "new_source")
 PATCH_START = "*** Begin Patch"
 PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
@@ -99,7 +100,7 @@ def _particular_calls(tool: str, arguments: dict[str, object]) -> list[Call]:
     if tool in EDIT_TOOLS:
         edits = arguments.get("edits")
         added = (
-            added_text(_first(edit, "old_string", "old_str"), _first(edit, *NEW_TEXT_KEYS))
+            added_text(_first(edit, *OLD_TEXT_KEYS), _first(edit, *NEW_TEXT_KEYS))
             for edit in (edits if isinstance(edits, list) else [arguments])
             if isinstance(edit, dict)
         )

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import count
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rowen import clock
 from rowen.agents import questions
@@ -119,7 +120,7 @@ def _find_transcripts(
                 # Only a harvest that names the goal harness's log takes it in.
                 if path == root:
                     found[path] = claude.AGENT
-            elif path in known:
+            elif path in known and not _may_be_mistaken(known[path]):
                 found[path] = known[path].agent
             elif reader := reader_for(path):
                 if path.encode(errors="replace").decode() == path:
@@ -127,6 +128,11 @@ def _find_transcripts(
                 else:
                     failures.append(f"Cannot read {path!a}: its name is not UTF-8. Rename it.")
     return found
+
+
+def _may_be_mistaken(transcript: Transcript) -> bool:
+    """A file is taken for Claude Code's while it is empty, as every unknown one used to be."""
+    return transcript.agent == claude.AGENT and not transcript.event_count
 
 
 def _require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
@@ -156,6 +162,8 @@ def _find_unread(
             note_unreadable(failures, error)
             continue
         transcript = known.get(path) or Transcript(next(new_ids), path, found[path])
+        if transcript.agent != found[path]:
+            transcript = replace(transcript, agent=found[path], reader_state="{}")
         item = Unread(transcript, stamp, versions[transcript.agent])
         if item.stamp_text != transcript.stamp or (retry and transcript.problem):
             unread.append(item)

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.support.copilot import busy_copilot
 from tests.support.other_agents import Chat, Rollout
+from tests.support.pi import busy_pi
 from tests.support.transcripts import Transcript
 
 
@@ -65,7 +67,7 @@ def busy_gemini(folder):
     )
 
 
-@pytest.fixture(params=[busy_claude, busy_codex, busy_gemini])
+@pytest.fixture(params=[busy_claude, busy_codex, busy_gemini, busy_copilot, busy_pi])
 def busy_path(request, tmp_path):
     """A transcript of each agent, with the things that make a reader remember earlier lines."""
     return request.param(tmp_path)

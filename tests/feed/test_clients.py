@@ -11,7 +11,7 @@ import pytest
 from rowen.cli.main import main
 from rowen.feed.command import ENTRY
 from rowen.home import Home
-from tests.support.clients import CLIENTS, Claude, Codex, Gemini
+from tests.support.clients import CLIENTS, Claude, Codex, Copilot, Gemini
 from tests.support.harvesting import noticing, script
 from tests.support.transcripts import Transcript
 
@@ -202,9 +202,9 @@ def test_a_rule_that_was_just_typed_is_there_after_a_compaction(compacted):
 def test_a_harvest_takes_none_of_rowens_words_for_evidence(
     world, worked, compacted, home, model, query
 ):
-    """Rowen does not read Copilot's sessions."""
     claude, codex, gemini = (worked(kind).folder for kind in (Claude, Codex, Gemini))
     logs = [claude / "projects", codex / "sessions", gemini / "tmp", compacted.folder / "projects"]
+    logs.append(worked(Copilot).folder / "session-state")
     shutil.copytree(world.home.path, home.path)
     model.script = script(noticing("zanzibar", HINT, "[rowen"))
     rowen_in(home, "harvest", *logs, "--model", model.spec)
@@ -220,5 +220,5 @@ def test_a_harvest_takes_none_of_rowens_words_for_evidence(
     assert any("Julian" in asked.text for asked in model.requests)
 
     # The hooks' own records are matched with the transcripts: one briefing each, and three guards.
-    assert in_new_sessions("source", "deliveries") == [("startup",)] * 4
-    assert len(in_new_sessions("guard_id", "guard_firings")) == 3 * 3
+    assert in_new_sessions("source", "deliveries") == [("startup",)] * 5
+    assert len(in_new_sessions("guard_id", "guard_firings")) == 4 * 3

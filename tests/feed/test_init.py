@@ -136,12 +136,6 @@ def test_forgetting_takes_the_stated_rules_and_leaves_undo_exact(
     assert not (user_home / ".copilot").exists()
 
 
-def test_copilot_is_promised_no_harvest_and_that_is_no_refusal(rowen, user_home):
-    assert "harvests" not in rowen("init", "--yes", "--agent", "copilot").out
-    rowen("init", "--yes", "--agent", "copilot", "--agent", "claude")
-    assert END in (user_home / ".claude" / "settings.json").read_text()
-
-
 def test_one_agent_or_one_file_can_be_named(rowen, user_home, settings):
     (user_home / ".codex").mkdir()
     rowen("init", "--yes", "--settings", "project.json")

@@ -268,5 +268,36 @@ class Copilot(Client):
         kind = {"agent_type": "general-purpose", "name": "worker", "mode": "sync"}
         return [ToolUse("task", {"description": "A task", "prompt": task, **kind})]
 
+    def ask_rowen(self, tool, **arguments):
+        return ToolUse(f"rowen-{tool}", arguments)
+
+    def terminal(self):
+        trusted = {"trustedFolders": [str(self.project)], "banner": "never"}
+        (self.folder / "config.json").write_text(json.dumps(trusted))
+        return self.typing(["--allow-all-tools"], ready="commands")
+
+    def pasted(self, words):
+        return f"\x1b[200~{words}\x1b[201~"
+
+
+class Pi(Client):
+    """Rowen reads its sessions, and has no hooks for it."""
+
+    name = "pi"
+    service_type = ScriptedChat
+    headless = ("--model", "scripted/any", "-p")
+
+    def configure(self):
+        provider = {"baseUrl": self.service.url, "api": "openai-completions", "apiKey": "unused"}
+        models = {"providers": {"scripted": provider | {"models": [{"id": "any"}]}}}
+        (self.folder / "agent").mkdir()
+        (self.folder / "agent" / "models.json").write_text(json.dumps(models))
+
+    def variables(self):
+        return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def shell(self, command):
+        return ToolUse("bash", {"command": command})
+
 
 CLIENTS = (Claude, Codex, Gemini, Copilot)

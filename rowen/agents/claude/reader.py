@@ -26,6 +26,11 @@ DECODER = msgspec.json.Decoder(Entry)
 USUAL_PATH = re.compile(
     r"[/\\]projects[/\\][^/\\]+[/\\](?:[0-9a-f-]{36}|(?:.+[/\\])?agent-[\w-]+)\.jsonl\Z"
 )
+WHOLE_RECORD = re.compile(rb"\}\s*\n")
+OWN_FIELD = re.compile(
+    rb'"(?:parentUuid|leafUuid|sessionId|isSidechain)"\s*:'
+    rb'|"type"\s*:\s*"(?:user|assistant|summary|system|file-history-snapshot)"'
+)
 # Feedback and answers share an entry with tool results; this keeps their block numbers apart.
 TYPED_BLOCKS_FROM = 1000
 # A session that was opened and left has only these.
@@ -49,7 +54,11 @@ def claims(path: str) -> bool:
 
 
 def recognises(path: str, head: bytes) -> bool:
-    return path.lower().endswith((".jsonl", ".jsonl.zst"))
+    """Any JSONL, unless it lies elsewhere and begins with whole records of another kind."""
+    if not path.lower().endswith((".jsonl", ".jsonl.zst")):
+        return False
+    is_foreign = WHOLE_RECORD.search(head) and not OWN_FIELD.search(head)
+    return not is_foreign or any(Path(path).is_relative_to(one.resolve()) for one in folders())
 
 
 def is_subagent(path: str) -> bool:

@@ -19,6 +19,10 @@ class Dialect(Message):
         self.source = "resume" if self.source == "resume" else "startup"
         if self.text("trigger"):  # Only `preCompact` has one.
             self.source, self.hears_at_start = "compact", False
+        if event == "session-end":
+            from rowen.agents.copilot.folder import sessions_folder
+
+            self.transcript = os.path.join(sessions_folder(), self.session_id, "events.jsonl")
         self.tool_name = self.text("toolName")
         self.tool_input = self.fields.get("toolArgs") or {}
         # Older versions send the arguments as JSON inside a string. A patch is a plain string.

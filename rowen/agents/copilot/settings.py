@@ -1,9 +1,9 @@
 """Rowen's hooks and MCP server in GitHub Copilot CLI, where the hooks have a file of their own."""
 
-import os
 from pathlib import Path
 
-from rowen.agents.installer import START, Installer, Json, Trigger
+from rowen.agents.copilot.folder import own_folder
+from rowen.agents.installer import END, START, Installer, Json, Trigger
 
 
 def _entry(trigger: Trigger, command: str) -> Json:
@@ -13,7 +13,7 @@ def _entry(trigger: Trigger, command: str) -> Json:
 INSTALLER = Installer(
     agent="copilot",
     title="Copilot CLI",
-    folder=lambda: Path(os.environ.get("COPILOT_HOME") or "~/.copilot").expanduser(),
+    folder=lambda: Path(own_folder()),
     hooks_file="hooks/rowen.json",
     triggers=(
         Trigger("sessionStart", START),
@@ -26,7 +26,7 @@ INSTALLER = Installer(
         Trigger("postToolUse", "post-tool"),
         Trigger("postToolUseFailure", "post-tool"),
         Trigger("agentStop", "stop"),
-        # Rowen does not read Copilot's sessions, so there is nothing to do at their end.
+        Trigger("sessionEnd", END),
     ),
     servers_path=lambda folder: folder / "mcp-config.json",
     server_options={"type": "local", "tools": ["*"]},
