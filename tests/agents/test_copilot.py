@@ -13,7 +13,7 @@ RULE = "From now on, always write dates in the Julian calendar."
 def test_only_the_persons_words_are_prompts(tmp_path):
     events = events_of(busy_copilot(tmp_path))
     assert [(one.text, one.form) for one in events if one.kind in ("prompt", "notice")] == [
-        ("Ship the café menu today.", None),
+        ("Ship the café menu MARK today.", None),
         ("Never edit a.js.", "feedback"),
         ("Go on.", None),
         ("Lint.", "message"),
@@ -66,9 +66,10 @@ def test_the_real_client_records_a_rule_and_is_harvested_as_it_ends(user_home, h
     with Copilot(user_home, project) as client:
         assert rowen("init", "--yes", "--agent", "copilot", "--model", "none").code == 0
         replies = iter([client.ask_rowen("record", rule=RULE, quote=RULE), client.shell("quux")])
-        client.service.script = lambda asked: next(replies, "Finished.") if asked.tools else "Dates"
+        client.service.script = lambda asked: next(replies, "XYZZY") if asked.tools else "Dates"
         with client.terminal() as say:
-            say(RULE, shown="Finished.")
+            # Copilot redraws only the cells that change, which may leave gaps in a common word.
+            say(RULE, shown="XYZZY")
 
     deadline = time.monotonic() + PATIENCE_SECONDS
     while any((home.feed / "ended").iterdir()) and time.monotonic() < deadline:

@@ -13,7 +13,7 @@ def test_turns_are_the_persons_words_and_a_branch_takes_some_back(tmp_path):
     prompts = {one.entry_id: (one.text, one.form) for one in events if one.kind == "prompt"}
     first, npm, yarn, skill, queued, _ = prompts
     assert [prompts[one] for one in (first, skill, queued)] == [
-        ("Ship the café menu today.", None),
+        ("Ship the café menu MARK today.", None),
         ("/ship to prod", "command"),
         ("Be brief.", "queued"),
     ]

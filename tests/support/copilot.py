@@ -40,7 +40,7 @@ class CopilotSession:
 
 
 def busy_copilot(folder):
-    session = CopilotSession().prompt("Ship the café menu today.")
+    session = CopilotSession().prompt("Ship the café menu MARK today.")
     session.add("system.message", content="You are an interactive CLI tool.").reply("I will.")
     session.call("bash", command="pnpm test")
     session.result("<command started in background with shellId: tests>")
