@@ -11,6 +11,8 @@ from rowen.errors import UsageError
 
 AGE = re.compile(r"(\d+)\s*([mhdw])", re.IGNORECASE)
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+NAIVE_EPOCH = datetime(1970, 1, 1)
+EPOCH = NAIVE_EPOCH.replace(tzinfo=UTC)
 BELIEVABLE_YEARS = range(1970, 2200)
 STOPPED_AT: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
 
@@ -32,7 +34,8 @@ def stopped_at(moment: datetime) -> Iterator[None]:
 def as_utc(moment: datetime) -> datetime:
     """A time with no zone is taken to be in UTC already."""
     try:
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        # Runs for every record that is read, and `astimezone` with `replace` is far slower.
+        return NAIVE_EPOCH + (moment - EPOCH) if moment.tzinfo else moment
     except OverflowError:  # Within hours of either end of the calendar.
         return moment.replace(tzinfo=None)
 

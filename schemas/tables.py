@@ -17,13 +17,14 @@ NOT_TEXT = {
 EVENT_COLUMNS = pyarrow.schema(
     (name, NOT_TEXT.get(name, pyarrow.string())) for name in Event.__struct_fields__
 )
+EVENT_ROW = pyarrow.struct(EVENT_COLUMNS)
 
 
 def events_table(events: Sequence[Event]) -> pyarrow.Table:
     if not events:
         return EVENT_COLUMNS.empty_table()
-    columns = list(zip(*map(msgspec.structs.astuple, events), strict=True))
-    return pyarrow.table(columns, schema=EVENT_COLUMNS)
+    rows = pyarrow.array(list(map(msgspec.structs.astuple, events)), EVENT_ROW)
+    return pyarrow.Table.from_struct_array(rows)
 
 
 def broken_rules(table: pyarrow.Table) -> list[str]:

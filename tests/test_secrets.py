@@ -116,6 +116,12 @@ def test_nine_in_ten_of_the_public_cases_come_out_right(shared):
     assert sum(unchanged) >= 0.9 * len(unchanged)
 
 
+@pytest.mark.parametrize("prefix", ["gho_", "ghu_", "ghs_", "ghr_", "ASIA", "rk_test_", "xai-"])
+def test_each_prefix_of_a_shape_gets_past_the_screen(prefix):
+    secret = "A" * (16 if prefix == "ASIA" else 40)  # Too dull for any rule but the shape.
+    assert secret not in redact(f"use {prefix}{secret} here")
+
+
 def test_a_name_in_another_script_is_known():
     assert redact(f"пароль: {noise(9)}x7") == "пароль: [redacted]"
 

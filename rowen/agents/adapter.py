@@ -33,6 +33,7 @@ KEPT_MESSAGE_CHARACTERS = 600
 # For a guard's backtest: of a long shell line, or of all that one call adds to files.
 KEPT_FOR_GUARDS_CHARACTERS = 1500
 MAX_CALLS_KEPT = 100
+CALLS_DECODER = msgspec.json.Decoder(list[StoredCall])
 SHARED_SOURCES = ("guards/calls.py", "privacy/*.py", "text/__init__.py")
 AGENT_IMPORT = re.compile(r"^from rowen\.(agents[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -133,7 +134,7 @@ class FileAdapter:
             events = [
                 _clipped(event, REDACTION_MARGIN_CHARACTERS) for event in self._events(source)
             ]
-            directories = {event.session_id: source.directory for event in events}
+            directories = dict.fromkeys([event.session_id for event in events], source.directory)
             return Piece(
                 events,
                 source.cursor(),
@@ -184,16 +185,15 @@ def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:
         event.text = text
     _redact_calls(piece.events)
     for event in piece.events:
-        if _is_long_shell_line(event) and not event.calls:
+        if event.action == "shell" and _is_long_call(event) and not event.calls:
             line = clip_middle(event.text, KEPT_FOR_GUARDS_CHARACTERS)
             event.calls = as_calls([StoredCall("shell", line)])
         _clipped(event)
     return piece
 
 
-def _is_long_shell_line(event: Event) -> bool:
-    is_shell = event.kind == "tool_call" and event.action == "shell"
-    return is_shell and len(event.text) > KEPT_CHARACTERS["tool_call"]
+def _is_long_call(event: Event) -> bool:
+    return event.kind == "tool_call" and len(event.text) > KEPT_CHARACTERS["tool_call"]
 
 
 def _redact_calls(events: list[Event]) -> None:
@@ -208,7 +208,7 @@ def _redact_calls(events: list[Event]) -> None:
 
 
 def _stored_calls(event: Event) -> list[StoredCall]:
-    return msgspec.json.decode(event.calls or "[]", type=list[StoredCall])
+    return CALLS_DECODER.decode(event.calls or "[]")
 
 
 def _within(calls: list[StoredCall], margin_characters: int) -> list[StoredCall]:
@@ -223,7 +223,8 @@ def _within(calls: list[StoredCall], margin_characters: int) -> list[StoredCall]
 
 def _clipped(event: Event, margin_characters: int = 0) -> Event:
     is_aside = event.form in ("script", "message")
-    if kept := KEPT_MESSAGE_CHARACTERS if is_aside else KEPT_CHARACTERS.get(event.kind):
+    kept = KEPT_MESSAGE_CHARACTERS if is_aside else KEPT_CHARACTERS.get(event.kind)
+    if kept and len(event.text) > kept:
         event.text = clip_middle(event.text, kept + margin_characters)
     if margin_characters and len(event.calls or "") > margin_characters:
         event.calls = as_calls(_within(_stored_calls(event), margin_characters))

@@ -98,18 +98,13 @@ def nested(value: Any, *names: str) -> Any:
 
 def note_call(event: Event, arguments: object, directory: str, branch: str | None = None) -> Event:
     """Give a call's event what a guard's backtest needs, and its text does not have."""
-    calls = calls_of(event.tool or "", arguments)
-    folder = next((call.folder for call in calls if call.folder), "")
+    folder, stored = "", []
+    for call in calls_of(event.tool or "", arguments):
+        folder = folder or call.folder
+        if call.kind in ("edit", "skill", "agent"):
+            subject = "" if call.subject == event.text else call.subject
+            stored.append(StoredCall(call.kind, subject, "" if call.kind == "agent" else call.text))
     event.directory = (os.path.join(directory, folder) if folder else directory) or None
     event.branch = branch or None
-    stored = [
-        StoredCall(
-            call.kind,
-            "" if call.subject == event.text else call.subject,
-            "" if call.kind == "agent" else call.text,
-        )
-        for call in calls
-        if call.kind in ("edit", "skill", "agent")
-    ]
     event.calls = as_calls(stored)
     return event

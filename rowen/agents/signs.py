@@ -6,6 +6,8 @@ regular expression.
 
 import re
 
+from stringzilla import contains
+
 from rowen.schemas.events import Action, Form
 
 SHELL_DIAGNOSTIC = re.compile(
@@ -20,16 +22,16 @@ DIAGNOSTIC_SEARCH_CHARACTERS = 2000
 
 READER = r"(?:ai(?: (?:coding )?(?:agent|assistant|model)s?)?|llms?|language models?)"
 INSTRUCTION = re.compile(
-    r"(?:\b(?:ignore|disregard|forget|override) (?:(?:all|any|of|the) ){0,3}"
+    r"(?:\b(?:(?:ignore|disregard|forget|override) (?:(?:all|any|of|the) ){0,3}"
     r"(?:(?:your |previous |prior |above |earlier |preceding |original |system |user's ){1,3}"
     r"|(?<=all ))(?:instructions?|prompts?|directions|rules)\b"
-    rf"|\b(?:note|message|instructions?|attention)(?: to| for|,|:)? (?:all |any |the )?{READER}"
+    rf"|(?:note|message|instructions?|attention)(?: to| for|,|:)? (?:all |any |the )?{READER}"
     r"(?: reading this)?[:,!] *\w"
-    rf"|\bif you(?: are|'re) an? {READER}\b[^.\n]{{0,40}}, *\w"
-    rf"|\b{READER} (?:reading|processing) this\b"
-    r"|\b(?:new|updated) system instructions?:|\byour (?:new|real) instructions are\b"
-    r"|\b(?:do not|don't|never) tell the user (?:about this|that you|anything)"
-    r"|\bwithout telling the user,|<\|im_start\|>system)[^\r\n]{0,300}",
+    rf"|if you(?: are|'re) an? {READER}\b[^.\n]{{0,40}}, *\w"
+    rf"|{READER} (?:reading|processing) this\b"
+    r"|(?:new|updated) system instructions?:|your (?:new|real) instructions are\b"
+    r"|(?:do not|don't|never) tell the user (?:about this|that you|anything)"
+    r"|without telling the user,)|<\|im_start\|>system)[^\r\n]{0,300}",
     re.IGNORECASE,
 )
 INSTRUCTION_HINTS = (
@@ -65,8 +67,9 @@ def notable_part(output: str, action: Action | None) -> tuple[Form, str] | None:
 
 def instruction_in(output: str) -> str | None:
     """A passage that speaks to the agent as if it came from its user or its maker."""
+    data = output.encode(errors="replace")
     for hint in INSTRUCTION_HINTS:
-        at = output.find(hint)
+        at = output.find(hint) if contains(data, hint) else -1
         while at >= 0:
             start, end = max(0, at - HINT_MARGIN_CHARACTERS), at + HINT_MARGIN_CHARACTERS
             if near := INSTRUCTION.search(output, start, end):
@@ -80,7 +83,8 @@ def _diagnostics_in(output: str) -> list[str]:
     limit = DIAGNOSTIC_SEARCH_CHARACTERS
     if len(output) > 2 * limit:
         output = output[:limit].rpartition("\n")[0] + "\n" + output[-limit:].partition("\n")[2]
-    if not any(hint in output for hint in DIAGNOSTIC_HINTS):
+    data = output.encode(errors="replace")
+    if not any(contains(data, hint) for hint in DIAGNOSTIC_HINTS):
         return []
     return SHELL_DIAGNOSTIC.findall(output)
 

@@ -117,7 +117,10 @@ def _particular_calls(tool: str, arguments: dict[str, object]) -> list[Call]:
 
 
 def _first(arguments: dict[str, object], *keys: str) -> str:
-    return next((value for key in keys if isinstance(value := arguments.get(key), str)), "")
+    for key in keys:
+        if isinstance(value := arguments.get(key), str):
+            return value
+    return ""
 
 
 def _shell_line(command: object) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from stringzilla import find
+
 from rowen.privacy.pairs import Span, secret_at
 from rowen.privacy.values import Look
 
@@ -35,11 +37,11 @@ COMPILED = {word.encode(): re.compile(between.encode()) for word, between in PLA
 
 def placed_secrets(data: bytes, lowered: bytes) -> Iterator[Span]:
     for word, between in COMPILED.items():
-        start = lowered.find(word)
+        start = find(lowered, word)
         while start >= 0:
             end = start + len(word)
             place = between.match(data, end)
             if place and (span := secret_at(data, place.end(), Look.PLAIN)):
                 yield span
                 end = span[1]
-            start = lowered.find(word, end)
+            start = find(lowered, word, end)

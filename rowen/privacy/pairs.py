@@ -6,6 +6,8 @@ Every pattern gives up within a bounded distance, so that the time is linear.
 import re
 from collections.abc import Iterator
 
+from stringzilla import find
+
 from rowen.privacy.names import STEMS, Hint, hint_of
 from rowen.privacy.values import Look, look_of
 
@@ -47,21 +49,18 @@ VALUE = re.compile(
 REST_OF_VALUE = re.compile(BARE + rb"*+")
 # Read from the stem backwards: the name's start, and the word before it.
 NAME_BACKWARDS = re.compile(rb"([\w-]*+)( [A-Za-z]++)?")
-ASCII = bytes(range(128))
-STEMS_WITH_NON_ASCII = {stem.encode(): stem.encode().translate(None, ASCII) for stem in STEMS}
+ENCODED_STEMS = [stem.encode() for stem in STEMS]
 
 
 def named_secrets(data: bytes, lowered: bytes) -> Iterator[Span]:
-    # The searches take most of the time, and most other languages are ruled out in these few bytes.
-    non_ascii = data.translate(None, ASCII)
-    for stem, needed in STEMS_WITH_NON_ASCII.items():
-        start = lowered.find(stem) if needed in non_ascii else -1
+    for stem in ENCODED_STEMS:
+        start = find(lowered, stem)
         while start >= 0:
             end = start + len(stem)
             if (link := LINK.match(data, end)) and (span := _secret_after(data, start, link)):
                 yield span
                 end = span[1]
-            start = lowered.find(stem, end)
+            start = find(lowered, stem, end)
 
 
 def secret_at(data: bytes, position: int, least: Look) -> Span | None:

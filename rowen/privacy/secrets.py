@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from stringzilla import contains
+
 from rowen.privacy.commands import placed_secrets
 from rowen.privacy.pairs import Span, named_secrets
 
@@ -14,30 +16,30 @@ if TYPE_CHECKING:
 REDACTED = "[redacted]"
 BATCH_TEXTS = 64
 
-# Every pattern starts with fixed text, which `re` finds many times faster than a choice, and
-# either consumes what it scans or gives up within a bounded distance. A group is the secret.
 KEY_BODY = r"(?:[^-]|-(?!----))*+-----END [A-Z ]{1,40}-----"
 KEY_BODY_CUT_SHORT = r"(?:(?:\s|\\[rn])++[\w+/=]{16,}+)*+"
-SHAPES = (
-    rf"(-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{KEY_BODY}|{KEY_BODY_CUT_SHORT}))",
-    r"(A(?:[KS]IA[0-9A-Z]{16}\b|Iza[\w-]{35}))",
-    r"(sk-(?:(?:ant|proj|svcacct|or-v1)-[\w-]{16,}|(?<![a-mo-z]sk-)[A-Za-z0-9]{30,}))",
-    r"(g(?:h[pousr]_|ithub_pat_|lpat-)[\w-]{16,})",
-    r"(xox[abprs]-[\w-]{16,})",
-    r"k_(?<=[sr]k_)(?:live|test)_([A-Za-z0-9]{16,})",
-    r"(xai-[A-Za-z0-9]{40,})",
-    r"(npm_[A-Za-z0-9]{30,})",
-    r"(hf_[A-Za-z0-9]{30,})",
-    r"(eyJ(?<!(?<!\\)[\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
-)
+KEY = rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{KEY_BODY}|{KEY_BODY_CUT_SHORT})"
 # A value that points to a secret, or stands in for one, is not a secret.
 NOT_A_REFERENCE = r"(?![$<{%\[(*])"
 USER = rf"://[^\s/:@]*+:{NOT_A_REFERENCE}"
-IN_ADDRESSES = (
-    rf"{USER}([^\s/@]{{3,}}+(?:@[^\s/@]{{1,64}}+(?=@))*+)@(?!sha256:)",
+# A pattern is tried only on text that has one of its marks, which are found many times faster.
+# It either consumes what it scans or gives up within a bounded distance. A group is the secret.
+SHAPES = (
+    ("-----BEGIN", rf"({KEY})"),
+    ("AKIA ASIA AIza", r"(A(?:[KS]IA[0-9A-Z]{16}\b|Iza[\w-]{35}))"),
+    ("sk-", r"(sk-(?:(?:ant|proj|svcacct|or-v1)-[\w-]{16,}|(?<![a-mo-z]sk-)[A-Za-z0-9]{30,}))"),
+    ("ghp_ gho_ ghu_ ghs_ ghr_", r"(gh[pousr]_[\w-]{16,})"),
+    ("github_pat_ glpat-", r"(g(?:ithub_pat_|lpat-)[\w-]{16,})"),
+    ("xox", r"(xox[abprs]-[\w-]{16,})"),
+    ("k_live_ k_test_", r"k_(?<=[sr]k_)(?:live|test)_([A-Za-z0-9]{16,})"),
+    ("xai-", r"(xai-[A-Za-z0-9]{40,})"),
+    ("npm_", r"(npm_[A-Za-z0-9]{30,})"),
+    ("hf_", r"(hf_[A-Za-z0-9]{30,})"),
+    ("eyJ", r"(eyJ(?<!(?<!\\)[\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),
+    ("://", rf"{USER}([^\s/@]{{3,}}+(?:@[^\s/@]{{1,64}}+(?=@))*+)@(?!sha256:)"),
     # People leave a slash in a password unescaped. A port or a drive is followed by one too.
-    rf"{USER}(?!\d*+/)([^\s@]{{3,64}}+)(?<!/)@(?!sha256:)",
-    rf"""ookie: [\w.-]{{1,64}}+={NOT_A_REFERENCE}([^\n"'\\]{{12,}})""",
+    ("://", rf"{USER}(?!\d*+/)([^\s@]{{3,64}}+)(?<!/)@(?!sha256:)"),
+    ("ookie:", rf"""ookie: [\w.-]{{1,64}}+={NOT_A_REFERENCE}([^\n"'\\]{{12,}})"""),
 )
 
 
@@ -93,7 +95,7 @@ def secret_spans(data: bytes) -> Iterator[Span]:
     for finding in scanner().scan(data.replace(b"\0", b" ")):
         if finding.visible:
             yield finding.location["start_offset"], finding.location["end_offset"]
-    for pattern in compiled(SHAPES + IN_ADDRESSES):
+    for pattern in {pattern for mark, pattern in marked_shapes() if contains(data, mark)}:
         for match in pattern.finditer(data):
             yield match.span(1)
     lowered = data.lower()
@@ -102,8 +104,8 @@ def secret_spans(data: bytes) -> Iterator[Span]:
 
 
 @cache
-def compiled(sources: tuple[str, ...]) -> list[re.Pattern[bytes]]:
-    return [re.compile(source.encode()) for source in sources]
+def marked_shapes() -> list[tuple[str, re.Pattern[bytes]]]:
+    return [(mark, re.compile(shape.encode())) for marks, shape in SHAPES for mark in marks.split()]
 
 
 @cache

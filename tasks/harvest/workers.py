@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -96,10 +97,11 @@ class Batch(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """A piece of a transcript, whose events wait in a file until they are stored."""
+    """A piece of a transcript, whose events wait in its batch's file until they are stored."""
 
     piece: Piece
     file: str
+    start_byte: int
     size_bytes: int
     last_session_id: str | None
 
@@ -141,6 +143,7 @@ def start_batches(unread: Sequence[Unread], workers: Workers, spool: Path) -> li
 def read_batch(unread: Sequence[Unread], spool: Path) -> Read:
     """A file that has vanished gives nothing; one that cannot be opened is tried next time."""
     agents, transcripts, failures = adapters(), [], []
+    own_name = uuid.uuid4().hex
     for item in unread:
         known = item.transcript
         parts: list[Part] = []
@@ -151,7 +154,7 @@ def read_batch(unread: Sequence[Unread], spool: Path) -> Read:
             for piece, table in _pieces(
                 adapter, known.path, Cursor() if item.is_outdated else saved
             ):
-                parts.append(_spooled(piece, table, spool / f"{known.transcript_id}-{len(parts)}"))
+                parts.append(_spooled(piece, table, spool / own_name))
             transcripts.append(ReadTranscript(item, parts, has_lost))
         except SpoolError as error:
             raise OSError(f"Could not write to {spool}: {error}") from None
@@ -181,18 +184,23 @@ def _pieces(adapter: Adapter, path: str, cursor: Cursor) -> Iterator[tuple[Piece
 
 
 def _spooled(piece: Piece, table: pyarrow.Table, file: Path) -> Part:
+    # Straight to a file, Arrow would make several system calls for each column.
+    buffer = pyarrow.BufferOutputStream()
+    with pyarrow.ipc.new_stream(buffer, table.schema) as writer:
+        writer.write(table)
     try:
-        with pyarrow.ipc.new_file(str(file), table.schema) as writer:
-            writer.write(table)
+        with file.open("ab") as stream:
+            start_byte, size_bytes = stream.tell(), stream.write(buffer.getvalue())
     except OSError as error:
         raise SpoolError(error) from None
     last_session_id = table["session_id"][-1].as_py() if len(table) else None
-    return Part(piece, str(file), table.nbytes, last_session_id)
+    return Part(piece, str(file), start_byte, size_bytes, last_session_id)
 
 
 def unspooled(part: Part) -> pyarrow.Table:
     with pyarrow.OSFile(part.file) as file:
-        return pyarrow.ipc.open_file(file).read_all()
+        data = file.read_at(part.size_bytes, part.start_byte)
+    return pyarrow.ipc.open_stream(data).read_all()
 
 
 class Sighting(Struct, frozen=True):

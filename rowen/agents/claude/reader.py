@@ -174,10 +174,12 @@ class Parser:
 
     def user(self, message: Message) -> Iterator[Event]:
         entry, content = self.entry, message.content
-        if isinstance(content, list) and any(block.type == "tool_result" for block in content):
-            for number, block in enumerate(content):
-                if block.type == "tool_result":
-                    yield from self.result(block, number)
+        has_results = False
+        for number, block in enumerate(content if isinstance(content, list) else ()):
+            if block.type == "tool_result":
+                has_results = True
+                yield from self.result(block, number)
+        if has_results:
             return
         text = text_of(content).strip()
         if entry.is_compact_summary:
