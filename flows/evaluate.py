@@ -13,6 +13,7 @@ from rowen.register.store import Register
 from rowen.schemas.evaluation import Evaluation
 from rowen.schemas.harvest import Location, Options, Progress, Summary
 from rowen.tasks.evaluate.labels import read_labels
+from rowen.tasks.evaluate.openings import match_openings
 from rowen.tasks.evaluate.repeats import QUARTERS, REVIEWED_SUGGESTIONS, score_round
 from rowen.tasks.evaluate.rounds import plan_rounds, prepare_round, sum_summaries
 from rowen.tasks.evaluate.scoring import Scorer, scratch_home
@@ -40,7 +41,9 @@ def evaluate(
         check_options(options)
         scratch.model_cache = user_home.model_cache
         register = Register(scratch)
-        plan = plan_rounds(labelled.turns, register, make_filter(options, settings))
+        wanted = make_filter(options, settings)
+        match_openings(labelled, wanted.roots)
+        plan = plan_rounds(labelled.turns, register, wanted)
         summaries: list[Summary] = []
 
         def harvest(some: Sequence[Location]) -> None:

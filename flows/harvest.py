@@ -27,7 +27,7 @@ from rowen.tasks.harvest.extract import (
 )
 from rowen.tasks.harvest.index import index_events, start_indexing
 from rowen.tasks.harvest.read import follow_aliases, group_for_commits, read, store_events
-from rowen.tasks.harvest.setup import Harvest, start_reading, summarise
+from rowen.tasks.harvest.setup import Harvest, start_reading, summarise, with_new_histories
 from rowen.tasks.harvest.teach import file_stated_rules, plan_turns, store_lessons
 from rowen.tasks.harvest.teach_request import TurnBatch
 from rowen.tasks.harvest.workers import Workers
@@ -75,8 +75,8 @@ def harvest(
 
 def _graph(opened: Harvest) -> Summary:
     with _on_cluster(opened) as (harvest, cluster, notes):
-        reads = (read(harvest, batch) for batch in harvest.batches)
-        done = [notes, *(store_events(harvest, some) for some in group_for_commits(harvest, reads))]
+        done = [notes, *_read_all(harvest)]
+        done += _read_all(with_new_histories(harvest))
         for step in harvest.after_storing:
             done.append(task(step)(harvest, done))
         done.append(follow_aliases(harvest, done))
@@ -92,6 +92,11 @@ def _graph(opened: Harvest) -> Summary:
     done.append(consolidate_by_cause(harvest, done))
     export(harvest, done[-1])
     return summarise(harvest, [*done, index_events(harvest, stored)])
+
+
+def _read_all(harvest: Harvest) -> list[Done]:
+    reads = (read(harvest, batch) for batch in harvest.batches)
+    return [store_events(harvest, some) for some in group_for_commits(harvest, reads)]
 
 
 def _detect_all(harvest: Harvest, after: Done) -> Done:

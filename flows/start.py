@@ -37,6 +37,7 @@ def run_harvest(
     shortcut: IdleShortcut | None = None,
 ) -> Summary:
     """Take the run lock, and run the graph if there is work."""
+    from rowen.tasks.harvest.discover import project_histories
     from rowen.tasks.harvest.setup import open_harvest, rule_directories, run_if_needed
 
     check_options(options)
@@ -48,7 +49,7 @@ def run_harvest(
     with open_harvest(options, progress) as harvest:
         summary = run(harvest)
         if shortcut and not (summary.failures or harvest.has_stored_work()):
-            shortcut.note(rule_directories(harvest))
+            shortcut.note(rule_directories(harvest), project_histories(harvest.register))
     return summary
 
 

@@ -14,6 +14,16 @@ class Turn(Struct, frozen=True):
     """Turns share a key when one note would have made both unnecessary."""
 
 
+class Opening(Struct, frozen=True):
+    """A labelled turn of a SpecStory file."""
+
+    project: str
+    file: str
+    words: str
+    is_correction: bool | None
+    key: str | None
+
+
 class Labels(Struct):
     """By entry id. Rows labelled `unsure` are left out."""
 
@@ -24,6 +34,8 @@ class Labels(Struct):
     """By summary and turn: whether the summary lost any instruction that the turn gave."""
     turns: list[Turn] = []
     """In the file's order, `unsure` ones too. Empty unless the labels have lesson keys."""
+    openings: list[Opening] = []
+    """Labels that have yet to be matched with their entries."""
 
 
 class Estimate(Struct):

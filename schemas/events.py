@@ -39,6 +39,8 @@ Form = Literal[
     # A tool error that is no failure of its own:
     "collateral",
 ]
+# Before the id of a session in SpecStory's copy, so that no such file can add to the original.
+COPY_PREFIX = "specstory-"
 
 
 class Detail(Struct, omit_defaults=True):

@@ -10,8 +10,10 @@ from rowen.agents.adapter import Adapter, FileAdapter, Reader
 from rowen.agents.claude import reader as claude
 from rowen.agents.codex import reader as codex
 from rowen.agents.copilot import reader as copilot
+from rowen.agents.cursor import reader as cursor
 from rowen.agents.gemini import reader as gemini
 from rowen.agents.pi import reader as pi
+from rowen.agents.specstory import reader as specstory
 from rowen.agents.streams import opened
 from rowen.schemas.harvest import Location
 
@@ -24,7 +26,7 @@ HEAD_BYTES = 4096
 
 
 # Claude Code is last: its files have no fixed first line, so its test is the loosest.
-READERS: tuple[Reader | Adapter, ...] = (codex, copilot, pi, gemini, claude)
+READERS: tuple[Reader | Adapter, ...] = (codex, copilot, pi, gemini, cursor, specstory, claude)
 
 
 def reader_for(path: str) -> Reader | Adapter | None:

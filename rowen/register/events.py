@@ -1,5 +1,6 @@
 """Storing events, once each."""
 
+from rowen.register.copies import NOT_COPIED
 from rowen.register.forgetting import NOT_FORGOTTEN
 from rowen.register.rows import column
 from rowen.register.sessions import join_lineages
@@ -32,7 +33,7 @@ def store_events(
         f"""CREATE OR REPLACE TEMP TABLE incoming AS
             SELECT arrival, transcript_id, entry_id, block, session_id, occurred_at
             FROM arrived i JOIN places p USING (transcript_id, session_id)
-            WHERE {NOT_FORGOTTEN}"""
+            WHERE {NOT_FORGOTTEN} AND {NOT_COPIED}"""
     )
     _add_sessions(db)
     db.execute(

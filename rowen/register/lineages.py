@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rowen.register.rows import column
 from rowen.register.store import Connection, Register
+from rowen.register.transcripts import ONLY_SUGGESTS
 from rowen.schemas.events import Event, StoredEvent
 from rowen.schemas.lineage import Lineage, Stretch
 
@@ -31,7 +32,7 @@ def group_lineages(db: Connection, transcript_ids: Collection[int]) -> list[list
         f"""SELECT lineage_id, arg_min(project, (started_at, session_id)), stretch, sum(events)
             FROM (SELECT transcript_id, session_id, position // {EVENTS_PER_STRETCH} AS stretch,
                          count(*) AS events
-                  FROM stored_events GROUP BY ALL)
+                  FROM stored_events WHERE NOT {ONLY_SUGGESTS} GROUP BY ALL)
             JOIN sessions USING (session_id) GROUP BY lineage_id, stretch
             HAVING bool_or(transcript_id IN (SELECT unnest(?::INT[])))
             ORDER BY max(ended_at) DESC, lineage_id, stretch DESC""",
@@ -56,7 +57,8 @@ def load_lineages(register: Register, stretches: Sequence[Stretch]) -> list[Line
         result = db.execute(
             f"""SELECT {READ_COLUMNS}, transcript_id, position, lineage_id
                 FROM stored_events JOIN sessions USING (session_id)
-                WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) AND position BETWEEN ? AND ?""",
+                WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) AND position BETWEEN ? AND ?
+                  AND NOT {ONLY_SUGGESTS}""",
             [[one.lineage_id for one in stretches], start, start + EVENTS_PER_STRETCH - 1],
         )
         while rows := result.fetchmany(2048):
@@ -89,7 +91,8 @@ def stretch_contents(
         f"""SELECT lineage_id, position // {EVENTS_PER_STRETCH}, sum(hash(e)),
                    list(DISTINCT transcript_id)
             FROM stored_events e JOIN sessions USING (session_id)
-            WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY 1, 2""",
+            WHERE lineage_id IN (SELECT unnest(?::VARCHAR[])) AND NOT {ONLY_SUGGESTS}
+            GROUP BY 1, 2""",
         [list(lineage_ids)],
     )
     return {(lineage, number): Content(*rest) for lineage, number, *rest in rows.fetchall()}

@@ -27,7 +27,8 @@ OPEN_FINDINGS = """
         SELECT id, project, class, title, how_to_apply, tier, scope, sessions, last_seen, tally,
                created_at, last_seen AS moment FROM open
         UNION ALL BY NAME
-        SELECT lineage_id, project, min(started_at) AS moment FROM sessions GROUP BY ALL
+        SELECT lineage_id, project, min(started_at) AS moment FROM sessions
+        ANTI JOIN (FROM transcripts WHERE only_suggests) USING (session_id) GROUP BY ALL
     ), counted AS (
         SELECT * EXCLUDE (lineage_id, moment), count(lineage_id) OVER (
             PARTITION BY project ORDER BY moment DESC NULLS FIRST, id NULLS LAST

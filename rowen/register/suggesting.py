@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from rowen.register.rows import insert, records
+from rowen.register.rows import column, insert, records
 from rowen.register.store import Connection, literal
+from rowen.register.transcripts import ONLY_SUGGESTS
 from rowen.schemas.turns import PastTurn
 
 # A project's suggestions come from this many of its latest turns, each cut to this length.
 MAX_TURNS, TURN_CHARACTERS = 1500, 4000
 MAX_QUOTES = 10
-# The turns that the detectors have seen and no model has. Commands and answers follow a script.
+# The turns that the detectors have seen, or are kept from, and no model has read. Commands and
+# answers follow a script.
 UNREAD_TURNS = """
-    typed_turns t SEMI JOIN (FROM progress WHERE extractor = 'detector') p
+    typed_turns t SEMI JOIN (
+        SELECT transcript_id, start_position, end_position FROM progress
+        WHERE extractor = 'detector'
+        UNION ALL SELECT transcript_id, 0, event_count FROM transcripts WHERE only_suggests) p
         ON p.transcript_id = t.transcript_id
         AND t.position >= p.start_position AND t.position < p.end_position
     WHERE coalesce(form, '') NOT IN ('command', 'answer')
@@ -57,6 +62,11 @@ def latest_turns(db: Connection, project: str) -> list[PastTurn]:
                 ORDER BY occurred_at DESC, event_id LIMIT {MAX_TURNS}
             ) ORDER BY occurred_at, event_id""",
     )
+
+
+def only_suggesting(db: Connection) -> set[str]:
+    """The turns that may be anybody's."""
+    return set(column(db, f"SELECT event_id FROM typed_turns WHERE {ONLY_SUGGESTS}"))
 
 
 def settled_quotes(db: Connection, finding_ids: Sequence[str]) -> dict[str, list[str]]:

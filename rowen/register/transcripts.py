@@ -8,6 +8,8 @@ from rowen.register.rows import insert
 from rowen.register.store import Connection
 from rowen.schemas.harvest import SkippedLine
 
+ONLY_SUGGESTS = "transcript_id IN (SELECT transcript_id FROM transcripts WHERE only_suggests)"
+
 
 class Transcript(Struct):
     """A row of `transcripts`."""
@@ -27,6 +29,8 @@ class Transcript(Struct):
     detector_version: str = ""
     first_position: int = 0
     problem: str | None = None
+    only_suggests: bool = False
+    """It was found in a repository, and no person has named it, so it may be anybody's."""
 
 
 def load_transcripts(db: Connection) -> dict[str, Transcript]:
@@ -72,12 +76,13 @@ class TranscriptPlace(Struct):
     file_name: str
     directory: str
     identity: str
+    only_suggests: bool
 
 
 def load_transcript_places(db: Connection) -> list[TranscriptPlace]:
     rows = db.execute(
         """SELECT transcript_id, event_count, path, session_id, parse_filename(path),
-                  directory, identity
+                  directory, identity, only_suggests
            FROM transcripts JOIN sessions USING (session_id)"""
     )
     return [TranscriptPlace(*row) for row in rows.fetchall()]

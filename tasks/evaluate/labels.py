@@ -10,7 +10,7 @@ from rowen.errors import RowenError
 from rowen.files import read_text, write_atomically
 from rowen.register.evaluation import LABEL_QUERIES, decided_labels
 from rowen.register.store import Register
-from rowen.schemas.evaluation import Labels, Turn
+from rowen.schemas.evaluation import Labels, Opening, Turn
 from rowen.text import one_line, printable
 from rowen.text.spreadsheet import inert
 
@@ -19,6 +19,7 @@ FILES = {
     "pushback": (("entry_id", "label"), "correction", "none"),
     "errors": (("entry_id", "label"), "friction", "work"),
     "compactions": (("summary_id", "entry_id", "label"), "lost", "kept"),
+    "specstory": (("project", "file", "opening", "label"), "correction", "none"),
 }
 LESSON_COLUMNS = ("lesson_key", "project", "session_id")
 DELIMITERS = "\t,;"
@@ -39,7 +40,20 @@ def read_labels(folder: Path) -> Labels:
         labels.losses[key] = verdict or labels.losses.get(key, False)
     if "pushback" in paths:
         labels.turns = _read_turns(paths["pushback"])
+    if "specstory" in paths:
+        labels.openings = _read_openings(paths["specstory"])
     return labels
+
+
+def _read_openings(path: Path) -> list[Opening]:
+    verdicts = {where: verdict for where, _, verdict in _labelled_rows(path, "specstory")}
+    openings = []
+    for where, row in _read_rows(path, FILES["specstory"][0]):
+        if row.get("label") or row.get("lesson_key"):
+            _require_cells(where, row, ("project", "file", "opening"))
+            named = row["project"], row["file"], row["opening"]
+            openings.append(Opening(*named, verdicts.get(where), row.get("lesson_key") or None))
+    return openings
 
 
 def _read_turns(path: Path) -> list[Turn]:

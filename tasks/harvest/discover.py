@@ -21,15 +21,18 @@ from rowen.agents.registry import (
     reader_for,
     usual_folders,
 )
+from rowen.agents.specstory import reader as specstory
 from rowen.errors import RowenError
 from rowen.feed.sightings import seen_identity
 from rowen.home.settings import Projects, Settings
 from rowen.projects import aliased, find_project, identify_folder, is_excluded
 from rowen.projects.joins import Joins, find_joins
-from rowen.register.sessions import by_session
+from rowen.register.sessions import by_session, load_places
 from rowen.register.store import Register
 from rowen.register.transcripts import Transcript, load_transcripts
 from rowen.schemas.harvest import Options
+from rowen.tasks.harvest.idle import real_folders
+from rowen.team import root_of
 
 
 class Filter(Struct, frozen=True):
@@ -98,11 +101,33 @@ def discover(register: Register, wanted: Filter) -> Discovery:
     with register.read() as db:
         known = load_transcripts(db)
     failures: list[str] = []
-    found = _find_transcripts(wanted.roots or usual_folders(), known, failures)
+    roots = wanted.roots or [*usual_folders(), *real_folders(project_histories(register))]
+    found = _find_transcripts(roots, known, failures)
     if not (wanted.may_be_empty or failures):
         _require_transcripts(wanted.roots, {*found, *known})
-    unread = _find_unread(found, known, failures, retry=bool(wanted.since))
+    unread = _find_unread(found, known, failures, wanted)
     return Discovery(found.keys(), _admitted(unread, wanted, register), failures)
+
+
+def discover_histories(register: Register, wanted: Filter, seen: Collection[str]) -> Discovery:
+    """SpecStory's files in the projects that have become known since `seen` were found."""
+    failures: list[str] = []
+    roots = [] if wanted.roots else real_folders(project_histories(register))
+    paths = (path for root in roots for path in files_under(root, []) if path not in seen)
+    if not (found := _find_transcripts(list(filter(specstory.claims, paths)), {}, failures)):
+        return Discovery()
+    with register.read() as db:
+        unread = _find_unread(found, load_transcripts(db), failures, wanted)
+    return Discovery(found.keys(), _admitted(unread, wanted, register), failures)
+
+
+def project_histories(register: Register) -> list[str]:
+    """Where SpecStory would keep the history of each project that the register knows."""
+    with register.read() as db:
+        folders = {one.directory for one in load_places(db) if os.path.isabs(one.directory)}
+    return specstory.history_folders(
+        one for folder in folders for one in (os.path.realpath(folder), str(root_of(folder)))
+    )
 
 
 def is_within(path: str, roots: Sequence[str]) -> bool:
@@ -147,9 +172,9 @@ def _require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
 
 
 def _find_unread(
-    found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str], retry: bool
+    found: Mapping[str, str], known: Mapping[str, Transcript], failures: list[str], wanted: Filter
 ) -> list[Unread]:
-    """In the order in which to read them. With `retry`, those set aside are among them."""
+    """In the order in which to read them. In a backfill, those set aside are among them."""
     new_ids = count(max((transcript.transcript_id for transcript in known.values()), default=0) + 1)
     agents = adapters()
     versions = {name: adapter.version() for name, adapter in agents.items()}
@@ -164,8 +189,12 @@ def _find_unread(
         transcript = known.get(path) or Transcript(next(new_ids), path, found[path])
         if transcript.agent != found[path]:
             transcript = replace(transcript, agent=found[path], reader_state="{}")
+        if transcript.agent == specstory.AGENT and path not in known:
+            transcript.only_suggests = not wanted.roots
+        elif transcript.only_suggests and wanted.roots:
+            transcript = replace(transcript, only_suggests=False, stamp="")
         item = Unread(transcript, stamp, versions[transcript.agent])
-        if item.stamp_text != transcript.stamp or (retry and transcript.problem):
+        if item.stamp_text != transcript.stamp or (wanted.since and transcript.problem):
             unread.append(item)
     return unread
 

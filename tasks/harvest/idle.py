@@ -49,6 +49,8 @@ class Note(Struct):
     digest: str
     directories: list[str]
     """Where a change of the rule files would change the advice."""
+    histories: list[str] = []
+    """Where the known projects would have SpecStory's files."""
 
 
 class IdleShortcut:
@@ -60,9 +62,11 @@ class IdleShortcut:
         self.model = None if settings.models.fast == NO_MODEL else settings.models.fast
         roots = named_roots(options.paths)
         failures: list[str] = []
-        files = stamps(
-            path for root in roots or usual_folders() for path in files_under(root, failures)
-        )
+        self.last = Note("", [])
+        with suppress(OSError, msgspec.DecodeError):
+            self.last = msgspec.json.decode(self.path.read_bytes(), type=Note)
+        folders = roots or [*usual_folders(), *real_folders(self.last.histories)]
+        files = stamps(path for root in folders for path in files_under(root, failures))
         # A compaction is due for the model once its session has been idle for long enough.
         ended_ns = ended_before_ns()
         idle = sum(modified_ns < ended_ns for _, _, modified_ns, *_ in files) if self.model else 0
@@ -71,16 +75,15 @@ class IdleShortcut:
 
     def summary(self) -> Summary | None:
         """That of a run with nothing to do; None if there may be something."""
-        with suppress(OSError, msgspec.DecodeError):
-            note = msgspec.json.decode(self.path.read_bytes(), type=Note)
-            if note.digest == self.digest(note.directories) and not self.home.has_logs():
+        with suppress(OSError):
+            if self.last.digest == self.digest(self.last.directories) and not self.home.has_logs():
                 return Summary(model=self.model)
         return None
 
-    def note(self, directories: list[str]) -> None:
+    def note(self, directories: list[str], histories: list[str]) -> None:
         from rowen.files import write_atomically
 
-        content = msgspec.json.encode(Note(self.digest(directories), directories))
+        content = msgspec.json.encode(Note(self.digest(directories), directories, histories))
         write_atomically(self.path, content)
 
     def digest(self, directories: list[str]) -> str:
@@ -96,6 +99,11 @@ class IdleShortcut:
             *(root_of(one) / RULES_FILE for one in directories if has_team_file(one)),
         )
         return hashlib.sha256(f"{self.inputs}{stamps(map(str, files))!a}".encode()).hexdigest()
+
+
+def real_folders(paths: Iterable[str]) -> list[str]:
+    """Those that exist. A link that came with a clone could lead anywhere."""
+    return [path for path in paths if os.path.isdir(path) and os.path.realpath(path) == path]
 
 
 def has_shortcut(options: Options) -> bool:

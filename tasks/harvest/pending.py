@@ -39,7 +39,7 @@ def has_stored_work(db: Connection, wanted: Filter, strong_model: str | None) ->
 
 
 def event_counts(db: Connection, wanted: Filter) -> dict[int, int]:
-    """How many events each wanted transcript has."""
+    """How many events each wanted transcript has, of those that detectors and models may read."""
     joins = stored_joins(db) if wanted.project else {}
     admits, places = cache(partial(wanted.admits, joins=joins)), load_transcript_places(db)
     # Events stay with the path where they were first read, so a moved file stands for that one.
@@ -49,6 +49,7 @@ def event_counts(db: Connection, wanted: Filter) -> dict[int, int]:
         for one in places
         if (not wanted.roots or (one.session_id, one.file_name) in named)
         and admits(one.directory, one.identity)
+        and not one.only_suggests
     }
 
 

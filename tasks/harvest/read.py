@@ -14,7 +14,7 @@ from rowen.home import Home
 from rowen.projects import aliased, identify_folder, is_excluded
 from rowen.projects.guesses import advice, guess_groups
 from rowen.projects.joins import load_joins
-from rowen.register import events, rereading, transcripts
+from rowen.register import copies, events, rereading, transcripts
 from rowen.register.sessions import by_session, load_places
 from rowen.register.transcripts import Transcript
 from rowen.schemas.contracts import broken_rules
@@ -83,7 +83,15 @@ def store_events(harvest: Harvest, reads: Sequence[Read]) -> Done:
     )
     if more := len(empty[EMPTY_FILES_NAMED:]):
         warnings += (f"Nor did {more} more: see `transcripts` where `event_count` is 0.",)
-    return Done(events=added, skipped_lines=tuple(skipped), failures=failures, warnings=warnings)
+    # The detectors count the other sessions.
+    suggesting = (one for one in latest.values() if one.only_suggests and one.event_count)
+    return Done(
+        sessions=frozenset(filter(None, (one.session_id for one in suggesting))),
+        events=added,
+        skipped_lines=tuple(skipped),
+        failures=failures,
+        warnings=warnings,
+    )
 
 
 def is_unexpectedly_empty(read: ReadTranscript) -> bool:
@@ -255,7 +263,10 @@ def skipped_lines(read: ReadTranscript) -> list[SkippedLine]:
 def follow_aliases(harvest: Harvest, after: Sequence[Done]) -> Done:
     """Move history to the projects where it now belongs, and say what is only a guess."""
     with harvest.register.read() as db:
-        moves = due_moves(db, harvest.settings.projects)
+        moves, copied = due_moves(db, harvest.settings.projects), copies.stored_copies(db)
+    if copied:
+        with harvest.register.commit() as db:
+            copies.drop_copies(db)
     if moves:
         with saving_findings(harvest.register, "harvest") as findings:
             move(findings, moves)

@@ -21,7 +21,13 @@ from rowen.register.selection import project_directories
 from rowen.register.store import Register
 from rowen.schemas.harvest import Done, Options, Progress, Summary
 from rowen.schemas.runs import Run
-from rowen.tasks.harvest.discover import Discovery, Filter, discover, make_filter
+from rowen.tasks.harvest.discover import (
+    Discovery,
+    Filter,
+    discover,
+    discover_histories,
+    make_filter,
+)
 from rowen.tasks.harvest.pending import has_stored_work
 from rowen.tasks.harvest.redact import redact_home
 
@@ -130,6 +136,14 @@ def start_reading(harvest: Harvest, workers: "Workers") -> Harvest:
 
     batches = start_batches(harvest.discovery.unread, workers, harvest.register.home.spool)
     return replace(harvest, workers=workers, batches=batches)
+
+
+def with_new_histories(harvest: Harvest) -> Harvest:
+    """What is left to read in the projects that this harvest has just come to know."""
+    found = discover_histories(harvest.register, harvest.filter, harvest.discovery.found)
+    if not (found.unread and harvest.workers):
+        return replace(harvest, batches=())
+    return start_reading(replace(harvest, discovery=found), harvest.workers)
 
 
 def _refresh_export(harvest: Harvest) -> Summary:

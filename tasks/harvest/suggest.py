@@ -50,6 +50,7 @@ def suggest(findings: Findings, leaks: LeakCheck) -> int:
     known = [one for one in known if one.id not in suggestions]
     quotes = stored.settled_quotes(db, [one.id for one in known])
     filing: Filing = []
+    anybodys = stored.only_suggesting(db)
     for project in digests:
         turns = stored.latest_turns(db, project)
         own = (clause for turn in turns for clause in clauses_in(turn))
@@ -58,7 +59,8 @@ def suggest(findings: Findings, leaks: LeakCheck) -> int:
         repeats = _repeats(clauses, rules, quotes, held)
         asks = clauses.asks([*held, *(candidate.event_id for _, candidate in repeats)])
         best = clauses.best(asks, fitted_weights())
-        filing += repeats
+        # As evidence, a stranger's turn could re-open a rule, or make it the latest word.
+        filing += [repeat for repeat in repeats if repeat[1].event_id not in anybodys]
         filing += _suggested(findings, project, best, guesses[project], suggestions)
     _refile(findings, filing, [one for name in digests for one in guesses[name].values()])
     kept = {finding.id for finding, _ in filing}

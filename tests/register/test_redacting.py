@@ -125,7 +125,7 @@ def test_a_new_version_ends_the_idle_shortcut(register, home, tmp_path, monkeypa
     home.create()
     export_active(register)
     options = Options(paths=[tmp_path], home=home.path)
-    idle.IdleShortcut(options).note([])
+    idle.IdleShortcut(options).note([], [])
     assert idle.IdleShortcut(options).summary()
     monkeypatch.setattr(idle, "redaction_version", lambda: "later")
     assert idle.IdleShortcut(options).summary() is None

@@ -1,0 +1,1 @@
+"""SpecStory, which saves the chats of other agents as Markdown in a repository."""
