@@ -16,6 +16,8 @@ TOOL_TYPE = re.compile(r'<tool-use data-tool-type="(\w+)"')
 SUMMARY = re.compile(r"<summary>([^\n]{0,2000}?)</summary>")
 FILE = re.compile(r"(?:(?:Read|Edit) file: |file://(?:/(?=\w%3A))?)([^\n<)#]+)")
 CODE = re.compile(r"^```(\w*)[ \t]*\n(.*?)(?:^```[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
+# All that is left of an edit in Copilot Chat.
+EMPTY_CODE = re.compile(r"^```\n\n```$", re.MULTILINE)
 INLINE_CODE = re.compile(r"`([^`\n]+)`")
 ERROR = re.compile(r"^\*\*Error:\*\*", re.MULTILINE)
 THINKING_TAG = re.compile(r"</?think>|</?details>|<summary>Thought Process</summary>")
@@ -68,8 +70,8 @@ def steps_in(message: str) -> Iterator[Step]:
             yield _call(tool, part)
         elif part == "Cancelled":
             yield Step("interruption")
-        elif part:
-            yield Step("reply", part)
+        elif words := EMPTY_CODE.sub("", part).strip():
+            yield Step("reply", words)
 
 
 def _parts(message: str) -> Iterator[str]:
