@@ -13,7 +13,7 @@ HEADER = re.compile(
 )
 FENCE = re.compile(r"^(`{3,})([^`\n]*)$", re.MULTILINE)
 TOOL_TAG = re.compile(r"^<tool-use |</tool-use>", re.MULTILINE)
-BLOCK_END = re.compile(r"\s*(?:---\s|</details>|\Z)")
+BLOCK_END = re.compile(r"\n\s+---\s|\s*(?:</details>|\Z)")
 MESSAGE_ID = re.compile(r"\A\s*<!-- message-id: [^\n]*-->")
 RULE = "---"
 
