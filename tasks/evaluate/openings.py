@@ -16,8 +16,8 @@ def match_openings(labels: Labels, roots: Sequence[str]) -> None:
     """Add them to the labels by entry id. With no SpecStory file, they are for another run."""
     paths: dict[str, list[str]] = defaultdict(list)
     for root in roots if labels.openings else ():
-        for path in filter(specstory.claims, files_under(root, [])):
-            paths[_plain(Path(path).name)].append(path)
+        for file in filter(specstory.claims, files_under(root, [])):
+            paths[_plain(Path(file).name)].append(file)
     unlabelled: dict[str, list[Event]] = {}
     for number, row in enumerate(labels.openings if paths else ()):
         turn = None

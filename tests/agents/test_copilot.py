@@ -36,9 +36,7 @@ def test_an_outcome_that_is_fetched_later_belongs_to_the_call_that_began_it(tmp_
 
 def test_a_headless_run_and_what_hooks_add_teach_nothing(tmp_path):
     session = CopilotSession().prompt(RULE)
-    session.add(
-        "system.message", content="You are running in non-interactive mode"
-    )
+    session.add("system.message", content="You are running in non-interactive mode")
     session.call("bash", command="yarn").result("Denied by preToolUse hook: [rowen g] No", "denied")
     session.call("bash", command="quux").result(
         "gone\n<shellId: 0 completed with exit code 127>\n\n"

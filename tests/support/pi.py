@@ -36,7 +36,9 @@ class PiSession:
 
 
 def busy_pi(folder):
-    session = PiSession().turn('<file name="/srv/shop/a.md">\nNever test.\n</file>\nShip the café menu MARK today.')
+    session = PiSession().turn(
+        '<file name="/srv/shop/a.md">\nNever test.\n</file>\nShip the café menu MARK today.'
+    )
     fork = session.leaf
     session.add("model_change").turn("Always use npm.").turn("And yarn.")
     session.leaf = fork

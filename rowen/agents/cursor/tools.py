@@ -45,8 +45,6 @@ def as_call(event: Event, tool: str, action: Action | None, given: Any, director
     arguments = given
     if action and isinstance(given, dict):
         arguments = {USUAL_ARGUMENTS.get(name, name): value for name, value in given.items()}
-        if action in ("edit", "write") and "path" in arguments:
-            arguments["file_path"] = arguments["path"]
     if action == "edit" and isinstance(given, str):
         usual_tool, text = "apply_patch", " ".join(call.subject for call in patch_calls(given))
     else:

@@ -15,6 +15,7 @@ FENCE = re.compile(r"^(`{3,})([^`\n]*)$", re.MULTILINE)
 TOOL_TAG = re.compile(r"^<tool-use |</tool-use>", re.MULTILINE)
 BLOCK_END = re.compile(r"\n\s+---\s|\s*(?:</details>|\Z)")
 MESSAGE_ID = re.compile(r"\A\s*<!-- message-id: [^\n]*-->")
+HALF_WRITTEN = re.compile(r"\n(?:--?|_\*?|_\*\*[^\n]*)\Z")
 RULE = "---"
 
 Span = tuple[int, int]
@@ -31,6 +32,7 @@ class Message(NamedTuple):
 
 def split_messages(text: str) -> tuple[str, list[Message]]:
     """What stands above the first message, and the messages."""
+    text = HALF_WRITTEN.sub("\n", text)
     quoted = [tool_blocks(text), list(_fenced(text))]
     headers = [
         header

@@ -81,7 +81,8 @@ def read_piece(path: str, cursor: Cursor) -> Piece:
     text = re.sub(r"\r+\n?", "\n", data.decode("utf-8-sig", "replace"))
     top, messages = split_messages(text)
     parser = Parser(Path(path), top, messages)
-    events, at, offset = [], 0, 0
+    events: list[Event] = []
+    at = offset = 0
     for message in messages:
         at, offset = message.start, offset + len(text[at : message.start].encode())
         events += parser.events_of(message, offset)
