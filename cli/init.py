@@ -28,7 +28,7 @@ from rowen.feed.setup import (
     suggested_models,
 )
 from rowen.home import Home
-from rowen.home.settings import NO_MODEL, Models, check_spec, load_settings
+from rowen.home.settings import AGENT_PROGRAMS, NO_MODEL, Models, check_spec, load_settings
 from rowen.schemas.harvest import Estimate, Options, Summary
 
 WITHOUT_A_TERMINAL = "Nothing was changed. Add --yes to go ahead without being asked."
@@ -177,8 +177,9 @@ class Setup:
                 self.review()
         elif suggested:
             warn(
-                f"No model is set. Claude Code is installed, so {_named(suggested)} could read "
-                "your sessions. Name one with --model, or run `rowen init` at a terminal."
+                f"No model is set. {_agent_of(suggested['fast'])} is installed, so "
+                f"{_named(suggested)} could read your sessions. "
+                "Name one with --model, or run `rowen init` at a terminal."
             )
 
     def run(self, options: Options) -> Summary | None:
@@ -322,7 +323,8 @@ def offer(models: Models, estimate: Estimate | None, is_suggested: bool) -> str:
     names = _named({"fast": models.fast, "strong": models.strong})
     lines = ["A model finds the lessons that you taught in passing, and words them better."]
     if is_suggested:
-        lines.append("Claude Code is installed, so Rowen can use its models, on your account.")
+        agent = _agent_of(models.fast)
+        lines.append(f"{agent} is installed, so Rowen can use its models, on your account.")
     lines.append(f"Parts of your sessions, with secrets redacted, would be sent to {names}.")
     if estimate:
         alias = f", priced as {estimate.priced_as}" if estimate.priced_as else ""
@@ -333,6 +335,10 @@ def offer(models: Models, estimate: Estimate | None, is_suggested: bool) -> str:
     cap = estimate.passes_cap if estimate and estimate.passes_cap else price(models.budget_usd)
     lines.append(f"A run stops at its cap of {cap}, and the next one carries on.")
     return "\n".join(lines)
+
+
+def _agent_of(spec: str) -> str:
+    return AGENT_PROGRAMS[spec.partition(":")[0]]
 
 
 def _named(specs: Mapping[str, str]) -> str:

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from rowen.agents.claude import reader as claude
 from rowen.agents.registry import usual_folders
 from rowen.errors import RowenError
+from rowen.feed.setup import suggested_models
 from rowen.home import Home, cadence, schedule
-from rowen.home.settings import NO_MODEL, load_settings, read_config
+from rowen.home.settings import AGENT_PROGRAMS, NO_MODEL, load_settings, read_config
 from rowen.projects.guesses import advice, guess_groups
 from rowen.register.findings import count_findings
 from rowen.register.integrity import read_every_value
@@ -128,12 +129,15 @@ def _check_transcripts(home: Home) -> Results:
 def _check_models(home: Home) -> Results:
     models = load_settings(home).models
     if models.fast == NO_MODEL:
-        yield "ok", "None is set, so only the detectors run. `rowen init` sets one."
+        offered = " and ".join(suggested_models(home).values())
+        remedy = f"offers {offered}" if offered else "sets one"
+        yield "ok", f"None is set, so only the detectors run. `rowen init` {remedy}."
         return
-    from rowen.models import budget, claude_cli, clients
+    from rowen.models import budget, clients, programs
 
     for spec in dict.fromkeys((models.fast, models.strong)):
-        (claude_cli.program if spec.startswith("claude-cli:") else clients.model_for)(spec)
+        is_program = spec.partition(":")[0] in AGENT_PROGRAMS
+        (programs.program if is_program else clients.model_for)(spec)
         yield "ok", f"{spec} is set up (it was not called)."
         if budget.call_price(spec, 1, 1, models) is None:
             yield "warning", f"{spec} has no known price. Give it under [models.prices]."

@@ -22,7 +22,7 @@ KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "CI")
 KEPT_PREFIXES = ("PYTEST_", "ROWEN_TEST_")
 SLOW_FIXTURES = {"rowen", "server", "rowen_process", "model_server", "shared"}
 SLOW_FILES = re.compile(
-    r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|claude_cli|network|ollama)"
+    r"tests/(flows/|engine/|debrief/|test_packaging|models/test_(api|\w+_cli|network|ollama)"
     r"|feed/test_(claude_code|clients|init)|register/test_(effects|views))"
 )
 # These start first, so that no worker is left with one of them when the others have ended.

@@ -19,7 +19,10 @@ from rowen.files import edits, json_text
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, read_config
 
-CLAUDE_MODELS = {"fast": "claude-cli:haiku", "strong": "claude-cli:opus"}
+SUGGESTED_MODELS = {
+    "claude": {"fast": "claude-cli:haiku", "strong": "claude-cli:opus"},
+    "codex": {"fast": "codex-cli:gpt-6-luna", "strong": "codex-cli:gpt-6.2-sol"},
+}
 SERVER = "#server"
 
 
@@ -56,10 +59,11 @@ def has_transcripts() -> bool:
 
 
 def suggested_models(home: Home) -> Mapping[str, str]:
-    """Claude's, where its client is installed and no model has been chosen yet."""
+    """Those of the first agent that is installed, if no model has been chosen yet."""
     models = read_config(home).models
     is_unset = models.fast == models.strong == NO_MODEL
-    return CLAUDE_MODELS if is_unset and shutil.which("claude") else {}
+    installed = (specs for name, specs in SUGGESTED_MODELS.items() if shutil.which(name))
+    return next(installed, {}) if is_unset else {}
 
 
 def models_change(home: Home, specs: Mapping[str, str]) -> Change:

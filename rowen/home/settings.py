@@ -12,7 +12,8 @@ from rowen.files import read_text
 from rowen.home import Home
 
 NO_MODEL = "none"
-PROVIDERS = ("claude-cli", "anthropic", "openai", "ollama", "openai-compatible")
+AGENT_PROGRAMS = {"claude-cli": "Claude Code", "codex-cli": "Codex"}
+PROVIDERS = (*AGENT_PROGRAMS, "anthropic", "openai", "ollama", "openai-compatible")
 # Tables whose keys are the user's own names, and so keep their letter case.
 NAMED_TABLES = ("aliases", "prices")
 

@@ -7,7 +7,12 @@ from msgspec import Struct
 
 from rowen.home.settings import Models
 
-PRICE_LISTS = {"anthropic": "anthropic", "claude-cli": "anthropic", "openai": "openai"}
+PRICE_LISTS = {
+    "anthropic": "anthropic",
+    "claude-cli": "anthropic",
+    "openai": "openai",
+    "codex-cli": "openai",
+}
 # What a token of unknown price counts for against the cap. It is what a full chunk and its reply
 # come to at $15 in and $75 out, so that a dear model cannot run far past the cap.
 UNPRICED_USD_PER_MILLION = 25.0

@@ -85,6 +85,10 @@ def _backend_for(spec: str) -> Backend:
         from rowen.models.claude_cli import call_claude_cli
 
         return call_claude_cli
+    if spec.startswith("codex-cli:"):
+        from rowen.models.codex_cli import call_codex_cli
+
+        return call_codex_cli
     from rowen.models.api import call_api
     from rowen.models.clients import import_client
 

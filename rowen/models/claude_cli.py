@@ -1,23 +1,16 @@
 """Models through the user's own Claude Code, with everything but the model switched off."""
 
-import asyncio
-import contextlib
-import os
-import shutil
-import subprocess
 import tempfile
-from asyncio.subprocess import PIPE
-from functools import cache
 from pathlib import Path
 
 import msgspec
-import psutil
 from msgspec import Struct, field
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from rowen.home.settings import Models
+from rowen.models.programs import as_input, briefly, checked_reply, error_for, run_program
 from rowen.models.request import (
-    LimitReached,
+    BadReply,
     Meter,
     ModelError,
     ModelUnavailable,
@@ -27,7 +20,6 @@ from rowen.models.request import (
     RequestTooLong,
     reply_schema,
 )
-from rowen.text import clip, one_line
 
 ISOLATION = (
     "--safe-mode",
@@ -45,8 +37,6 @@ ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
-# Input that starts with a slash would be taken for a command.
-PREAMBLE = "Apply your instructions to the following.\n\n"
 MAX_INPUT_BYTES = 10_000_000
 
 
@@ -85,75 +75,33 @@ async def call_claude_cli(
     if result.is_error:
         raise _classify_error(spec, result)
     try:
-        reply = request.reply_type.model_validate_json(
-            msgspec.json.encode(result.structured_output)
-        )
-    except ValidationError:
-        raise RequestFailed(f"{spec} did not reply in the form asked for.") from None
-    return reply.model_dump_json(by_alias=True)
+        return checked_reply(spec, request, msgspec.json.encode(result.structured_output))
+    except BadReply as error:
+        # The CLI has asked again already.
+        raise RequestFailed(str(error)) from None
 
 
 async def run(spec: str, request: Request[BaseModel], config: Models) -> tuple[bytes, bytes]:
-    text = (PREAMBLE + request.text).encode()
-    if len(text) > MAX_INPUT_BYTES:
-        raise RequestTooLong(f"{spec} takes at most {MAX_INPUT_BYTES:,} bytes.")
+    text = as_input(spec, request.text, MAX_INPUT_BYTES)
     ours = {**ENVIRONMENT, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(config.reply_tokens)}
-    environment = {**os.environ, **ours}
     # The user's `env` setting overrides the environment, and `--settings` overrides that.
     settings = msgspec.json.encode({"env": ours, "disableAllHooks": True}).decode()
-    # A harvest may be started by a hook, and the CLI is not then a part of that session.
-    environment.pop("CLAUDECODE", None)
     # An empty folder, because the CLI tells the model about the one that it runs in.
     with tempfile.TemporaryDirectory(prefix="rowen-claude-") as folder:
         instructions = Path(folder, "instructions.md")
         instructions.write_text(request.instructions, encoding="utf-8")
-        process = await asyncio.create_subprocess_exec(
-            *program(spec),
+        return await run_program(
+            spec,
             *("-p", *ISOLATION),
             *("--settings", settings),
             *("--model", spec.partition(":")[2]),
             *("--system-prompt-file", instructions),
             *("--output-format", "json"),
             *("--json-schema", reply_schema(request.reply_type)),
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            cwd=folder,
-            env=environment,
+            stdin=text,
+            folder=Path(folder),
+            variables=ours,
         )
-        try:
-            return await process.communicate(text)
-        finally:
-            if process.returncode is None:
-                kill_with_children(process.pid)
-                await process.wait()
-
-
-def program(spec: str) -> list[str]:
-    claude = shutil.which("claude")
-    if not claude:
-        raise ModelUnavailable(f"{spec} needs Claude Code, and there is no `claude` on PATH.")
-    return [*exit_with_parent(), os.path.abspath(claude)]
-
-
-@cache
-def exit_with_parent() -> list[str]:
-    """A prefix that has Linux end a command even when Rowen is killed outright."""
-    if not (setpriv := shutil.which("setpriv")):
-        return []
-    guard = [setpriv, "--pdeathsig", "KILL"]
-    # BusyBox's setpriv lacks the option.
-    trial = subprocess.run([*guard, setpriv, "--help"], capture_output=True)
-    return [] if trial.returncode else guard
-
-
-def kill_with_children(pid: int) -> None:
-    """`claude` may be a script that starts the real program."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
-        for process in (*parent.children(recursive=True), parent):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
 
 
 def _read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
@@ -162,23 +110,23 @@ def _read_result(spec: str, stdout: bytes, stderr: bytes) -> Result:
         # With `verbose` set by an administrator, every message is printed, and the result last.
         return msgspec.convert(report[-1] if isinstance(report, list) else report, Result)
     except (msgspec.DecodeError, IndexError):
-        said = clip(one_line(stderr.decode(errors="replace")), 200) or "no message"
+        said = briefly(stderr.decode(errors="replace"))
         if "unknown option" in said:
             raise ModelUnavailable(f"{spec} needs a newer Claude Code ({said}).") from None
         raise NoAnswer(f"{spec} ended without a result ({said}).") from None
 
 
 def _classify_error(spec: str, result: Result) -> ModelError:
-    status, said = result.api_error_status, clip(one_line(result.result or ""), 200)
-    if result.terminal_reason == "prompt_too_long" or status == 413:
-        return RequestTooLong(f"{spec} found the request too long (models.chunk_tokens).")
+    status, said = result.api_error_status, briefly(result.result or "")
+    if result.terminal_reason == "prompt_too_long":
+        return error_for(spec, 413, said)
     if result.api_error == "max_output_tokens":
         return RequestTooLong(f"{spec} ran out of reply tokens (models.reply_tokens).")
-    if status == 429 or said.startswith(("You've hit your", "Credit balance")):
-        return LimitReached(f"{spec} has reached a rate or plan limit: {said}")
-    if status in (401, 403, 404) or "Not logged in" in said or "Unable to connect" in said:
-        return ModelUnavailable(f"{spec} cannot be used: {said}")
-    # Other messages may quote the request.
-    reason = f"HTTP {status}" if status else result.terminal_reason or result.subtype
-    is_outage = status >= 500 if status else result.terminal_reason == "api_error"
-    return (NoAnswer if is_outage else RequestFailed)(f"{spec} failed: {reason}.")
+    if said.startswith(("You've hit your", "Credit balance")):
+        return error_for(spec, 429, said)
+    if "Not logged in" in said or "Unable to connect" in said:
+        return error_for(spec, 401, said)
+    if status:
+        return error_for(spec, status, said)
+    kind = NoAnswer if result.terminal_reason == "api_error" else RequestFailed
+    return kind(f"{spec} failed: {result.terminal_reason or result.subtype}.")

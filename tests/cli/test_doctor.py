@@ -79,6 +79,7 @@ def test_the_suggested_command_joins_look_alike_projects(doctor, rowen, query, t
         ('[models]\nfast = "anthropic:claude-haiku-4-5"', "ANTHROPIC_API_KEY"),
         ('[models]\nfast = "openai-compatible:mine"', "OPENAI_BASE_URL"),
         ('[models]\nfast = "claude-cli:haiku"', "no `claude` on PATH"),
+        ('[models]\nfast = "codex-cli:gpt-6-luna"', "no `codex` on PATH"),
         ("[models]\nbudjet_usd = 1", "budjet_usd"),
     ],
 )

@@ -287,6 +287,13 @@ def test_a_model_is_never_chosen_without_a_persons_word(rowen, home, claude_inst
     assert rowen("init", "--yes", "--model", "haiku").code == 2
 
 
+def test_without_claude_the_models_of_codex_are_offered(rowen, tmp_path, monkeypatch):
+    (tmp_path / "codex").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "Codex is installed, so codex-cli:" in rowen("init", "--yes", "--no-hooks").err
+    assert "`rowen init` offers codex-cli:" in rowen("doctor").out
+
+
 @pytest.mark.parametrize("key", ["y", "n"])
 def test_at_a_terminal_it_suggests_claude_and_asks(home, settings, claude_installed, key):
     pexpect = pytest.importorskip("pexpect")

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rowen.models.claude_cli import exit_with_parent
+from rowen.models.programs import exit_with_parent
 from rowen.models.request import (
     LimitReached,
     ModelUnavailable,

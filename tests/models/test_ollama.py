@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from rowen.models.claude_cli import kill_with_children
+from rowen.models.programs import kill_with_children
 from rowen.models.request import ModelUnavailable, RequestTooLong
 from tests.support.asking import Verdict, ask, wait_until
 from tests.support.transcripts import Transcript

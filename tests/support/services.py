@@ -1,13 +1,13 @@
 """Loopback stand-ins for the model services of Codex CLI, Gemini CLI and Copilot CLI.
 
-They work as `ScriptedAnthropic` does: `script` is a function from a `Message` to prose or a
-`ToolUse`, and `requests` holds each `Message` that came.
+They work as `ScriptedAnthropic` does: `script` is a function from a `Message` to prose, a
+`ToolUse` or a `Refusal`. `requests` holds each `Message` that came, and `headers` the last one's.
 """
 
 import json
 
 from tests.support.anthropic import Message, ToolUse
-from tests.support.model import Handler, ScriptedModel
+from tests.support.model import Handler, Refusal, ScriptedModel
 
 
 class StreamingService(ScriptedModel):
@@ -26,7 +26,12 @@ class StreamHandler(Handler):
             return self.answer(404, {"error": {"message": "Not found"}}, {})
         asked = service.read(json.loads(data))
         service.requests.append(asked)
-        events = service.events(service.script(asked), number=len(service.requests))
+        service.headers = self.headers
+        reply = service.script(asked)
+        if isinstance(reply, Refusal):
+            error = {"message": reply.message, "code": reply.code or reply.status}
+            return self.answer(reply.status, {"error": error}, reply.headers)
+        events = service.events(reply, number=len(service.requests))
         lines = (f"data: {one if one == '[DONE]' else json.dumps(one)}\n\n" for one in events)
         return self.send(200, "".join(lines).encode(), {"Content-Type": "text/event-stream"})
 
