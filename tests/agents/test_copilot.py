@@ -69,8 +69,11 @@ def test_the_real_client_records_a_rule_and_is_harvested_as_it_ends(user_home, h
             # Copilot redraws only the cells that change, which may leave gaps in a common word.
             say(RULE, shown="XYZZY")
 
+    # Copilot exits without waiting for the hook, which removes its note after the harvest.
+    notes, log = home.feed / "ended", home.feed / "session-end.log"
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while any((home.feed / "ended").iterdir()) and time.monotonic() < deadline:
+    while not log.exists() or any(notes.iterdir()):
+        assert time.monotonic() < deadline
         time.sleep(0.2)
     assert query("SELECT text FROM typed_turns") == [(RULE,)]
     [(agent, error)] = query("SELECT agent, text FROM events WHERE kind = 'tool_error'")
