@@ -1,9 +1,8 @@
 """Reading Copilot CLI's sessions."""
 
 import subprocess
-import time
 
-from tests.support.clients import PATIENCE_SECONDS, Copilot
+from tests.support.clients import Copilot
 from tests.support.copilot import CopilotSession, busy_copilot
 from tests.support.reading import events_of, kinds, piece_of, texts
 
@@ -64,19 +63,20 @@ def test_the_real_client_records_a_rule_and_is_harvested_as_it_ends(user_home, h
     with Copilot(user_home, project) as client:
         assert rowen("init", "--yes", "--agent", "copilot", "--model", "none").code == 0
         replies = iter([client.ask_rowen("record", rule=RULE, quote=RULE), client.shell("quux")])
-        client.service.script = lambda asked: next(replies, "XYZZY") if asked.tools else "Dates"
-        with client.terminal() as say:
-            # Copilot redraws only the cells that change, which may leave gaps in a common word.
-            say(RULE, shown="XYZZY")
+        client.service.script = lambda asked: next(replies, "Done.") if asked.tools else "Dates"
+        notes, log = home.feed / "ended", home.feed / "session-end.log"
 
-    # Copilot exits without waiting for the hook, which removes its note after the harvest.
-    notes, log = home.feed / "ended", home.feed / "session-end.log"
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not log.exists() or any(notes.iterdir()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
+        def has_stopped():
+            return any(b'"agentStop"' in one.read_bytes() for one in client.folder.rglob("*.jsonl"))
+
+        with client.terminal(RULE) as say:
+            say("", until=has_stopped)
+            # At an exit the hook gets about two seconds, which a busy machine may not keep.
+            say("/clear", until=log.exists)
+            say("", until=lambda: not any(notes.iterdir()))
+
     assert query("SELECT text FROM typed_turns") == [(RULE,)]
     [(agent, error)] = query("SELECT agent, text FROM events WHERE kind = 'tool_error'")
     assert (agent, error.splitlines()[0]) == ("copilot", "Exit code 127")
     assert query("SELECT count(*) FROM open") == [(1,)]
-    assert "from the next session" in client.service.requests[-1].text
+    assert any("Told from the next session" in asked.text for asked in client.service.requests)

@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
+import time
 from contextlib import contextmanager
 
 import pexpect
@@ -271,13 +272,31 @@ class Copilot(Client):
     def ask_rowen(self, tool, **arguments):
         return ToolUse(f"rowen-{tool}", arguments)
 
-    def terminal(self):
-        trusted = {"trustedFolders": [str(self.project)], "banner": "never"}
-        (self.folder / "config.json").write_text(json.dumps(trusted))
-        return self.typing(["--allow-all-tools"], ready="commands")
+    @contextmanager
+    def terminal(self, prompt):
+        """An interactive session that opens with a prompt. Gives `say(words, until)`.
 
-    def pasted(self, words):
-        return f"\x1b[200~{words}\x1b[201~"
+        Copilot redraws only the cells that change, so `until` is a test, and not text on screen.
+        """
+        (self.folder / "config.json").write_text(
+            json.dumps({"trustedFolders": [str(self.project)]})
+        )
+        options = {"cwd": self.project, "env": self.environment | {"TERM": "xterm"}}
+        with pexpect.spawn(self.name, ["--allow-all-tools", "-i", prompt], **options) as tty:
+
+            def say(words, until):
+                if words:
+                    tty.send(f"\x1b[200~{words}\x1b[201~")
+                deadline = time.monotonic() + PATIENCE_SECONDS
+                while not until():
+                    assert time.monotonic() < deadline, tty.before
+                    tty.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.5)
+                    if words and tty.isalive():
+                        tty.send("\r")  # One that comes too soon is lost, and a spare does nothing.
+
+            tty.ptyproc.delayafterterminate = 1
+            yield say
+            say("/exit", lambda: not tty.isalive())
 
 
 class Pi(Client):
