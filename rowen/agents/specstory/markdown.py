@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 HEADER = re.compile(
-    r"^(?:_\*\*|\*\*_|\*\*\*)(User|Assistant|Agent)( - sidechain)?( \([^\n]{0,200}\))?"
+    r"^(?:_\*\*|\*\*_|\*\*\*)(User|Assistant|Agent)(\s-\ssidechain)?(\s\([^\n]{0,200}\))?"
     r"(?:\*\*_|_\*\*|\*\*\*)[ \t]*$",
     re.MULTILINE | re.IGNORECASE,
 )

@@ -27,9 +27,10 @@ from rowen.schemas.events import COPY_PREFIX, Event, Form, Kind
 AGENT = "specstory"
 LONGEST_FILE_BYTES = 64 << 20
 USUAL_PATH = re.compile(r"[/\\]\.specstory[/\\]history[/\\][^/\\]+\.md\Z", re.IGNORECASE)
-SESSION = re.compile(r"<!--[^\n]{0,60}? Session ([\w.-]{8,100})", re.IGNORECASE)
+SESSION = re.compile(r"<!--[^\n]{0,60}?\sSession\s([\w.-]{8,100})", re.IGNORECASE)
 TIME = re.compile(
-    r"(\d{4}-\d\d-\d\d)[ _T](\d\d)[:-](\d\d)(?:[:-](\d\d)(?!\d))?(Z|[+-]\d\d:?\d\d)?", re.IGNORECASE
+    r"(\d{4}-\d\d-\d\d)[\s_T](\d\d)[:-](\d\d)(?:[:-](\d\d)(?!\d))?(Z|[+-]\d\d:?\d\d)?",
+    re.IGNORECASE,
 )
 # What the buttons of Copilot Chat send.
 BUTTON = re.compile(r'@agent (?:[\w ]{1,30}: "[^\n]*"|Try Again)')
