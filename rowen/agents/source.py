@@ -133,9 +133,7 @@ class Source:
                 self._skip_long_line(line)
                 continue
             try:
-                # Decoding skips unwanted fields unchecked, and some are decoded later.
-                if not line.isascii():
-                    line.decode()
+                # Fields that the decoder skips, or leaves `Raw`, may still hold invalid UTF-8.
                 found = [(start, decoder.decode(line))]
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 found, skipped = recover(line, start, decoder)

@@ -75,6 +75,9 @@ def test_an_answer_is_a_prompt_only_when_typed(transcript):
     transcript.call("AskUserQuestion", {}, toolUseResult=outcome)
     assert texts(events_of(transcript.path), "prompt") == ["Neither, use the theme"]
 
+    transcript.path.write_bytes(transcript.path.read_bytes().replace(b"theme", b"th\xe8me"))
+    assert texts(events_of(transcript.path), "prompt") == ["Neither, use the th\ufffdme"]
+
 
 def test_rowens_own_output_is_not_evidence(transcript):
     transcript.shell("rowen list", "Exit code 1\nbash: npm: command not found", is_error=True)

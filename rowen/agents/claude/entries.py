@@ -107,7 +107,7 @@ class Entry(Struct, rename="camel", gc=False):
 
     def outcome(self) -> "Outcome":
         try:
-            return msgspec.json.decode(self.tool_use_result, type=Outcome)
+            return msgspec.json.decode(str(self.tool_use_result, "utf-8", "replace"), type=Outcome)
         except msgspec.DecodeError:
             return Outcome()
 
