@@ -39,10 +39,10 @@ GROUPS = {
         "sql": ("sql", "query the register, read-only"),
     },
     "decide on a finding": {
-        "promote": ("decisions", "mark a finding as human-reviewed"),
+        "promote": ("decisions", "accept a finding: it is told first, and never rewritten"),
         "edit": ("decisions", "reword a finding, or change where it holds"),
         "close": ("decisions", "close a finding; it re-opens if it happens again"),
-        "misfile": ("decisions", "mark a finding as noise; no evidence brings it back"),
+        "misfile": ("decisions", "dismiss a finding as noise; no evidence brings it back"),
         "reopen": ("decisions", "re-open a closed or misfiled finding"),
         "merge": ("decisions", "merge findings that have one cause"),
         "undo": ("decisions", "take back a decision"),
@@ -58,11 +58,11 @@ GROUPS = {
         "mcp": ("mcp", "let an agent search the history and record your rules"),
         "hook": ("hook", "answer one of the agent's hooks"),
     },
-    "other flows": {
-        "lessons": ("lessons", "draft lessons from git history as a pull request"),
-        "remember": ("remember", "write typed memories to mem0"),
-        "learnings": ("learnings", "verify captured observations and keep them as conventions"),
-        "evolve": ("evolve", "propose skill rules from feedback, findings and corrections"),
+    "optional": {
+        "lessons": ("lessons", "turn fixes in git history into draft rules, in a pull request"),
+        "learnings": ("learnings", "check notes by you or an agent, and turn sound ones into rules"),
+        "remember": ("remember", "turn a document, accepted findings or JSON into mem0 memories"),
+        "evolve": ("evolve", "turn your corrections and feedback into rules for your skills"),
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}

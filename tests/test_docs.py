@@ -29,6 +29,12 @@ def commands(*pages):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("rowen ")]
 
 
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.+)", PAGES[page].lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_the_command_reference_is_current():
     assert PAGES["commands.md"] == reference(), "run `make docs`"
 
@@ -47,8 +53,10 @@ def test_every_command_is_explained_on_some_page():
 def test_the_commands_that_ask_nothing_run_in_order(rowen, user_home):
     for name in ("a", "b"):
         Transcript(user_home / ".claude", name, str(user_home)).prompt("Go.").missing_program("bun")
-    pages = ("quickstart.md", "models.md", "report.md", "exchange.md", "sql.md")
+    pages = ("quickstart.md", "models.md", "effects.md", "exchange.md", "sql.md")
     for arguments in commands(*pages):
+        if arguments[0] == "audit" or "--managed" in arguments:
+            continue  # These need a repository, or a goal harness.
         result = rowen(*arguments)
         assert result.code == 0, (arguments, result.err)
     namespace = {}
@@ -84,9 +92,8 @@ def test_the_documented_sql_names_exist(register):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere_and_each_page_is_listed(page):
     folder = ROOT if page == "README.md" else ROOT / "docs"
-    for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", PAGES[page]):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", PAGES[page]):
         assert (folder / target).exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.+)", PAGES[Path(target).name].lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"\W+", "-", heading).strip("-") for heading in headings]
+            assert anchor in anchors(Path(target).name or page)
     assert page == "README.md" or f"(docs/{page})" in PAGES["README.md"]
