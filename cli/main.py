@@ -60,7 +60,7 @@ GROUPS = {
     },
     "optional": {
         "lessons": ("lessons", "turn fixes in git history into draft rules, in a pull request"),
-        "learnings": ("learnings", "check notes by you or an agent, and turn sound ones into rules"),
+        "learnings": ("learnings", "turn written notes into rules, if they pass a check"),
         "remember": ("remember", "turn a document, accepted findings or JSON into mem0 memories"),
         "evolve": ("evolve", "turn your corrections and feedback into rules for your skills"),
     },
