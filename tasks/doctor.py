@@ -116,7 +116,7 @@ def _check_transcripts(home: Home) -> Results:
     if not found:
         yield "warning", f"Found none in {', '.join(usual_folders())}."
         return
-    folders = ", ".join(filter(os.path.isdir, usual_folders()))
+    folders = ", ".join(filter(os.path.exists, usual_folders()))
     yield "ok", f"{len(found):,} in {folders}; {len(unread):,} with something unread."
     old_ns = (time.time() - DAYS_UNTIL_AT_RISK * 86400) * 1e9
     if at_risk := sum(

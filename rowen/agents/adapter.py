@@ -63,6 +63,8 @@ class Piece(Struct):
     """It is rightly without events, like a warm-up. Any other that has none is reported."""
     remotes: dict[str, str] = {}
     """The `remote_name` of each session for which the transcript records a git remote."""
+    is_of_many_sessions: bool = False
+    """No one session stands for the transcript, so excluding or forgetting one leaves the rest."""
 
 
 class Locator(Protocol):

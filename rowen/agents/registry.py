@@ -12,6 +12,7 @@ from rowen.agents.codex import reader as codex
 from rowen.agents.copilot import reader as copilot
 from rowen.agents.cursor import reader as cursor
 from rowen.agents.gemini import reader as gemini
+from rowen.agents.opencode import reader as opencode
 from rowen.agents.pi import reader as pi
 from rowen.agents.specstory import reader as specstory
 from rowen.agents.streams import opened
@@ -26,7 +27,16 @@ HEAD_BYTES = 4096
 
 
 # Claude Code is last: its files have no fixed first line, so its test is the loosest.
-READERS: tuple[Reader | Adapter, ...] = (codex, copilot, pi, gemini, cursor, specstory, claude)
+READERS: tuple[Reader | Adapter, ...] = (
+    opencode,
+    codex,
+    copilot,
+    pi,
+    gemini,
+    cursor,
+    specstory,
+    claude,
+)
 
 
 def reader_for(path: str) -> Reader | Adapter | None:

@@ -111,11 +111,11 @@ def tool_output(db: Connection, event_ids: list[str]) -> list[str]:
 def surroundings(db: Connection, event_ids: list[str]) -> dict[str, list[Event]]:
     """Each of these events among the dozen on either side of it in its thread, in order."""
     rows = db.execute(
-        f"""WITH cited AS (SELECT event_id, transcript_id, subagent_id,
+        f"""WITH cited AS (SELECT event_id, transcript_id, session_id, subagent_id,
                                   unnest(range(position - 12, position + 13)) AS position
                            FROM events WHERE event_id IN (SELECT unnest(?::VARCHAR[])))
             SELECT event_id, {", ".join(f"e.{name}" for name in Event.__struct_fields__)}
-            FROM cited JOIN stored_events e USING (transcript_id, position)
+            FROM cited JOIN stored_events e USING (transcript_id, session_id, position)
             WHERE e.subagent_id IS NOT DISTINCT FROM cited.subagent_id ORDER BY position""",
         [event_ids],
     )

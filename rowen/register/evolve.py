@@ -13,7 +13,7 @@ from rowen.schemas.runs import Run
 PROMPTS_IN_A_SKILL = 3
 CORRECTIONS_IN_SKILLS = r"""
     WITH said AS MATERIALIZED (
-        SELECT event_id, transcript_id, position, occurred_at, text FROM typed_turns
+        SELECT event_id, transcript_id, session_id, position, occurred_at, text FROM typed_turns
         WHERE project = $1 AND text NOT LIKE '/%' AND event_id IN (
             SELECT event_id FROM stored_candidates
             WHERE class = 'correction' OR class = 'instruction' AND standing
@@ -23,9 +23,9 @@ CORRECTIONS_IN_SKILLS = r"""
             WHERE c.class IN ('correction', 'instruction') AND (
                 outcome IN ('noise', 'leak') OR status != 'open' OR tier = 'human-reviewed'))
     ), steps AS MATERIALIZED (
-        SELECT transcript_id, position, kind, tool, text,
+        SELECT transcript_id, session_id, position, kind, tool, text,
                count(*) FILTER (kind = 'prompt')
-                   OVER (PARTITION BY transcript_id ORDER BY position) AS prompts,
+                   OVER (PARTITION BY transcript_id, session_id ORDER BY position) AS prompts,
                CASE WHEN kind = 'prompt' THEN regexp_extract(text, '^/([^\s/]+)(\s|$)', 1)
                     WHEN (calls ->> '$[0][0]') = 'skill'
                     THEN coalesce(nullif(calls ->> '$[0][1]', ''), text) END AS skill
@@ -33,14 +33,16 @@ CORRECTIONS_IN_SKILLS = r"""
         WHERE kind IN ('prompt', 'reply', 'tool_call') AND subagent_id IS NULL
           AND transcript_id IN (SELECT transcript_id FROM said)
     )
-    SELECT said.*, start.skill, act.text AS before,
+    SELECT said.* EXCLUDE (session_id), start.skill, act.text AS before,
            start.skill IN (SELECT skill FROM steps WHERE kind = 'tool_call' AND skill != '')
                AS is_surely_a_skill
     FROM said JOIN steps turn USING (transcript_id, position)
     ASOF JOIN (FROM steps WHERE skill != '') start
-        ON start.transcript_id = said.transcript_id AND start.position < said.position
+        ON start.transcript_id = said.transcript_id AND start.session_id = said.session_id
+        AND start.position < said.position
     ASOF LEFT JOIN (FROM steps WHERE kind != 'prompt') act
-        ON act.transcript_id = said.transcript_id AND act.position < said.position
+        ON act.transcript_id = said.transcript_id AND act.session_id = said.session_id
+        AND act.position < said.position
     WHERE turn.prompts - start.prompts <= $2
     ORDER BY said.occurred_at DESC, event_id
 """

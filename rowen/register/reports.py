@@ -11,7 +11,7 @@ COVERAGE = """
            sum(event_count) AS events, sum(coalesce(detected, 0)) AS detected,
            sum(coalesce(modelled, 0)) AS modelled, sum(coalesce(set_aside, 0)) AS set_aside,
            sum(coalesce(skipped, 0)) AS skipped_lines
-    FROM transcripts t JOIN sessions s USING (session_id)
+    FROM transcripts t LEFT JOIN sessions s USING (session_id)
     LEFT JOIN (
         SELECT transcript_id,
                sum(size) FILTER (extractor = 'detector' AND state = 'done') AS detected,
@@ -21,7 +21,12 @@ COVERAGE = """
     ) USING (transcript_id)
     LEFT JOIN (SELECT transcript_id, count(*) AS skipped FROM skipped_lines GROUP BY ALL
               ) USING (transcript_id)
-    WHERE s.project = coalesce(?, s.project) GROUP BY ALL ORDER BY ALL
+    WHERE s.project = coalesce($1, s.project) OR transcript_id IN (
+        -- A store of many sessions has none of its own.
+        SELECT transcript_id FROM stored_events JOIN sessions USING (session_id)
+        WHERE project = coalesce($1, project)
+          AND transcript_id IN (SELECT transcript_id FROM transcripts WHERE session_id IS NULL))
+    GROUP BY ALL ORDER BY ALL
 """
 SPEND = """
     SELECT model, purpose, count(*) AS calls, count(error) AS failed,

@@ -67,7 +67,7 @@ def clear_skipped_lines(db: Connection, transcript_ids: Sequence[int]) -> None:
 
 
 class TranscriptPlace(Struct):
-    """A transcript that has events, and where its session worked."""
+    """A transcript that has events, and where its session worked. A store has one for each."""
 
     transcript_id: int
     event_count: int
@@ -83,6 +83,11 @@ def load_transcript_places(db: Connection) -> list[TranscriptPlace]:
     rows = db.execute(
         """SELECT transcript_id, event_count, path, session_id, parse_filename(path),
                   directory, identity, only_suggests
-           FROM transcripts JOIN sessions USING (session_id)"""
+           FROM (FROM transcripts
+                 UNION ALL BY NAME
+                 SELECT DISTINCT transcript_id, event_count, path, e.session_id
+                 FROM transcripts t JOIN stored_events e USING (transcript_id)
+                 WHERE t.session_id IS NULL)
+           JOIN sessions USING (session_id)"""
     )
     return [TranscriptPlace(*row) for row in rows.fetchall()]

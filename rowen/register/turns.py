@@ -19,12 +19,14 @@ PENDING = """
 """
 WITH_CONTEXT = f"""
     WITH turns AS MATERIALIZED (FROM typed_turns WHERE event_id {LISTED}), acts AS (
-        SELECT transcript_id, position, if(kind = 'reply', text, tool || ' ' || text) AS before
+        SELECT transcript_id, session_id, position,
+               if(kind = 'reply', text, tool || ' ' || text) AS before
         FROM stored_events WHERE kind IN ('reply', 'tool_call') AND subagent_id IS NULL
              AND transcript_id IN (SELECT transcript_id FROM turns)
     )
     SELECT t.*, a.before FROM turns t
-    ASOF LEFT JOIN acts a ON a.transcript_id = t.transcript_id AND a.position < t.position
+    ASOF LEFT JOIN acts a ON a.transcript_id = t.transcript_id AND a.session_id = t.session_id
+                          AND a.position < t.position
     ORDER BY t.occurred_at, t.transcript_id, t.position
 """
 UNASSIGNED = """

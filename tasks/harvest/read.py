@@ -211,7 +211,8 @@ def with_new_cursor(known: Transcript, read: ReadTranscript) -> Transcript:
     row.size_bytes, row.modified_ns = unread.stamp.size_bytes, unread.stamp.modified_ns
     row.reader_version = unread.reader_version
     for part in read.parts:
-        row.session_id = part.last_session_id or row.session_id
+        if not part.piece.is_of_many_sessions:
+            row.session_id = part.last_session_id or row.session_id
     if last.piece.has_more:
         # A file counts as seen only when all of it has been, or a crash would hide the rest.
         row.stamp = ""
