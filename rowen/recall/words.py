@@ -5,13 +5,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from rowen.text import one_line
-from rowen.text.similarity import UNSPACED, WORD, terms
+from rowen.text.similarity import SPACED, UNSPACED, WORD, terms
 
 # Longer words are encoded data, which nobody recalls.
 MAX_TERM_CHARACTERS = 40
 MAX_KNOWN_WORDS = 200_000
 HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 EXCERPT_CHARACTERS, LEAD_CHARACTERS = 240, 40
 
 Span = tuple[int, int]

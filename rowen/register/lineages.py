@@ -26,8 +26,14 @@ def each_lineage(register: Register, transcript_ids: Collection[int]) -> Iterato
         yield from load_lineages(register, stretches)
 
 
-def group_lineages(db: Connection, transcript_ids: Collection[int]) -> list[list[Stretch]]:
-    """The lineages that have events in these transcripts, newest first, a load at a time."""
+def group_lineages(
+    db: Connection, transcript_ids: Collection[int], newest_first: bool = True
+) -> list[list[Stretch]]:
+    """The lineages that have events in these transcripts, a load at a time.
+
+    If not newest first, they come as they were stored, so that a load decompresses little else.
+    """
+    order = "max(ended_at) DESC" if newest_first else "min(transcript_id)"
     wanted = db.execute(
         f"""SELECT lineage_id, arg_min(project, (started_at, session_id)), stretch, sum(events)
             FROM (SELECT transcript_id, session_id, position // {EVENTS_PER_STRETCH} AS stretch,
@@ -35,7 +41,7 @@ def group_lineages(db: Connection, transcript_ids: Collection[int]) -> list[list
                   FROM stored_events WHERE NOT {ONLY_SUGGESTS} GROUP BY ALL)
             JOIN sessions USING (session_id) GROUP BY lineage_id, stretch
             HAVING bool_or(transcript_id IN (SELECT unnest(?::INT[])))
-            ORDER BY max(ended_at) DESC, lineage_id, stretch DESC""",
+            ORDER BY {order}, lineage_id, stretch DESC""",
         [list(transcript_ids)],
     ).fetchall()
     loads: list[list[Stretch]] = []

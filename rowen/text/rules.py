@@ -179,8 +179,6 @@ def _marked_line(words: str, kind: str) -> str | None:
 
 def _absolute_line(sentence: str, is_brief: bool) -> str | None:
     """A rule that "always" or "never" marks."""
-    if phrases("passing").search(sentence):
-        return None
     for words in _tails(sentence):
         line = order_line(words)
         if line and (ABSOLUTE.match(_main_clause(line)) or HABIT.search(line)):
@@ -195,7 +193,7 @@ def _absolute_line(sentence: str, is_brief: bool) -> str | None:
         else:
             continue
         if line and is_fit and not _is_about_a_feature(line):
-            return line
+            return None if phrases("passing").search(sentence) else line
     return None
 
 
@@ -232,7 +230,8 @@ def order_line(words: str) -> str | None:
     if request := REQUEST.match(words):
         words = words[request.end() :].rstrip("? ")
     for pattern, replacement in REPHRASINGS:
-        words = pattern.sub(replacement, words)
+        if start := pattern.match(words):
+            words = start.expand(replacement) + words[start.end() :]
     main = _main_clause(words).removeprefix("only ").removeprefix("Only ")
     is_order = ABSOLUTE.match(main) or BAN.match(main) or phrases("verb").match(main)
     return _clean_line(words) if is_order else None

@@ -12,6 +12,7 @@ import Stemmer
 # Chinese and Japanese have no spaces, so their runs are cut into pairs of characters.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"([{UNSPACED}]+)|([^\W_{UNSPACED}]+)")
+SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 STOP_WORDS = frozenset(
     """a about after all also an and any are as at be because been before being but by can could
     did do does for from had has have here how i if in into is it its just let lets ll m me my of
@@ -24,6 +25,9 @@ SATURATION, LENGTH_WEIGHT = 1.2, 0.75
 
 def terms(text: str) -> list[str]:
     """The stemmed words that carry a text's meaning, in order."""
+    if text.isascii():  # The same, several times faster.
+        words = text.lower().encode().translate(SPACED).decode().split()
+        return list(STEMMER.stemWords([word for word in words if word not in STOP_WORDS]))
     found: list[str] = []
     for unspaced, word in WORD.findall(text.casefold()):
         if unspaced:

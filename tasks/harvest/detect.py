@@ -39,10 +39,10 @@ def cache_key(*inputs: object) -> str:
 
 
 def loads_with(
-    db: Connection, transcript_ids: Sequence[int]
+    db: Connection, transcript_ids: Sequence[int], newest_first: bool = True
 ) -> Iterator[tuple[list[Stretch], str, set[int]]]:
-    """Each load's stretches, a digest of their events, and their transcripts. Newest first."""
-    groups = group_lineages(db, transcript_ids) if transcript_ids else []
+    """Each load's stretches, a digest of their events, and their transcripts."""
+    groups = group_lineages(db, transcript_ids, newest_first) if transcript_ids else []
     contents = stretch_contents(db, {one.lineage_id for group in groups for one in group})
     for group in groups:
         own = [contents[one.lineage_id, one.number] for one in group]
@@ -57,7 +57,7 @@ def plan_lineages(harvest: Harvest, after: Done) -> Loads:
         pending = pending_events(db, harvest.filter, "detector")
         loads = [
             Load(stretches, cache_key(digest, version, harvest.leaks.tokens))
-            for stretches, digest, _ in loads_with(db, list(pending))
+            for stretches, digest, _ in loads_with(db, list(pending), newest_first=False)
         ]
     return Loads(loads, pending, version)
 

@@ -72,13 +72,21 @@ class Clause:
         return without_preamble(self.text)
 
     @cached_property
+    def terms(self) -> list[str]:
+        return terms(self.words)
+
+    @cached_property
+    def bans(self) -> bool:
+        return bool(BANS.match(self.words))
+
+    @cached_property
     def line(self) -> str | None:
         return order_line(self.words)
 
     @cached_property
     def signals(self) -> set[str]:
         words, length = self.words, len(self.turn.text)
-        own = set(terms(words)) - go_on_terms()
+        own = set(self.terms) - go_on_terms()
         holds = {
             "order": self.line,
             "bans": BANS.match(self.line or words),
@@ -155,15 +163,15 @@ def clauses_in(turn: PastTurn) -> Iterator[Clause]:
             clause = Clause(turn, text.rstrip("\\ "))
             if len(text) > LINE_CHARACTERS or text.startswith("/") or text.endswith(":"):
                 continue
-            stems = [stem for stem in terms(clause.words) if not stem.isdigit()]
+            stems = [stem for stem in clause.terms if not stem.isdigit()]
             is_pointed = not go_on_terms().issuperset(stems) or phrases("manner").search(text)
             if len(stems) > 1 and is_pointed and not phrases("outburst").search(text):
                 yield clause
 
 
-def _grams(text: str) -> list[str]:
+def _grams(stems: Iterable[str]) -> list[str]:
     """Parts of words, so that a slip of the keys or an ending changes little."""
-    padded = (f" {stem} " for stem in terms(text))
+    padded = (f" {stem} " for stem in stems)
     return sorted(
         {
             word[at : at + GRAM_CHARACTERS]
@@ -178,7 +186,7 @@ class Clauses:
 
     def __init__(self, clauses: Iterable[Clause]) -> None:
         self.all = list(clauses)
-        grams = [_grams(clause.words) for clause in self.all]
+        grams = [_grams(clause.terms) for clause in self.all]
         self._counts = Counter(gram for own in grams for gram in own)
         self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for at, own in reversed(list(enumerate(grams))):
@@ -195,7 +203,7 @@ class Clauses:
     def near(self, text: str, least: float) -> list[tuple[Clause, float]]:
         """The clauses that are like a text, each with its cosine, best first."""
         cosines: dict[int, float] = defaultdict(float)
-        for gram, weight in self._vector(_grams(text)).items():
+        for gram, weight in self._vector(_grams(terms(text))).items():
             for at, other in self._postings.get(gram, ()):
                 cosines[at] += weight * other
         close = [(-round(cosine, 6), at) for at, cosine in cosines.items() if cosine >= least]
@@ -207,7 +215,7 @@ class Clauses:
         return [
             (clause, cosine)
             for clause, cosine in self.near(text, ALIKE)
-            if bool(BANS.match(clause.words)) == bans and not are_opposed(text, clause.words)
+            if clause.bans == bans and not are_opposed(text, clause.words)
         ]
 
     def asks(self, taken: Iterable[str] = ()) -> list[Ask]:

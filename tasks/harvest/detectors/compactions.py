@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 from rowen.schemas.events import Event
 from rowen.schemas.findings import Candidate, Wording
 from rowen.schemas.lineage import Lineage
 from rowen.tasks.harvest.detectors.corrections import THRESHOLD, confidence, turn_signals
-from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised
+from rowen.tasks.harvest.detectors.turns import RULE_CUES, Turn, normalised, without_apostrophes
 from rowen.tasks.harvest.detectors.wording import (
     TITLE_CHARACTERS,
     Lesson,
@@ -19,7 +19,7 @@ from rowen.tasks.harvest.detectors.wording import (
     stated_lesson,
 )
 from rowen.text import clip
-from rowen.text.rules import stated_rule, without_preamble
+from rowen.text.rules import without_preamble
 from rowen.text.similarity import terms
 
 # A summary holds an instruction when one of its lines has this share of the instruction's terms.
@@ -49,15 +49,15 @@ PROHIBITION = re.compile(
 class Statement:
     """An instruction, or a line of a summary."""
 
-    terms: frozenset[str]
-    is_negative: bool
+    text: str
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        words = normalised(text)
-        return cls(
-            frozenset(content_terms(words)) - INTERCHANGEABLE, bool(PROHIBITION.search(words))
-        )
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(content_terms(without_apostrophes(self.text.lower()))) - INTERCHANGEABLE
+
+    @cached_property
+    def is_negative(self) -> bool:
+        return bool(PROHIBITION.search(normalised(self.text)))
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,16 @@ class Instruction:
 
 def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
     """Each summary is checked against every earlier turn, since any summary may drop one."""
-    position = {event.event_id: at for at, event in enumerate(lineage.main)}
     summaries = [event for event in lineage.main if event.kind == "compaction" and event.text]
-    instructions = list(filter(None, map(_lasting_instruction, turns))) if summaries else []
+    if not summaries:
+        return
+    position = {event.event_id: at for at, event in enumerate(lineage.main)}
+    instructions = list(filter(None, map(_lasting_instruction, turns)))
     losses: Counter[str] = Counter()
     for summary in summaries:
         at = position[summary.event_id]
         preserved = set(summary.details.preserved)
-        lines = [Statement.parse(line) for line in summary.text.splitlines() if line]
+        lines = [Statement(line) for line in summary.text.splitlines() if line]
         later = [turn for turn in turns if position[turn.prompt.event_id] > at]
         for instruction in instructions:
             prompt = instruction.turn.prompt
@@ -95,11 +97,11 @@ def compaction_losses(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candi
 def _lasting_instruction(turn: Turn) -> Instruction | None:
     """A rule or a refusal. An ordinary request need not outlast the work that it asks for."""
     is_decision = len(turn.words) <= MAX_DECISION_CHARACTERS and turn.cues & DECISION_CUES
-    rule = stated_rule(turn.prompt.text, turn.sentences)
+    rule = turn.rule
     if turn.prompt.form == "command" or not (rule or is_decision or turn.cues & RULE_CUES):
         return None
     lesson = rule_lesson(turn, rule) if rule else stated_lesson(turn)
-    if not lesson or not (statement := Statement.parse(without_preamble(lesson.sentence))).terms:
+    if not lesson or not (statement := Statement(without_preamble(lesson.sentence))).terms:
         return None
     return Instruction(turn, lesson, statement)
 

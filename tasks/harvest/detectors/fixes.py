@@ -58,6 +58,8 @@ class History:
 
     def __init__(self, lineage: Lineage) -> None:
         self.lineage = lineage
+        self._steps: dict[str, list[Step]] = {}
+        self._uses: dict[str, list[tuple[Event, Step]]] = {}
 
     @cached_property
     def worked(self) -> dict[str, Event]:
@@ -72,21 +74,22 @@ class History:
                 calls.pop(event.call_id or "", None)
         return calls
 
-    @cached_property
-    def steps(self) -> dict[str, list[Step]]:
-        shell = (call for call in self.worked.values() if call.action == "shell")
-        return {
-            call.event_id: [one for one in read_steps(call.text) if _is_real_use(one)]
-            for call in shell
-        }
+    def steps_of(self, call: Event) -> list[Step]:
+        if call.event_id not in self._steps:
+            steps = read_steps(call.text) if call.action == "shell" else []
+            self._steps[call.event_id] = list(filter(_is_real_use, steps))
+        return self._steps[call.event_id]
 
-    @cached_property
-    def steps_by_program(self) -> dict[str, list[tuple[Event, Step]]]:
-        found: dict[str, list[tuple[Event, Step]]] = {}
-        for event_id, steps in self.steps.items():
-            for step in steps:
-                found.setdefault(step.words[0], []).append((self.worked[event_id], step))
-        return found
+    def uses_of(self, program: str) -> list[tuple[Event, Step]]:
+        if program not in self._uses:
+            calls = (call for call in self.worked.values() if program in call.text)
+            self._uses[program] = [
+                (call, step)
+                for call in calls
+                for step in self.steps_of(call)
+                if step.words[0] == program
+            ]
+        return self._uses[program]
 
     @cached_property
     def first_move(self) -> Event | None:
@@ -122,7 +125,7 @@ class History:
     def _fixes(
         self, cases: Sequence[Case], failure: Failure, worked: Sequence[Event], is_loud: bool
     ) -> Iterator[tuple[Case, Fix]]:
-        attempts = ((call, step) for call in worked for step in self.steps.get(call.event_id, []))
+        attempts = ((call, step) for call in worked for step in self.steps_of(call))
         for call, step in attempts:
             for kind in failure.fixes:
                 if step.is_checked or (step.is_heard and (is_loud or kind in REMOVALS)):
@@ -134,7 +137,7 @@ class History:
     def _works_too(self, case: Case, failure: Failure, is_loud: bool) -> bool:
         """Whether what the error blames also worked, at any time, with no more preparation."""
         failed = case.step
-        for call, step in self.steps_by_program.get(failed.words[0], []):
+        for call, step in self.uses_of(failed.words[0]):
             if not (step.is_checked or (is_loud and step.is_heard)):
                 continue
             if set(step.setup) - set(failed.setup) or not _repeats(case, step):

@@ -16,7 +16,6 @@ from rowen.tasks.harvest.detectors.wording import (
     stated_lesson,
 )
 from rowen.text import clip, one_line
-from rowen.text.rules import stated_rule
 
 ACTION_CHARACTERS = 100
 FAULT_CUES = {"opens_no", "opens_ban", "opens_wrong", "opens_halt"}
@@ -28,7 +27,7 @@ ORDER_WEIGHT, COMPLAINT_WEIGHT, TASK_WEIGHT = 0.6, 0.25, 0.1
 def taught(lineage: Lineage, turns: Sequence[Turn]) -> Iterator[Candidate]:
     """At most one for a turn."""
     for turn in turns:
-        if rule := stated_rule(turn.prompt.text, turn.sentences):
+        if rule := turn.rule:
             is_fault = rule.is_repeat or (_faults_the_agent(turn) and not turn.is_opening)
             class_: Class = "correction" if is_fault else "instruction"
             yield _candidate(lineage, turn, class_, rule_lesson(turn, rule), True, 1.0)

@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from rowen.data import DATA
 from rowen.schemas.events import Event
 from rowen.schemas.lineage import Lineage
+from rowen.text.rules import Rule, stated_rule
 from rowen.text.sentences import BRIEF_CHARACTERS, UNSPACED, own_sentences
 from rowen.text.similarity import terms
 
@@ -29,7 +30,6 @@ MACHINE_FAILURE = re.compile(
 
 # The dots in `.env` and `config.yaml` end no sentence.
 WORD_OR_MARK = re.compile(r"\w+|\.(?![\w/\\])|[^\w\s.*_`\"“”]")
-APOSTROPHES = str.maketrans({"'": None, "’": None, "\n": " . ", "，": ",", "。": " . "})
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Turn:
     @cached_property
     def sentences(self) -> list[str]:
         return own_sentences(_said(self.prompt))
+
+    @cached_property
+    def rule(self) -> Rule | None:
+        return stated_rule(self.prompt.text, self.sentences)
 
     @cached_property
     def words(self) -> str:
@@ -147,7 +151,13 @@ def normalised(text: str) -> str:
 
     Patterns that start with a space are several times faster than those that start with `\\b`.
     """
-    return f" . {' '.join(WORD_OR_MARK.findall(text.lower().translate(APOSTROPHES)))} "
+    text = without_apostrophes(text.lower())
+    text = text.replace("\n", " . ").replace("。", " . ").replace("，", ",")
+    return f" . {' '.join(WORD_OR_MARK.findall(text))} "
+
+
+def without_apostrophes(text: str) -> str:
+    return text.replace("'", "").replace("’", "")
 
 
 @cache
