@@ -31,7 +31,7 @@ def labelled_projects(register, labels):
     projects, keys = defaultdict(list), {}
     with duckdb.connect(register, read_only=True) as db:
         for (folder,) in db.execute("SELECT DISTINCT project FROM sessions").fetchall():
-            for turn in latest_turns(db, folder):
+            for turn in latest_turns(db, [folder])[folder]:
                 if turn.session_id in names:
                     projects[names[turn.session_id]].append(turn)
                 if (entry := turn.event_id.rpartition(":")[0]) in by_entry:

@@ -75,6 +75,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # and again at exit, costs a harvest a second.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # Arrow's own allocator would keep 80 MB that a harvest has finished with.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Not every encoding has every character that a transcript does.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -27,7 +27,13 @@ from rowen.tasks.harvest.extract import (
 )
 from rowen.tasks.harvest.index import index_events, start_indexing
 from rowen.tasks.harvest.read import follow_aliases, group_for_commits, read, store_events
-from rowen.tasks.harvest.setup import Harvest, start_reading, summarise, with_new_histories
+from rowen.tasks.harvest.setup import (
+    Harvest,
+    start_reading,
+    summarise,
+    with_new_histories,
+    without_workers,
+)
 from rowen.tasks.harvest.teach import file_stated_rules, plan_turns, store_lessons
 from rowen.tasks.harvest.teach_request import TurnBatch
 from rowen.tasks.harvest.workers import Workers
@@ -81,8 +87,9 @@ def _graph(opened: Harvest) -> Summary:
             done.append(task(step)(harvest, done))
         done.append(follow_aliases(harvest, done))
         stored = done[-1]
-        start_indexing(harvest)
         done.append(_detect_all(harvest, stored))
+        if harvest.model or cluster:
+            harvest = without_workers(harvest)
         if harvest.options.dry_run:
             plan = plan_chunks(harvest, done[-1])
             sizes = [request_sizes(chunks) for chunks in _chunk_all(harvest, plan)]
@@ -109,7 +116,7 @@ def _detect_all(harvest: Harvest, after: Done) -> Done:
     for result in run_each(cached_detect, arguments, workers.count + bool(workers.executor)):
         detected.append(result)
         harvest.progress("Detecting", len(detected), len(plan.loads))
-    workers.stop()
+    start_indexing(harvest)
     return store_candidates(harvest, plan, detected)
 
 

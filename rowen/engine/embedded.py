@@ -1,13 +1,14 @@
 """Prefect's API on a thread of this process, so that no server can outlive a run."""
 
 import asyncio
+import base64
 import contextvars
 import secrets
 import socket
 import threading
 from collections.abc import Coroutine
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from prefect.context import SettingsContext
@@ -15,6 +16,9 @@ from prefect.settings import Profile, Settings
 
 from rowen.engine.isolation import isolated
 from rowen.errors import RowenError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
 @cache
@@ -27,11 +31,10 @@ def embedded_api() -> Settings:
     with isolated(
         PREFECT_API_URL=f"http://127.0.0.1:{listener.getsockname()[1]}/api",
         PREFECT_API_AUTH_STRING=password,
-        PREFECT_SERVER_API_AUTH_STRING=password,
     ):
         settings = Settings()
         with using(settings):
-            start(listener)
+            start(listener, password)
     return settings
 
 
@@ -39,21 +42,33 @@ def using(settings: Settings) -> SettingsContext:
     return SettingsContext(profile=Profile(name="rowen"), settings=settings)
 
 
-def start(listener: socket.socket) -> None:
+def flow_api(password: str) -> "FastAPI":
+    """The routes that a flow's run calls. Prefect's whole API takes a second longer to build."""
+    from fastapi import FastAPI, Request, Response
+    from prefect.server.api import admin, flow_runs, flows, task_runs
+
+    app = FastAPI(openapi_url=None)
+    for router in (admin.router, flows.router, flow_runs.router, task_runs.router):
+        app.include_router(router, prefix="/api")
+    expected = b"Basic " + base64.b64encode(password.encode())
+
+    @app.middleware("http")
+    async def check_password(request: Request, answer: Any) -> Any:
+        given = request.headers.get("Authorization", "").encode()
+        is_right = secrets.compare_digest(given, expected)
+        return await answer(request) if is_right else Response(status_code=401)
+
+    return app
+
+
+def start(listener: socket.socket, password: str) -> None:
     from prefect.events.clients import NullEventsClient
     from prefect.events.worker import EventsWorker
-    from prefect.server.api import admin
-    from prefect.server.api import server as api
     from prefect.server.database import provide_database_interface
     from sqlalchemy.schema import CreateIndex, CreateTable
 
     EventsWorker.set_client_override(NullEventsClient)
-    # FastAPI prepares each router that a request passes, and every flow asks one of the last.
-    routers: Any = sorted(api.API_ROUTERS, key=lambda one: one is not admin.router)
-    api.API_ROUTERS = routers
-    app = api.create_app(ephemeral=True, webserver_only=True)
-    # The app's lifespan starts a task queue that no flow here needs, and whose native threads
-    # can abort the interpreter as it exits.
+    app = flow_api(password)
     server = uvicorn.Server(
         uvicorn.Config(app, log_config=None, log_level="critical", ws="none", lifespan="off")
     )

@@ -29,6 +29,8 @@ ENGINE_SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
     "temp_directory": "",
+    # Each thread has buffers of its own, and memory must not grow with the number of cores.
+    "threads": 2,
 }
 # Only closing an engine gives its memory back.
 MAX_IDLE_ENGINE_BYTES = 16 << 20

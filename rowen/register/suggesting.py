@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rowen.register.rows import column, insert, records
+from rowen.register.rows import column, grouped, insert
 from rowen.register.store import Connection, literal
 from rowen.register.transcripts import ONLY_SUGGESTS
 from rowen.schemas.turns import PastTurn
@@ -45,22 +45,25 @@ def mark_suggested(db: Connection, digests: Mapping[str, str]) -> None:
     insert(db, "suggested_projects", rows)
 
 
-def latest_turns(db: Connection, project: str) -> list[PastTurn]:
-    """Oldest first."""
-    return records(
+def latest_turns(db: Connection, projects: Sequence[str]) -> dict[str, list[PastTurn]]:
+    """By project, oldest first."""
+    return grouped(
         db,
         PastTurn,
-        f"""SELECT * FROM (
-                SELECT event_id, session_id, lineage_id, occurred_at,
-                       left(text, {TURN_CHARACTERS}) AS text,
-                       event_id IN (SELECT arg_min(event_id, (occurred_at, position))
-                                    FROM typed_turns WHERE project = {literal(project)}
-                                    GROUP BY lineage_id) AS is_opening,
-                       event_id IN (SELECT event_id FROM stored_candidates WHERE origin = 'detector'
-                                    AND class = 'correction') AS is_correction
-                FROM {UNREAD_TURNS} AND project = {literal(project)}
-                ORDER BY occurred_at DESC, event_id LIMIT {MAX_TURNS}
-            ) ORDER BY occurred_at, event_id""",
+        f"""WITH latest AS (
+                SELECT transcript_id, position, project, event_id, lineage_id
+                FROM {UNREAD_TURNS} AND project IN (SELECT unnest(?::VARCHAR[]))
+                QUALIFY row_number() OVER (PARTITION BY project ORDER BY occurred_at DESC, event_id)
+                        <= {MAX_TURNS})
+            SELECT project, event_id, session_id, lineage_id, occurred_at,
+                   left(text, {TURN_CHARACTERS}) AS text,
+                   event_id IN (SELECT arg_min(event_id, (occurred_at, position)) FROM typed_turns
+                                GROUP BY project, lineage_id) AS is_opening,
+                   event_id IN (SELECT event_id FROM stored_candidates WHERE origin = 'detector'
+                                AND class = 'correction') AS is_correction
+            FROM stored_events JOIN latest USING (transcript_id, position)
+            WHERE kind = 'prompt' ORDER BY occurred_at, event_id""",
+        [projects],
     )
 
 

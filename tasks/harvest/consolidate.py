@@ -25,6 +25,7 @@ from rowen.tasks.harvest.cases import Case, apply_decisions, case_for
 from rowen.tasks.harvest.pending import RUNS_BEFORE_SETTING_ASIDE, undecided_sessions
 from rowen.tasks.harvest.setup import Harvest, summarise
 from rowen.tasks.harvest.suggest import suggest
+from rowen.tasks.harvest.workers import Workers
 from rowen.text import counted
 
 CANDIDATES_PER_CASE = 15
@@ -111,9 +112,10 @@ def store_decisions(
 @task
 def consolidate_by_cause(harvest: Harvest, after: Sequence[Done]) -> Done:
     """File the detectors' candidates, revise what they no longer support, and record the run."""
+    workers = harvest.workers or Workers()
     with saving_findings(harvest.register, "harvest") as findings:
         waiting = group_by_cause(findings)
-        withdrawn = revise_findings(findings) + suggest(findings, harvest.leaks)
+        withdrawn = revise_findings(findings) + suggest(findings, harvest.leaks, workers)
         done = Done(upserted=upserted(findings), withdrawn=withdrawn, waiting=waiting)
         summary = summarise(harvest, [*after, done])
         outcome = "partly failed" if summary.failures else "stopped" if summary.stopped else "done"

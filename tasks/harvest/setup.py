@@ -146,6 +146,13 @@ def with_new_histories(harvest: Harvest) -> Harvest:
     return start_reading(replace(harvest, discovery=found), harvest.workers)
 
 
+def without_workers(harvest: Harvest) -> Harvest:
+    """Frees their memory, for when there is a long wait ahead."""
+    if harvest.workers:
+        harvest.workers.stop()
+    return replace(harvest, workers=None)
+
+
 def _refresh_export(harvest: Harvest) -> Summary:
     with harvest.register.read() as db:
         is_stale = is_export_stale(db, harvest.register)

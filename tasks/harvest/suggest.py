@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,16 +24,31 @@ from rowen.schemas.findings import (
     Finding,
     Wording,
 )
+from rowen.schemas.turns import PastTurn
 from rowen.tasks.harvest.detectors.asks import Ask, Clause, Clauses, clauses_in, fitted_weights
 from rowen.tasks.harvest.detectors.quoting import digest
 from rowen.tasks.harvest.detectors.wording import as_advice, as_title
 from rowen.tasks.harvest.idle import detector_version
+from rowen.tasks.harvest.workers import Workers
 from rowen.text.rules import without_preamble
 
 Filing = list[tuple[Finding, Candidate]]
+Repeats = list[tuple[str, Candidate]]
+"""Turns that say again what is told or decided, each after the id of the likest finding."""
 
 
-def suggest(findings: Findings, leaks: LeakCheck) -> int:
+class History(NamedTuple):
+    """All that one project's guesses rest on."""
+
+    turns: Sequence[PastTurn]
+    sayings: Sequence[tuple[str, str]]
+    """The id of each known rule, with each way in which it was said."""
+    held: Collection[str]
+    """The events that are evidence already."""
+    leaks: LeakCheck
+
+
+def suggest(findings: Findings, leaks: LeakCheck, workers: Workers) -> int:
     """Revise the suggestions of the projects that have changed; return how many went."""
     db = findings.db
     if not (digests := stored.outdated_projects(db, detector_version())):
@@ -49,18 +65,19 @@ def suggest(findings: Findings, leaks: LeakCheck) -> int:
     known = [one for one in lessons if one.id in decided or one.wording.instructive]
     known = [one for one in known if one.id not in suggestions]
     quotes = stored.settled_quotes(db, [one.id for one in known])
+    turns = stored.latest_turns(db, list(digests))
+    # The longest first, so that the workers finish together.
+    projects = sorted(digests, key=lambda project: -len(turns[project]))
+    histories = (History(turns[one], _sayings(known, quotes, one), held, leaks) for one in projects)
+    guessed = dict(zip(projects, workers.map(_guess, histories), strict=True))
     filing: Filing = []
     anybodys = stored.only_suggesting(db)
     for project in digests:
-        turns = stored.latest_turns(db, project)
-        own = (clause for turn in turns for clause in clauses_in(turn))
-        clauses = Clauses(one for one in own if not leaks.finds(one.text, one.words))
-        rules = [one for one in known if one.project in (project, EVERYWHERE)]
-        repeats = _repeats(clauses, rules, quotes, held)
-        asks = clauses.asks([*held, *(candidate.event_id for _, candidate in repeats)])
-        best = clauses.best(asks, fitted_weights())
+        repeats, best = guessed[project]
         # As evidence, a stranger's turn could re-open a rule, or make it the latest word.
-        filing += [repeat for repeat in repeats if repeat[1].event_id not in anybodys]
+        filing += [
+            (findings.by_id[id_], one) for id_, one in repeats if one.event_id not in anybodys
+        ]
         filing += _suggested(findings, project, best, guesses[project], suggestions)
     _refile(findings, filing, [one for name in digests for one in guesses[name].values()])
     kept = {finding.id for finding, _ in filing}
@@ -85,20 +102,35 @@ def _suggestions(findings: Findings, undecided: Sequence[Finding]) -> dict[str, 
     return own
 
 
-def _repeats(
-    clauses: Clauses, rules: Sequence[Finding], quotes: dict[str, list[str]], held: Collection[str]
-) -> Filing:
-    """The free turns that say again what is told or decided, each with the likest finding."""
-    matches = [
-        (cosine, rule, clause)
+def _sayings(
+    rules: Sequence[Finding], quotes: dict[str, list[str]], project: str
+) -> list[tuple[str, str]]:
+    return [
+        (rule.id, text)
         for rule in sorted(rules, key=lambda rule: rule.id)
+        if rule.project in (project, EVERYWHERE)
         for text in (rule.wording.how_to_apply, *quotes.get(rule.id, ()))
+    ]
+
+
+def _guess(history: History) -> tuple[Repeats, list[Ask]]:
+    own = (clause for turn in history.turns for clause in clauses_in(turn))
+    clauses = Clauses(one for one in own if not history.leaks.finds(one.text, one.words))
+    repeats = _repeats(clauses, history)
+    asks = clauses.asks([*history.held, *(candidate.event_id for _, candidate in repeats)])
+    return repeats, clauses.best(asks, fitted_weights())
+
+
+def _repeats(clauses: Clauses, history: History) -> Repeats:
+    matches = [
+        (cosine, id_, clause)
+        for id_, text in history.sayings
         for clause, cosine in clauses.saying(without_preamble(text))
-        if clause.turn.event_id not in held
+        if clause.turn.event_id not in history.held
     ]
     matches.sort(key=lambda match: match[0])
-    likest = {clause.turn.event_id: (rule, clause) for _, rule, clause in matches}
-    return [(rule, _candidate(clause, f"like:{rule.id}", 0.0)) for rule, clause in likest.values()]
+    likest = {clause.turn.event_id: (id_, clause) for _, id_, clause in matches}
+    return [(id_, _candidate(clause, f"like:{id_}", 0.0)) for id_, clause in likest.values()]
 
 
 def _suggested(

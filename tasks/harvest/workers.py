@@ -1,11 +1,12 @@
-"""The work that other processes share: reading and detecting. They never import Prefect."""
+"""The work that other processes share: reading, detecting and suggesting. It needs no Prefect."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -32,10 +33,12 @@ from rowen.tasks.harvest.discover import Unread
 
 # Starting a process costs about as much as reading this much.
 MIN_BYTES_FOR_WORKERS = 48 << 20
-MAX_WORKERS = 3
+# Each holds up to 250 MB, and a harvest has 1 GB.
+MAX_WORKERS = 2
 BYTES_PER_BATCH = 24 << 20
 
 Arguments = TypeVarTuple("Arguments")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -62,8 +65,11 @@ class Workers(Struct, frozen=True):
         with explaining_lost_workers():
             return self.executor.submit(function, *arguments).result()
 
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        with explaining_lost_workers():
+            return list((self.executor.map if self.executor else map)(function, items))
+
     def stop(self) -> None:
-        """Free the processes' memory, which the commits that follow may need."""
         if self.executor:
             self.executor.shutdown()
 
@@ -73,7 +79,15 @@ def start_processes(unread_bytes: int) -> Workers:
         return Workers()
     count = min(MAX_WORKERS, os.cpu_count() or 1)
     context = multiprocessing.get_context("spawn")
-    return Workers(ProcessPoolExecutor(count, context, follow_parent), count)
+    return Workers(ProcessPoolExecutor(count, context, _start_worker), count)
+
+
+def _start_worker() -> None:
+    follow_parent()
+    gc.set_threshold(20_000)
+    # The parent's work cannot be shared out, so on few cores it goes first.
+    if hasattr(os, "nice"):
+        os.nice(5)
 
 
 def follow_parent() -> None:

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 
 from rowen.data import DATA
 from rowen.schemas.turns import PastTurn
@@ -105,6 +106,9 @@ class Clause:
         }
         return {name for name, is_so in holds.items() if is_so}
 
+    def agrees_with(self, text: str) -> bool:
+        return self.bans == bool(BANS.match(text)) and not are_opposed(text, self.words)
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -118,7 +122,7 @@ class Ask:
     @cached_property
     def signals(self) -> dict[str, float]:
         """How often it was asked, and the share of its clauses that have each signal."""
-        counts = Counter(signal for clause in self.clauses for signal in clause.signals)
+        counts = Counter(chain.from_iterable(clause.signals for clause in self.clauses))
         shares = {signal: count / len(self.clauses) for signal, count in counts.items()}
         spread = math.log(self.sessions)
         return shares | {
@@ -188,9 +192,10 @@ class Clauses:
         self.all = list(clauses)
         grams = [_grams(clause.terms) for clause in self.all]
         self._counts = Counter(gram for own in grams for gram in own)
+        self._vectors = [self._vector(own) for own in grams]
         self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        for at, own in reversed(list(enumerate(grams))):
-            for gram, weight in self._vector(own).items():
+        for at, vector in reversed(list(enumerate(self._vectors))):
+            for gram, weight in vector.items():
                 if len(self._postings[gram]) < MAX_POSTINGS:
                     self._postings[gram].append((at, weight))
 
@@ -202,30 +207,33 @@ class Clauses:
 
     def near(self, text: str, least: float) -> list[tuple[Clause, float]]:
         """The clauses that are like a text, each with its cosine, best first."""
-        cosines: dict[int, float] = defaultdict(float)
-        for gram, weight in self._vector(_grams(terms(text))).items():
+        return self._near(self._vector(_grams(terms(text))), least)
+
+    def _near(self, vector: Vector, least: float) -> list[tuple[Clause, float]]:
+        cosines, enough = [0.0] * len(self.all), set()
+        for gram, weight in vector.items():
             for at, other in self._postings.get(gram, ()):
-                cosines[at] += weight * other
-        close = [(-round(cosine, 6), at) for at, cosine in cosines.items() if cosine >= least]
+                cosines[at] = cosine = cosines[at] + weight * other
+                if cosine >= least:
+                    enough.add(at)
+        close = [(-round(cosines[at], 6), at) for at in enough]
         return [(self.all[at], -cosine) for cosine, at in sorted(close)]
 
     def saying(self, text: str) -> list[tuple[Clause, float]]:
         """Those that ask for what a text does, and not for its opposite."""
-        bans = bool(BANS.match(text))
-        return [
-            (clause, cosine)
-            for clause, cosine in self.near(text, ALIKE)
-            if clause.bans == bans and not are_opposed(text, clause.words)
-        ]
+        return [(one, cosine) for one, cosine in self.near(text, ALIKE) if one.agrees_with(text)]
 
     def asks(self, taken: Iterable[str] = ()) -> list[Ask]:
         """One around each clause, leaving out the turns whose event ids are taken."""
         gone, found = set(taken), []
-        for centre in (clause for clause in self.all if clause.turn.event_id not in gone):
+        for centre, vector in zip(self.all, self._vectors, strict=True):
+            if centre.turn.event_id in gone:
+                continue
             members = {centre.turn.event_id: centre}
-            for clause, _ in self.saying(centre.words):
-                if clause.turn.event_id not in gone and len(members) < MAX_NEIGHBOURS:
-                    members.setdefault(clause.turn.event_id, clause)
+            for clause, _ in self._near(vector, ALIKE):
+                is_free = clause.turn.event_id not in gone and clause.turn.event_id not in members
+                if is_free and len(members) < MAX_NEIGHBOURS and clause.agrees_with(centre.words):
+                    members[clause.turn.event_id] = clause
             found.append(Ask(list(members.values())))
         # A first session's corrections wait as candidates already, and nothing sets them apart.
         if len({clause.turn.lineage_id for clause in self.all}) == 1:
