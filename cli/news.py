@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from rowen.agents.installed import agents_with_hooks
 from rowen.home import Home
 from rowen.text import clip, counted, one_line
 
@@ -89,4 +88,8 @@ def next_step(home: Home, is_set_up: bool) -> str:
 
 def has_hook(home: Home) -> bool:
     """Whether the hook has run, as it may from a project's own settings, or is in the user's."""
-    return home.folders.exists() or bool(agents_with_hooks())
+    if home.folders.exists():
+        return True
+    from rowen.agents.installed import agents_with_hooks
+
+    return bool(agents_with_hooks())

@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -171,12 +172,19 @@ def reading_sources(reader: Path) -> list[Path]:
     """A reader's file, this one, and all that they import from `agents`: so no hook's file."""
     found = [reader, PACKAGE / "agents" / "adapter.py"]
     for path in found:
-        for module, names in AGENT_IMPORT.findall(path.read_text(encoding="utf-8")):
-            base = PACKAGE.joinpath(*module.split("."))
-            for one in (base, *(base / name for name in re.findall(r"\w+", names))):
-                if (file := one.with_suffix(".py")) not in found and file.is_file():
-                    found.append(file)
+        found += [file for file in _imported_by(path) if file not in found]
     return found
+
+
+@cache
+def _imported_by(path: Path) -> list[Path]:
+    """Readers share most of their files, and even an idle harvest asks each for its version."""
+    files = []
+    for module, names in AGENT_IMPORT.findall(path.read_text(encoding="utf-8")):
+        base = os.path.join(PACKAGE, *module.split("."))
+        modules = (base, *(os.path.join(base, name) for name in re.findall(r"\w+", names)))
+        files += [Path(f"{one}.py") for one in modules if os.path.isfile(f"{one}.py")]
+    return list(dict.fromkeys(files))
 
 
 def read_safely(adapter: Adapter, path: str, cursor: Cursor) -> Piece:

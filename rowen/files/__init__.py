@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from rowen.errors import RowenError
@@ -31,6 +29,10 @@ def read_text(path: Path) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never a part. Links and permissions are kept."""
+    # Slow to import, and an idle harvest writes nothing.
+    import shutil
+    import tempfile
+
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".tmp")
