@@ -8,7 +8,7 @@ import heapq
 import json
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -27,6 +27,7 @@ from rowen.text.rules import (
 )
 from rowen.text.sentences import own_sentences
 from rowen.text.similarity import terms
+from rowen.text.vectors import Vector, Vectors
 
 WEIGHTS = DATA / "detectors" / "ask_weights.json"
 KEPT = 15
@@ -35,7 +36,7 @@ LEAST_LIKELIHOOD = 0.12
 ALIKE, RELATED = 0.5, 0.3
 GRAM_CHARACTERS = 4
 # These bound the work for each turn.
-EDGE_SENTENCES, MAX_POSTINGS, MAX_NEIGHBOURS = 4, 80, 30
+EDGE_SENTENCES, MAX_NEIGHBOURS = 4, 30
 SHORT_CHARACTERS, LONG_CHARACTERS = 120, 700
 # An ask with no word of the craft or of manner, as in most languages, must recur this often.
 PLAIN_SESSIONS = 3
@@ -58,8 +59,6 @@ SHAPES = {
         "trouble": r"\b(?:errors?|fail\w*|still|broken|issues?|bugs?)\b",
     }.items()
 }
-
-Vector = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +192,7 @@ class Clauses:
         grams = [_grams(clause.terms) for clause in self.all]
         self._counts = Counter(gram for own in grams for gram in own)
         self._vectors = [self._vector(own) for own in grams]
-        self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        for at, vector in reversed(list(enumerate(self._vectors))):
-            for gram, weight in vector.items():
-                if len(self._postings[gram]) < MAX_POSTINGS:
-                    self._postings[gram].append((at, weight))
+        self._index = Vectors(self._vectors)
 
     def _vector(self, grams: Sequence[str]) -> Vector:
         # The constant keeps a short history from making every shared word look common.
@@ -205,32 +200,23 @@ class Clauses:
         length = math.hypot(*weights.values())
         return {gram: weight / length for gram, weight in weights.items()}
 
-    def near(self, text: str, least: float) -> list[tuple[Clause, float]]:
-        """The clauses that are like a text, each with its cosine, best first."""
-        return self._near(self._vector(_grams(terms(text))), least)
-
-    def _near(self, vector: Vector, least: float) -> list[tuple[Clause, float]]:
-        cosines, enough = [0.0] * len(self.all), set()
-        for gram, weight in vector.items():
-            for at, other in self._postings.get(gram, ()):
-                cosines[at] = cosine = cosines[at] + weight * other
-                if cosine >= least:
-                    enough.add(at)
-        close = [(-round(cosines[at], 6), at) for at in enough]
-        return [(self.all[at], -cosine) for cosine, at in sorted(close)]
+    def near(self, texts: Iterable[str], least: float) -> list[tuple[Clause, float]]:
+        """The clauses that are like each text in turn, with their cosines, best first."""
+        found = self._index.near([self._vector(_grams(terms(text))) for text in texts], least)
+        return [(self.all[at], cosine) for at, cosine in chain.from_iterable(found)]
 
     def saying(self, text: str) -> list[tuple[Clause, float]]:
         """Those that ask for what a text does, and not for its opposite."""
-        return [(one, cosine) for one, cosine in self.near(text, ALIKE) if one.agrees_with(text)]
+        return [(one, cosine) for one, cosine in self.near([text], ALIKE) if one.agrees_with(text)]
 
     def asks(self, taken: Iterable[str] = ()) -> list[Ask]:
         """One around each clause, leaving out the turns whose event ids are taken."""
         gone, found = set(taken), []
-        for centre, vector in zip(self.all, self._vectors, strict=True):
+        for centre, near in zip(self.all, self._index.near(self._vectors, ALIKE), strict=True):
             if centre.turn.event_id in gone:
                 continue
             members = {centre.turn.event_id: centre}
-            for clause, _ in self._near(vector, ALIKE):
+            for clause in (self.all[at] for at, _ in near):
                 is_free = clause.turn.event_id not in gone and clause.turn.event_id not in members
                 if is_free and len(members) < MAX_NEIGHBOURS and clause.agrees_with(centre.words):
                     members[clause.turn.event_id] = clause
@@ -256,9 +242,8 @@ class Clauses:
             if len(rest.clauses) == len(ask.clauses):
                 kept.append(ask)
                 used.update(one.turn.event_id for one in ask.clauses)
-                for one in ask.clauses:
-                    covered.update(other for other, _ in self.near(one.words, ALIKE))
-                covered.update(other for other, _ in self.near(centre.words, RELATED))
+                alike = self.near((one.words for one in ask.clauses), ALIKE)
+                covered.update(other for other, _ in alike + self.near([centre.words], RELATED))
             elif rest.is_plausible:
                 heapq.heappush(queue, (-rest.likelihood(weights), at, rest))
         return kept

@@ -101,10 +101,11 @@ class History:
         if not failure.fixes:
             return Verdict()
         calls = [one for one in later if one.kind == "tool_call" and one.tool == call.tool]
+        del calls[CALLS_TO_FIX:]
         if call.action == "shell" and not INSTALLS.search(call.text):
             # After an installation, that may be what made the difference.
             calls = list(takewhile(lambda one: not INSTALLS.search(one.text), calls))
-        worked = [one for one in calls[:CALLS_TO_FIX] if one.event_id in self.worked]
+        worked = [one for one in calls if one.event_id in self.worked]
         if call.action != "shell":
             return self._judge_name(call, failure, worked)
         if not failure.is_known and SAFEGUARD.search(error.text):
