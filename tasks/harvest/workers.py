@@ -84,10 +84,7 @@ def start_processes(unread_bytes: int) -> Workers:
 
 def _start_worker() -> None:
     follow_parent()
-    gc.set_threshold(20_000)
-    # The parent's work cannot be shared out, so on few cores it goes first.
-    if hasattr(os, "nice"):
-        os.nice(5)
+    gc.set_threshold(20_000)  # As in the parent: most objects last.
 
 
 def follow_parent() -> None:
