@@ -13,6 +13,8 @@ from rowen.schemas.findings import EVERYWHERE
 POSITION_BITS = 24
 KEY = f"((transcript_id::BIGINT << {POSITION_BITS}) + position)"
 BATCH_ROWS = 2048
+# A sort holds all of its texts in memory.
+TRANSCRIPTS_PER_SORT = 100
 # Never thinking, nor a tool's output that was kept because it reads like an order.
 IS_SEARCHED = """(
     kind IN ('prompt', 'reply', 'blocked_question')
@@ -80,14 +82,18 @@ def have_only_grown(db: Connection, before: Mapping[int, Extent]) -> bool:
 
 def texts_from(db: Connection, starts: Mapping[int, int]) -> Iterator[tuple[int, str, bytes]]:
     """The key, kind and UTF-8 text of these transcripts' searched events, from a position on."""
-    rows = db.execute(
-        f"""SELECT {KEY} AS key, kind, encode(text) FROM stored_events
-            JOIN (SELECT unnest(?::INT[]) AS transcript_id, unnest(?::INT[]) AS start)
-            USING (transcript_id) WHERE position >= start AND {IS_SEARCHED} ORDER BY key""",
-        [list(starts), list(starts.values())],
-    )
-    while batch := rows.fetchmany(BATCH_ROWS):
-        yield from batch
+    ids = sorted(starts)
+    for at in range(0, len(ids), TRANSCRIPTS_PER_SORT):
+        some = ids[at : at + TRANSCRIPTS_PER_SORT]
+        rows = db.execute(
+            f"""SELECT {KEY} AS key, kind, encode(text) FROM stored_events
+                JOIN (SELECT unnest(?::INT[]) AS transcript_id, unnest(?::INT[]) AS start)
+                USING (transcript_id) WHERE transcript_id BETWEEN {some[0]} AND {some[-1]}
+                AND position >= start AND {IS_SEARCHED} ORDER BY key""",
+            [some, [starts[one] for one in some]],
+        )
+        while batch := rows.fetchmany(BATCH_ROWS):
+            yield from batch
 
 
 def sessions_by_transcript(db: Connection, project: str | None) -> dict[int, str]:
