@@ -13,13 +13,13 @@ from typing import Any, NamedTuple, cast
 from prefect.client.schemas.objects import RunInput, State
 from prefect.futures import PrefectFuture
 from prefect.task_engine import run_task_sync
-from prefect.task_runners import TaskRunner
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from rowen import clock
 from rowen.engine.model_task import attempt_in, is_cached, model_task
 from rowen.home.settings import Models
 from rowen.models.budget import Spend
-from rowen.models.call import Job, abandoned
+from rowen.models.call import Job, abandoned, load_backend
 from rowen.models.request import (
     BadReply,
     LimitReached,
@@ -159,6 +159,9 @@ class Dispatcher:
 
     def _start(self, pending: Pending) -> None:
         job = pending.job
+        if isinstance(self._runner, ThreadPoolTaskRunner):
+            # A signal can end the slow imports here, but would have to wait for a call's thread.
+            load_backend(job.spec)
         job.not_before = max(job.not_before, self._paused_until)
         if not pending.attempts:
             pending.answers_before = self._answers

@@ -53,7 +53,7 @@ class Job:
 
 def call_model(job: Job) -> Attempt | None:
     """Make one attempt, within the time limit. None if it was stopped before it was sent."""
-    backend, meter = _backend_for(job.spec), Meter()
+    backend, meter = load_backend(job.spec), Meter()
 
     async def call() -> str:
         async with asyncio.timeout(job.timeout_seconds):
@@ -79,7 +79,7 @@ def call_model(job: Job) -> Attempt | None:
     return _ledger_row(job, called_at, meter, None), reply
 
 
-def _backend_for(spec: str) -> Backend:
+def load_backend(spec: str) -> Backend:
     """Imports take seconds, so they are made only when needed, and outside the time limit."""
     if spec.startswith("claude-cli:"):
         from rowen.models.claude_cli import call_claude_cli

@@ -170,6 +170,20 @@ def test_calls_under_way_are_recorded_when_a_step_fails(model, query, register):
     assert query("SELECT count(*), count(error) FROM model_calls") == [(len(model.requests), 0)]
 
 
+def test_an_interrupt_while_the_client_is_imported_costs_nothing(model, register, monkeypatch):
+    def interrupt(spec):
+        raise KeyboardInterrupt
+
+    def work(asker):
+        with pytest.raises(KeyboardInterrupt), Asker(register, asker.config) as inner:
+            inner.ask(question("any"))
+        assert inner.take_calls() == ()
+
+    monkeypatch.setattr("rowen.engine.dispatch.load_backend", interrupt)
+    with_asker(work, model.spec)
+    assert model.requests == []
+
+
 def test_an_interrupt_does_not_wait_for_a_long_call(model, query, register):
     began, over = threading.Event(), threading.Event()
 
