@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from rowen import clock
+from rowen.demo.sample import load_sample
 from rowen.home import Home
 from rowen.register.store import Register
 
@@ -50,6 +51,8 @@ def test_kept_home_holds_every_part_of_the_story_in_any_year(rowen, tmp_path):
         assert reopened == [(findings["service-not-running"]["id"],)]
         assert db.sql("SELECT count(DISTINCT subagent_id) FROM events").fetchall() == [(2,)]
         assert db.sql("FROM skipped_lines").fetchall() == []
+    tasks = {f"{session.request}." for session in load_sample().sessions}
+    assert not tasks & by_advice.keys()
     assert "pnpm" in rowen("--home", kept, "active", "--project", "storefront").out
 
 

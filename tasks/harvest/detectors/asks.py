@@ -42,6 +42,7 @@ SHORT_CHARACTERS, LONG_CHARACTERS = 120, 700
 PLAIN_SESSIONS = 3
 CLAUSE_END = re.compile(r"; |,? (?:and then|and also) |, (?:then|also|and|but) ")
 BANS = re.compile(r"(?:we |i |you )?(?:never|don['’]?t|do not|avoid|stop|no) ", re.IGNORECASE)
+FOR_GOOD = re.compile(r"\b(?:always|never|whenever|prefer|(?:every|each) time)\b", re.IGNORECASE)
 SHAPES = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
@@ -140,12 +141,20 @@ class Ask:
         if self.sessions > 1:
             return bool(signals.keys() & {"work", "manner", "correction"})
         centre = self.clauses[0].signals
+        if "opening" in centre and not _may_last(self.clauses[0]):
+            return False
         is_pointed = centre & {"manner", "means", "obliges", "bans"} and centre & {"work", "order"}
         return bool(is_pointed) and not centre & {"dangles", "passing"}
 
     def likelihood(self, weights: Mapping[str, float]) -> float:
         score = math.fsum(weights.get(name, 0) * value for name, value in self.signals.items())
         return 1 / (1 + math.exp(-score))
+
+
+def _may_last(clause: Clause) -> bool:
+    """In a task, "each" or "before" describes what is wanted, and not how to work."""
+    signs = clause.signals & {"work", "bans", "means", "obliges"}
+    return bool(signs or FOR_GOOD.search(clause.text))
 
 
 @cache
