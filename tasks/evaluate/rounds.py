@@ -20,7 +20,7 @@ from rowen.tasks.harvest.discover import Filter, discover, first_place
 
 # Every other field of a summary describes the state that the last harvest left.
 ADDED_UP = (
-    *("sessions", "events", "chunks", "findings_upserted", "findings_withdrawn"),
+    *("sessions", "events", "turns", "chunks", "findings_upserted", "findings_withdrawn"),
     *("compact_delta_findings", "leak_drops", "unsupported", "model_calls", "tokens"),
 )
 

@@ -77,6 +77,7 @@ def test_one_budget_covers_all_rounds():
 
 def test_a_stop_in_an_early_round_is_reported():
     assert sum_summaries([Summary(stopped="At the cap."), Summary()]).stopped == "At the cap."
+    assert sum_summaries([Summary(turns=3), Summary(turns=4)]).turns == 7
 
 
 def test_an_unsure_turn_keeps_its_key(tmp_path):
