@@ -22,7 +22,9 @@ from rowen.feed.setup import (
     deregistration,
     has_transcripts,
     installation,
+    is_server_refused,
     models_change,
+    note_server_wish,
     registration,
     removal,
     suggested_models,
@@ -45,7 +47,11 @@ def add_init(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="whether to harvest in the background whenever a session ends",
     )
-    parser.add_argument("--no-mcp", action="store_true", help="go without the MCP server")
+    parser.add_argument(
+        "--mcp",
+        action=BooleanOptionalAction,
+        help="whether to have the MCP server (default: as last chosen, else yes)",
+    )
     parser.add_argument("--no-hooks", action="store_true", help="only set the model")
     parser.add_argument(
         "--agent",
@@ -68,8 +74,8 @@ def add_init(parser: ArgumentParser) -> None:
 
 
 def _run_init(arguments: Namespace) -> int:
-    choices = (arguments.model, arguments.session_end, arguments.no_hooks, arguments.no_mcp)
-    if arguments.undo and any(choices):
+    choices = (arguments.model, arguments.session_end, arguments.no_hooks)
+    if arguments.undo and (any(choices) or arguments.mcp is not None):
         raise UsageError("--undo only removes the hooks and the server: run it by itself.")
     setup = Setup(arguments)
     # A file that cannot be read is reported before anything is harvested or paid for.
@@ -83,6 +89,8 @@ def _run_init(arguments: Namespace) -> int:
     is_applied = bool(diffs) and setup.approves_of(changes, diffs)
     if is_applied:
         setup.apply(changes)
+    if is_applied or not (diffs or arguments.dry_run):
+        setup.note_server_wishes()
     if arguments.json:
         say_json({"applied": is_applied, "changes": diffs, "harvest": setup.harvested})
     else:
@@ -145,7 +153,7 @@ class Setup:
             try:
                 self.server_change(file).diff()
             except (RowenError, OSError) as error:
-                if not self.arguments.no_mcp:
+                if not self.refuses_server(file):
                     self.failures.append(str(error))
                 continue
             self.servers.append(file)
@@ -155,8 +163,17 @@ class Setup:
     def wants_server(self, file: ServerFile) -> bool:
         """The plugin has the server too."""
         hooks = user_file(file.installer)
-        is_refused = self.arguments.undo or self.arguments.no_mcp
+        is_refused = self.arguments.undo or self.refuses_server(file)
         return not (is_refused or hooks.has_plugin_for(hooks.read()))
+
+    def refuses_server(self, file: ServerFile) -> bool:
+        wish = self.arguments.mcp
+        return is_server_refused(self.home, file.installer.agent) if wish is None else not wish
+
+    def note_server_wishes(self) -> None:
+        if self.arguments.mcp is not None and not self.arguments.settings:
+            for file in self.files:
+                note_server_wish(self.home, file.installer.agent, self.arguments.mcp)
 
     def server_change(self, file: ServerFile) -> Change:
         return (registration if self.wants_server(file) else deregistration)(self.home, file)
@@ -279,6 +296,11 @@ class Setup:
             raise RowenError("\n".join(self.failures))
 
     def approves_of(self, changes: list[Change], diffs: Mapping[str, str]) -> bool:
+        if not (self.is_asking or self.arguments.yes or self.arguments.dry_run):
+            raise RowenError(
+                f"This needs a person at a terminal. {WITHOUT_A_TERMINAL}\n"
+                f"--dry-run shows what would change in {', '.join(diffs)}."
+            )
         subjects = [change.subject for change in changes]
         changing = [file for file in self.files if file in subjects]
         if changing and not self.arguments.undo:

@@ -12,6 +12,7 @@ from rowen.agents.installed import agents_with_hooks, user_file
 from rowen.agents.installer import Installer
 from rowen.agents.server_file import NAME, server_file
 from rowen.errors import RowenError
+from rowen.feed.setup import is_server_refused
 from rowen.home import Home
 from rowen.tasks.hook_checks import MEND, Results
 from rowen.text import clip
@@ -41,6 +42,8 @@ def _check_agent(home: Home, installer: Installer, failure: Callable[..., str]) 
         commands["from the plugin"] = ["rowen", "mcp"]
     if file.is_name_taken(text):
         yield "ok", f"{file.path} has a server of your own named {NAME}. It was not started."
+    elif not commands and is_server_refused(home, installer.agent):
+        yield "ok", f"{title} has no MCP server, as you chose. `rowen init --mcp` adds it."
     elif not commands:
         yield "warning", f"{title} cannot ask the history: {file.path} has no MCP server. {MEND}"
     if len(commands) > 1:

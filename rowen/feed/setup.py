@@ -138,6 +138,20 @@ def registration(home: Home, file: ServerFile) -> Change:
     return Change(file.path, rewrite, before=prepare, subject=file)
 
 
+def is_server_refused(home: Home, agent: str) -> bool:
+    return (home.refused_servers / agent).exists()
+
+
+def note_server_wish(home: Home, agent: str, is_wanted: bool) -> None:
+    """A refusal is kept, so that no later `init` undoes it and `doctor` does not warn of it."""
+    if is_wanted:
+        (home.refused_servers / agent).unlink(missing_ok=True)
+    else:
+        home.create()
+        home.refused_servers.mkdir(parents=True, exist_ok=True)
+        (home.refused_servers / agent).touch()
+
+
 def deregistration(home: Home, file: ServerFile) -> Change:
     origin = load_origin(home, file.path, SERVER) or Origin()
 

@@ -263,11 +263,16 @@ def test_settings_that_cannot_be_read_are_named_and_nothing_changes(rowen, setti
 
 
 @pytest.mark.parametrize(("flags", "code"), [(["--dry-run", "--yes"], 0), ([], 1)])
-def test_without_a_yes_it_only_shows_the_changes(rowen, settings, home, flags, code):
+def test_a_dry_run_shows_the_changes_and_no_terminal_names_the_files(
+    rowen, settings, home, flags, code
+):
     result = rowen("init", "--model", "ollama:small", *flags)
     assert (result.code, settings.exists(), home.path.exists()) == (code, False, False)
-    assert '+fast = "ollama:small"' in result.out
-    assert "hook session-start" in result.out
+    if code:
+        assert (result.out, str(settings) in result.err) == ("", True)
+    else:
+        assert '+fast = "ollama:small"' in result.out
+        assert "hook session-start" in result.out
 
 
 def test_the_model_is_set_and_the_rest_of_the_config_is_kept(rowen, configure, home, settings):

@@ -9,6 +9,7 @@ import pytest
 from rowen.agents.installed import INSTALLERS
 from rowen.agents.server_file import server_file
 from rowen.files import edits
+from rowen.tasks.server_checks import check_servers
 
 pytestmark = pytest.mark.usefixtures("no_agents_on_path")
 
@@ -101,14 +102,19 @@ def test_a_list_that_cannot_be_changed_is_named_and_the_hooks_go_in(rowen, agent
     assert rowen("init", "--yes", "--no-mcp").code == 0
 
 
-def test_it_goes_when_it_is_refused_or_the_plugin_has_it(rowen, user_home):
+def test_it_goes_when_it_is_refused_or_the_plugin_has_it(rowen, user_home, home):
     path = user_home / ".claude.json"
     rowen("init", "--yes")
     assert path.exists()
     rowen("init", "--yes", "--no-mcp")
     rowen("init", "--yes", "--settings", "project.json")
-    assert not path.exists()
+    rowen("init", "--dry-run", "--mcp")
     rowen("init", "--yes")
+    assert not path.exists()
+    assert [level for level, _ in check_servers(home)] == ["ok"]
+    rowen("init", "--yes", "--mcp")
+    rowen("init", "--yes")
+    assert path.exists()
     (user_home / ".claude/settings.json").write_text('{"enabledPlugins": {"rowen@rowen": true}}')
     rowen("init", "--yes")
     assert not path.exists()
