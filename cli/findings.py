@@ -228,7 +228,7 @@ def _is_excluded(home: Home, name: str) -> bool:
 
 def _say_untold(untold: list[FindingWithEffect]) -> None:
     if waiting := sum(bool(finding.suggestion_rank) for finding in untold):
-        say(f"\nWaiting for you in `rowen debrief`: {counted(waiting, 'suggestion')}.")
+        say(f"\nWaiting for you in `rowen ui`: {counted(waiting, 'suggestion')}.")
     if others := [finding for finding in untold if not finding.suggestion_rank]:
         say("\nOpen, but not told:")
         rows = [

@@ -90,7 +90,7 @@ def _say_report(report: "LessonsReport") -> None:
                 say(f"\n{draft.memory_line}\n\n{draft.memory_stub}")
     if report.suggestions:
         say(
-            "\nNo agent is told a suggestion until you accept it, in `rowen debrief` or `rowen ui`."
+            "\nNo agent is told a suggestion until you accept it, in `rowen ui` or `rowen debrief`."
         )
     if report.spend:
         say(f"\nModel: {report.model} ({report.spend})")

@@ -64,7 +64,7 @@ def record(home: Home, directory: str, rule: str, quote: str, since: float) -> s
     done = recording.record(Register(home), _folder(home, directory), rule, quote, since)
     lines = [*map(_fate, done.stated)] or ["The user's words do not state a rule by themselves."]
     if done.suggestion and done.suggestion.suggestion_rank:
-        lines.append("Your wording is not told unless the user accepts it in `rowen debrief`.")
+        lines.append("Your wording is not told unless the user accepts it in `rowen ui`.")
     elif done.suggestion:
         lines.append(f"Your wording is not suggested: {_standing(done.suggestion)}.")
     return "\n- ".join(["[rowen record] Noted:", *(_line(line, FULL_CHARACTERS) for line in lines)])
