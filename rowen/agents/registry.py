@@ -52,6 +52,12 @@ def reader_for(path: str) -> Reader | Adapter | None:
     return next((reader for reader in READERS if reader.recognises(path, head)), None)
 
 
+def may_be_transcript(path: str) -> bool:
+    """Whether a file that has no reader is worth a word. Plain JSON is too common for that."""
+    name = "/" + path.lower().replace("\\", "/")
+    return name.endswith((".jsonl", ".jsonl.zst")) and not name.endswith(OTHER_FILES)
+
+
 def head_of(path: str) -> bytes:
     try:
         if Path(path).is_file():

@@ -16,6 +16,7 @@ from rowen.agents.claude import reader as claude
 from rowen.agents.registry import (
     adapters,
     files_under,
+    may_be_transcript,
     named_roots,
     note_unreadable,
     reader_for,
@@ -32,6 +33,7 @@ from rowen.register.store import Register
 from rowen.register.transcripts import Transcript, load_transcripts
 from rowen.schemas.harvest import Options
 from rowen.tasks.harvest.idle import real_folders
+from rowen.tasks.harvest.passed_over import passed_over_warnings
 from rowen.team import root_of
 
 
@@ -81,6 +83,8 @@ class Discovery(Struct, frozen=True):
     found: Collection[str] = ()
     unread: Sequence[Unread] = ()
     failures: Sequence[str] = ()
+    passed_over: Sequence[str] = ()
+    """The JSONL files that no reader knows."""
 
 
 def make_filter(options: Options, settings: Settings) -> Filter:
@@ -101,24 +105,30 @@ def discover(register: Register, wanted: Filter) -> Discovery:
     with register.read() as db:
         known = load_transcripts(db)
     failures: list[str] = []
-    roots = wanted.roots or [*usual_folders(), *real_folders(project_histories(register))]
-    found = _find_transcripts(roots, known, failures)
+    roots = wanted.roots or [*usual_folders(), *_history_files(register)]
+    found, passed_over = _find_transcripts(roots, known, failures)
     if not (wanted.may_be_empty or failures):
-        _require_transcripts(wanted.roots, {*found, *known})
+        _require_transcripts(wanted.roots, {*found, *known}, passed_over)
     unread = _find_unread(found, known, failures, wanted)
-    return Discovery(found.keys(), _admitted(unread, wanted, register), failures)
+    return Discovery(found.keys(), _admitted(unread, wanted, register), failures, passed_over)
 
 
 def discover_histories(register: Register, wanted: Filter, seen: Collection[str]) -> Discovery:
     """SpecStory's files in the projects that have become known since `seen` were found."""
     failures: list[str] = []
-    roots = [] if wanted.roots else real_folders(project_histories(register))
-    paths = (path for root in roots for path in files_under(root, []) if path not in seen)
-    if not (found := _find_transcripts(list(filter(specstory.claims, paths)), {}, failures)):
+    paths = [] if wanted.roots else [one for one in _history_files(register) if one not in seen]
+    found, _ = _find_transcripts(paths, {}, failures)
+    if not found:
         return Discovery()
     with register.read() as db:
         unread = _find_unread(found, load_transcripts(db), failures, wanted)
     return Discovery(found.keys(), _admitted(unread, wanted, register), failures)
+
+
+def _history_files(register: Register) -> list[str]:
+    """Only SpecStory's own. Another agent's transcript that came with a clone would teach."""
+    roots = real_folders(project_histories(register))
+    return [path for root in roots for path in files_under(root, []) if specstory.claims(path)]
 
 
 def project_histories(register: Register) -> list[str]:
@@ -136,9 +146,9 @@ def is_within(path: str, roots: Sequence[str]) -> bool:
 
 def _find_transcripts(
     roots: Sequence[str], known: Mapping[str, Transcript], failures: list[str]
-) -> dict[str, str]:
-    """The agent of each transcript under `roots`, by path. Unlistable folders go in `failures`."""
-    found = {}
+) -> tuple[dict[str, str], list[str]]:
+    """The agent of each transcript under `roots`, by path, and the JSONL that no reader knows."""
+    found, passed_over = {}, []
     for root in roots:
         for path in files_under(root, failures):
             if os.path.basename(path) == questions.LOG_NAME:
@@ -152,7 +162,9 @@ def _find_transcripts(
                     found[path] = reader.AGENT
                 else:
                     failures.append(f"Cannot read {path!a}: its name is not UTF-8. Rename it.")
-    return found
+            elif may_be_transcript(path):
+                passed_over.append(path)
+    return found, passed_over
 
 
 def _may_be_mistaken(transcript: Transcript) -> bool:
@@ -160,15 +172,20 @@ def _may_be_mistaken(transcript: Transcript) -> bool:
     return transcript.agent == claude.AGENT and not transcript.event_count
 
 
-def _require_transcripts(roots: Sequence[str], paths: Collection[str]) -> None:
+def _require_transcripts(
+    roots: Sequence[str], paths: Collection[str], passed_over: Sequence[str]
+) -> None:
     """`paths` are the transcripts on disk and those that the register has events from."""
     for root in roots:
         if not any(is_within(path, [root]) for path in paths):
             problem = "holds no transcript" if os.path.exists(root) else "does not exist"
-            raise RowenError(f"{root} {problem}. Name a transcript, or a folder above some.")
+            mend = f"{root} {problem}. Name a transcript, or a folder above some."
+            inside = [path for path in passed_over if is_within(path, [root])]
+            raise RowenError("\n".join([mend, *passed_over_warnings(inside)]))
     if not paths:
         looked = ", ".join(usual_folders())
-        raise RowenError(f"Found no transcripts in {looked}. Name a folder, or try `rowen demo`.")
+        mend = f"Found no transcripts in {looked}. Name a folder, or try `rowen demo`."
+        raise RowenError("\n".join([mend, *passed_over_warnings(passed_over)]))
 
 
 def _find_unread(

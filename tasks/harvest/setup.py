@@ -28,6 +28,7 @@ from rowen.tasks.harvest.discover import (
     discover_histories,
     make_filter,
 )
+from rowen.tasks.harvest.passed_over import newly_passed_over, passed_over_warnings
 from rowen.tasks.harvest.pending import has_stored_work
 from rowen.tasks.harvest.redact import redact_home
 
@@ -110,8 +111,10 @@ def _scratch_copy(home: Home) -> Iterator[Register]:
 
 def run_if_needed(harvest: Harvest, graph: Graph, may_start_processes: bool = False) -> Summary:
     """Find what is unread, and run the graph unless there is only the export to refresh."""
-    harvest = replace(harvest, discovery=discover(harvest.register, harvest.filter))
-    unread, home = harvest.discovery.unread, harvest.register.home
+    discovery = discover(harvest.register, harvest.filter)
+    unread, home = discovery.unread, harvest.register.home
+    new = newly_passed_over(home, discovery.passed_over)
+    harvest = replace(harvest, discovery=replace(discovery, passed_over=new))
     if not (unread or harvest.runs_when_idle or harvest.has_stored_work()):
         return _refresh_export(harvest)
     from rowen.tasks.harvest.workers import Workers, start_processes
@@ -192,7 +195,10 @@ def summarise(harvest: Harvest, steps: Sequence[Done]) -> Summary:
         active_issues_refreshed=not harvest.options.dry_run,
         model=harvest.model,
         failures=[*harvest.discovery.failures, *(text for step in steps for text in step.failures)],
-        warnings=[text for step in steps for text in step.warnings],
+        warnings=[
+            *passed_over_warnings(harvest.discovery.passed_over),
+            *(text for step in steps for text in step.warnings),
+        ],
         dry_run=harvest.options.dry_run,
         estimate=next((step.estimate for step in steps if step.estimate), None),
     )

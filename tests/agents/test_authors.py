@@ -145,7 +145,10 @@ def test_a_rewind_in_a_later_harvest_withdraws_the_rule(user_home, rowen, query)
     parent = transcript.entry_ids[-1]
     transcript.prompt(RULE).reply("You're right.")
     unknown = write_lines(transcript.path.with_name("odd.jsonl"), [{"record_type": "state"}])
-    assert f"{unknown} gave no event" in rowen("harvest").err
+    foreign = write_lines(user_home / ".codex/sessions/old.jsonl", [{"record_type": "state"}])
+    warnings = rowen("harvest").err
+    assert f"{unknown} gave no event" in warnings and f"{foreign} gave no event" in warnings
+    assert f"{foreign} gave no event" in rowen("harvest", foreign.parent).err
     assert query("SELECT count(*) FROM open") == [(1,)]
     transcript.entry("user", "Add tax.", parentUuid=parent)
     write_lines(unknown, [{"record_type": "state"}] * 2)

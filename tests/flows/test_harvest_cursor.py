@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.cursor import SESSION, assistant, cursor_session, history_file, markdown, user
 from tests.support.harvesting import script
+from tests.support.reading import write_lines
 from tests.support.telling import next_request
 
 RULE = "From now on, always use pnpm instead of npm."
@@ -53,6 +54,8 @@ def test_a_history_that_nobody_named_only_suggests(rowen, user_home, shop, query
     suggested = query("SELECT how_to_apply FROM suggestions JOIN findings ON id = finding_id")
     assert any("linter" in text for (text,) in suggested)
 
+    # Nor is a transcript in another format read, if it came with the history.
+    write_lines(path.with_name("theirs.jsonl"), [user(THEIRS)])
     assert json.loads(rowen("harvest", "--json").out)["events"] == 0
     history_file(shop, text + markdown("Bye.").partition("Z)\n\n")[2], path.name)
     assert json.loads(rowen("harvest", "--json").out)["events"] == 2

@@ -100,10 +100,6 @@ def _call(tool: str, part: str) -> Step:
         arguments = {"file_path": unquote(path[1]).strip() if path else "", "content": added}
     else:
         summary = SUMMARY.search(part)
-        arguments = (
-            dict.fromkeys(["query" if action == "web" else "pattern"], summary[1])
-            if summary
-            else {}
-        )
+        arguments = {"query" if action == "web" else "pattern": summary[1]} if summary else {}
     evidence = output if error or action == "shell" else ""
     return Step("tool_call", evidence, tool, action, arguments, bool(error))
