@@ -1,5 +1,6 @@
 """`rowen import`, `rowen export` and `rowen report`."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -113,7 +114,9 @@ def _export_content(arguments: Namespace) -> bytes:
                 "in it. It takes neither --reviewed nor --out."
             )
         arguments.project = arguments.project or "."
-        if not (text := agents_md(home, chosen_project(arguments))):
+        folder = os.path.abspath(os.path.expanduser(arguments.project))
+        checkout = folder if os.path.isdir(folder) else ""
+        if not (text := agents_md(home, chosen_project(arguments), checkout)):
             warn("This project has no active issues. `rowen active` says why.")
         return text.encode()
 

@@ -132,7 +132,7 @@ def day(moment: datetime | None) -> str:
 
 def _run_active(arguments: Namespace) -> int:
     from rowen.cli.sync import take_in_team_guards
-    from rowen.feed.hints import exported_hints
+    from rowen.feed.hints import standing_hints
     from rowen.feed.team import TeamAdvice
     from rowen.feed.text import ADVICE_HEADING, exported_advice, lines_that_fit, section
     from rowen.findings.effects import project_name
@@ -145,13 +145,14 @@ def _run_active(arguments: Namespace) -> int:
     by_id = {finding.id: finding for finding in findings}
     folder = os.path.abspath(os.path.expanduser(arguments.project))
     own = exported_advice(home, project)
-    team = TeamAdvice(home, folder if os.path.isdir(folder) else "", None, own)
+    checkout = folder if os.path.isdir(folder) else ""
+    team = TeamAdvice(home, checkout, None, own)
     for note in [team.problem] if team.problem else take_in_team_guards(home, folder):
         warn(note)
     lines = {} if is_excluded else lines_that_fit(team.lines | team.own, tokens)
     shared = {rule_id: line for rule_id, line in lines.items() if rule_id in team.lines}
     told = [by_id[key] for key in lines if key in by_id and key not in shared]
-    hints = [] if is_excluded else exported_hints(home, project)
+    hints = [] if is_excluded else standing_hints(home, project, checkout)
     hinted = {one["finding_id"]: one["text"] for one in hints if one["finding_id"] in by_id}
     if arguments.json:
         entries = [

@@ -176,6 +176,8 @@ class OpenFinding(Struct):
     is_kept_to_project: bool = False
     """Whether a person has declined to make it hold everywhere."""
     cause: str = ""
+    kept_despite: list[str] = []
+    """The conflicts that a person has settled in its favour."""
 
     @property
     def advice(self) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rowen import clock
+from rowen.team import root_of
 
 BLAMED = re.compile(r"^([0-9a-f]{40,}) \d+ (\d+).*\n(?:.*\n)*?author-time (\d+)$", re.MULTILINE)
 
@@ -22,9 +23,7 @@ class Checkout:
     """The checkout that a folder is in, or the folder itself if it is in none."""
 
     def __init__(self, folder: Path) -> None:
-        folder = folder.resolve()
-        above = (one for one in (folder, *folder.parents) if (one / ".git").exists())
-        self.root = next(above, folder)
+        self.root = root_of(folder)
 
     def _git(self, *arguments: str) -> str:
         """Nothing where git has no answer, as for a file that it does not track."""

@@ -33,13 +33,26 @@ STEP_START = (
 )
 
 
-def hint_for(home: Home, project: str, command: str, output: str) -> tuple[str, str] | None:
+def hint_for(
+    home: Home, project: str, command: str, output: str, directory: str = ""
+) -> tuple[str, str] | None:
     """The finding and the fix for a call's error. `command` may be a path or a skill's name."""
     for hint in exported_hints(home, project):
         is_same = is_same_call(command, hint["program"], hint["words"], hint["unless"])
-        if is_same and shows_error(output, hint["error"]):
+        if is_same and shows_error(output, hint["error"]) and _stands(home, directory, hint):
             return hint["finding_id"], hint["text"]
     return None
+
+
+def standing_hints(home: Home, project: str, directory: str) -> list[dict[str, Any]]:
+    """Those that the team of that checkout has not retracted."""
+    return [hint for hint in exported_hints(home, project) if _stands(home, directory, hint)]
+
+
+def _stands(home: Home, directory: str, hint: dict[str, Any]) -> bool:
+    from rowen.feed.team import TeamAdvice
+
+    return not TeamAdvice(home, directory, None, {hint["finding_id"]: hint["text"]}).retracted
 
 
 def exported_hints(home: Home, project: str) -> list[dict[str, Any]]:

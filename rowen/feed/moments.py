@@ -87,7 +87,8 @@ class Moment:
         output = self.message.failure()
         if not (output and self.calls) or self.folder.holds_out(self.message.session_id):
             return None
-        hint = hint_for(self.home, self.folder.project, self.calls[0].subject, output)
+        subject, directory = self.calls[0].subject, self.message.first_directory
+        hint = hint_for(self.home, self.folder.project, subject, output, directory)
         if not hint:
             return None
         finding_id, text = hint

@@ -75,8 +75,9 @@ def briefing(home: Home, project: str, tokens: int) -> str:
     return section(ADVICE_HEADING, lines_that_fit(exported_advice(home, project), tokens))
 
 
-def agents_md(home: Home, project: str) -> str:
+def agents_md(home: Home, project: str, directory: str = "") -> str:
     """The hook's list as a block for a file that may be committed; empty if there is none."""
+    from rowen.feed.team import TeamAdvice
     from rowen.home.settings import read_config
     from rowen.privacy.leaks import LeakCheck, without_home_paths
 
@@ -85,6 +86,8 @@ def agents_md(home: Home, project: str) -> str:
     lines = exported_advice(home, project)
     # With no hook there are no hints, so the fixes that recur are listed too.
     lines |= {key: line for key, line in _active_lines(home, project).items() if key not in lines}
+    for finding_id in TeamAdvice(home, directory, None, lines).retracted:
+        del lines[finding_id]
     public = {finding_id: line for finding_id, line in lines.items() if not leaks.finds(line)}
     listed = section(f"## {ADVICE_TITLE}\n", lines_that_fit(public, settings.feed.tokens))
     return f"{BLOCK_START}\n{without_home_paths(listed)}\n{BLOCK_END}\n" if listed else ""

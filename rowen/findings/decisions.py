@@ -78,13 +78,24 @@ def _promote(findings: Findings, finding: Finding, reason: str) -> None:
     if finding.tier != "human-reviewed" or listed.conflict or listed.reversed_by:
         finding.tier, finding.reason = "human-reviewed", reason or finding.reason
         findings.changed(finding, "promoted", reason or NO_REASON)
+        _settle(findings, finding, listed.conflict)
+
+
+def _settle(findings: Findings, finding: Finding, conflict: str | None) -> None:
+    """Note what a rule was kept against, so that the same passage is not asked about again."""
+    if conflict:
+        from rowen.privacy.secrets import redact
+
+        findings.changed(finding, "kept", redact(conflict))
 
 
 def keep(register: Register, finding_id: str, reason: str) -> Finding:
     """Promote a finding, even a promoted one: it waits for no review until it has news."""
     with _deciding(register, "promoted", finding_id) as (findings, finding):
+        [listed] = list_findings(findings.db, None, None, finding.id)
         finding.tier = "human-reviewed"
         findings.changed(finding, "promoted", reason)
+        _settle(findings, finding, listed.conflict)
     return finding
 
 

@@ -127,7 +127,8 @@ def _choose_for_project(
     for finding in compared:
         choice = choices[finding.id]
         if written := rules.opposite_of(finding.rule):
-            choice.conflict = f"{written.path.name} says the opposite: “{written.text}”"
+            conflict = f"{written.path.name} says the opposite: “{written.text}”"
+            choice.conflict = None if conflict in finding.kept_despite else conflict
         if later := _reverser(finding, lessons if precedence(finding) < 2 else ()):
             choice.reversed_by = later.id
             choice.reason = f"a person has since said the opposite, in {later.id}"

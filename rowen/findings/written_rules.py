@@ -11,7 +11,7 @@ from rowen.feed.text import BLOCK_END, BLOCK_START
 from rowen.files import encoding_of
 from rowen.text import clip, one_line
 from rowen.text.polarity import are_opposed
-from rowen.text.similarity import term_set, terms
+from rowen.text.similarity import signs, term_set, terms
 
 RULE_FILES = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md")
 RULE_FOLDER = ".claude/rules"
@@ -69,7 +69,8 @@ class WrittenRules:
             shared = len(wanted & written)
             holds_rule = shared >= max(MIN_SHARED_TERMS, MIN_SHARED_FRACTION * len(wanted))
             is_in_rule = shared >= max(MIN_TERMS_OF_A_RULE, MIN_SHARED_FRACTION * len(written))
-            if (holds_rule or is_in_rule) and not are_opposed(rule, passage.text):
+            is_alike = (holds_rule or is_in_rule) and signs(rule) <= signs(passage.text)
+            if is_alike and not are_opposed(rule, passage.text):
                 return passage.path
         return None
 

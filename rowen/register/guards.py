@@ -1,5 +1,6 @@
 """The guards that people have added, and the times that hooks have spoken."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ from rowen.clock import as_utc
 from rowen.register.rows import Row, insert, records
 from rowen.register.store import Connection
 from rowen.schemas.guards import StoredGuard
+
+LEADING_COMMENTS = re.compile(r"\A(?:#.*\n)+")
 
 
 class FiringLog(Struct):
@@ -32,6 +35,7 @@ def load_guards(db: Connection) -> list[StoredGuard]:
         StoredGuard,
         """SELECT g.*, count(f.fired_at) AS firings, max(f.fired_at) AS last_fired FROM guards g
            LEFT JOIN guard_firings f ON f.guard_id = g.id AND g.project IN (f.project, '*')
+                AND f.fired_at >= g.added_at
            GROUP BY ALL ORDER BY g.project, g.id""",
     )
 
@@ -49,13 +53,21 @@ def declined_ids(db: Connection, project: str) -> set[str]:
 
 
 def save_guard(db: Connection, guard: StoredGuard, now: datetime) -> None:
-    """Add a guard, or replace its project's guard of that id."""
+    """Add a guard, or replace its project's guard of that id.
+
+    If no more than a leading comment has changed, it keeps its firings, and stays declined.
+    """
+    query = """SELECT definition, added_at, is_declined FROM stored_guards
+               WHERE id = ? AND project = ?"""
+    old = db.execute(query, [guard.id, guard.project]).fetchone()
+    is_same = old and LEADING_COMMENTS.sub("", old[0]) == LEADING_COMMENTS.sub("", guard.definition)
+    added_at, is_declined = old[1:] if old and is_same else (now, False)
     delete_guard(db, guard)
     db.execute(
-        "INSERT INTO stored_guards VALUES (?, ?, ?, ?, ?, ?, ?, ?, false)",
+        "INSERT INTO stored_guards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             *(guard.id, guard.project, guard.finding_id, guard.definition),
-            *(guard.moment, guard.say, now, guard.turned_on_at),
+            *(guard.moment, guard.say, added_at, guard.turned_on_at, is_declined),
         ],
     )
 

@@ -40,15 +40,17 @@ OPEN_FINDINGS = """
                SELECT heir FROM history JOIN heirs ON heirs.id = finding_id
                WHERE change = 'recorded') AS is_stated,
            coalesce(c.confidence, 1) AS confidence, h.decided_at,
-           coalesce(o.opposites, []) AS opposites,
+           coalesce(o.opposites, []) AS opposites, coalesce(h.kept_despite, []) AS kept_despite,
            id IN (SELECT finding_id FROM standing_history WHERE change = 'kept to its project')
                AS is_kept_to_project
     FROM counted JOIN stored_findings f USING (id)
     LEFT JOIN (SELECT finding_id AS id, bool_or(standing) AS is_stated,
                       max(confidence) AS confidence
                FROM stored_candidates GROUP BY ALL) c USING (id)
-    LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at FROM standing_history
-               WHERE actor = 'person' AND change IN ('opened', 'promoted', 'edited', 'reopened')
+    LEFT JOIN (SELECT finding_id AS id, max(changed_at) AS decided_at,
+                      list(reason) FILTER (change = 'kept') AS kept_despite
+               FROM standing_history WHERE actor = 'person'
+               AND change IN ('opened', 'promoted', 'edited', 'reopened', 'kept')
                GROUP BY ALL) h USING (id)
     LEFT JOIN (SELECT a.heir AS id, list(b.heir) AS opposites FROM opposites
                JOIN heirs a ON a.id = finding_id JOIN heirs b ON b.id = other_id

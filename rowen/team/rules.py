@@ -11,11 +11,12 @@ from rowen.files import read_text
 from rowen.files.toml import BadToml, read_toml
 from rowen.team import RULES_FILE, own_file
 from rowen.text import clip, one_line, printable
-from rowen.text.similarity import WORD
+from rowen.text.similarity import SIGN, WORD
 
 MAX_FILE_BYTES = 200_000
 MAX_RULE_CHARACTERS = 400
 KINDS = {"rule": "rule", "rules": "rule", "guard": "guard", "guards": "guard"}
+WORD_OR_SIGN = re.compile(f"{WORD.pattern}|{SIGN.pattern}")
 ID = re.compile(r"\w[\w.-]{0,79}")
 CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 # A reason for retracting is free text, but these are surely meant as "not retracted".
@@ -49,8 +50,8 @@ def digest_of(text: str) -> str:
 
 
 def wording(text: str) -> str:
-    """A short digest of a rule's words, whatever their case and punctuation."""
-    return digest_of(" ".join(word[0] for word in WORD.finditer(text.casefold())))[:10]
+    """A short digest of a rule's words and signs, whatever their case and punctuation."""
+    return digest_of(" ".join(word[0] for word in WORD_OR_SIGN.finditer(text.casefold())))[:10]
 
 
 def standing(entries: list[Entry], kind: str) -> list[Entry]:

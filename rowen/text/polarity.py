@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from rowen.text.similarity import terms
+from rowen.text.similarity import signs, terms
 
 NEGATION = r"never|not|no longer|no|don['’]?t|avoid|stop|instead of|rather than"
-CLAUSE_END = re.compile(rf"[,;:!?\n]|\.(?:\s|$)|\bbut\b|(?=\b(?:{NEGATION})\b)", re.IGNORECASE)
+CLAUSE_END = re.compile(
+    rf"[,;:?\n]|!(?!=)|\.(?:\s|$)|\bbut\b|(?=\b(?:{NEGATION})\b)", re.IGNORECASE
+)
 NEGATED = re.compile(rf"\s*(?:{NEGATION})\b", re.IGNORECASE)
 # "Never commit without asking" and "ask before you commit" agree, though only one is negative.
 CONDITION = re.compile(r"\b(?:without|unless|until|before|after|only|first|when|if)\b")
@@ -33,9 +35,8 @@ def _stance(rule: str) -> _Stance:
     forbidden: set[str] = set()
     for clause in CLAUSE_END.split(rule):
         negation = NEGATED.match(clause)
-        (forbidden if negation else wanted).update(
-            terms(clause[negation.end() if negation else 0 :])
-        )
+        said = clause[negation.end() if negation else 0 :]
+        (forbidden if negation else wanted).update(terms(said), signs(said))
     return _Stance(
         frozenset(wanted - forbidden - EMPTY_TERMS),
         frozenset(forbidden - wanted - EMPTY_TERMS),
@@ -67,5 +68,5 @@ def say_the_same(one: str, other: str, share: float = SAME_SHARE) -> bool:
     first, second = _stance(one), _stance(other)
     shared = len(first.wanted & second.wanted) + len(first.forbidden & second.forbidden)
     whole = len(first.wanted | second.wanted) + len(first.forbidden | second.forbidden)
-    is_alike = bool(shared) and shared >= share * whole
+    is_alike = bool(shared) and shared >= share * whole and signs(one) == signs(other)
     return is_alike and first.conditions == second.conditions and not are_opposed(one, other)

@@ -13,6 +13,10 @@ import Stemmer
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"([{UNSPACED}]+)|([^\W_{UNSPACED}]+)")
 SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+# The marks that change what a rule says: comparisons, and those of C++ and C#.
+SIGN = re.compile(
+    r"(?<![-=])[<>]=?(?= ?\d)|(?<= )[<>]=?(?= )|[!=]==?|[≤≥≠]|(?<=\w)(?:\+\+|#(?!\w))"
+)
 STOP_WORDS = frozenset(
     """a about after all also an and any are as at be because been before being but by can could
     did do does for from had has have here how i if in into is it its just let lets ll m me my of
@@ -40,6 +44,11 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def term_set(text: str) -> frozenset[str]:
     return frozenset(terms(text))
+
+
+def signs(text: str) -> frozenset[str]:
+    """What `terms` leaves out, and yet tells `> 80` from `< 80`."""
+    return frozenset(SIGN.findall(text))
 
 
 def overlap(one: str, other: str) -> float:

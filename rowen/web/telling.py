@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rowen import clock
 from rowen.agents.installed import INSTALLERS, agents_with_hooks, has_hooks_in
 from rowen.feed import text
-from rowen.feed.hints import exported_hints
+from rowen.feed.hints import standing_hints
 from rowen.feed.moments import exported_guards
 from rowen.feed.team import TeamAdvice, still_agreed
 from rowen.home import Home
@@ -65,7 +65,7 @@ def telling(home: Home, db: Connection, settings: Settings, project: str) -> Tel
     team = TeamAdvice(home, directory, None, text.exported_advice(home, project))
     lines = {} if is_out else text.lines_that_fit(team.lines | team.own, tokens)
     briefing = text.section(text.ADVICE_HEADING, lines)
-    hints = [] if is_out else exported_hints(home, project)
+    hints = [] if is_out else standing_hints(home, project, directory)
     guards = [] if is_out else still_agreed(exported_guards(home, project), directory)
     is_installed = any(one.is_installed for one in hooks)
     return Telling(

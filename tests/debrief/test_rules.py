@@ -132,6 +132,22 @@ def test_keeping_a_rule_settles_its_conflict_until_that_is_undone(register, rowe
     assert ids(agenda_of(register).conflicts) == [rule.id]
 
 
+def test_a_rule_kept_against_a_rules_file_is_a_conflict_only_with_a_new_passage(register, tmp_path):
+    (tmp_path / "CLAUDE.md").write_text("Always use pnpm.")
+    rule = decisions.add(register, str(tmp_path), "Use npm, not pnpm.")
+    assert ids(agenda_of(register).conflicts) == [rule.id]
+    Debrief(register, Person("p", "q"), agenda_of(register)).run()
+    assert agenda_of(register).conflicts == []
+    undo(register)
+    assert ids(agenda_of(register).conflicts) == [rule.id]
+    decisions.keep(register, rule.id, "kept in a review")
+    assert agenda_of(register).conflicts == []
+    (tmp_path / "CLAUDE.md").write_text("Use pnpm, never npm.")
+    with publishing(register):
+        pass
+    assert ids(agenda_of(register).conflicts) == [rule.id]
+
+
 def test_a_lesson_of_two_projects_is_declined_or_accepted_for_everywhere(register, query):
     with publishing(register) as db:
         add_finding(db, "a", how_to_apply=RULE)

@@ -60,8 +60,13 @@ def test_only_a_person_turns_a_guard_on_and_a_change_turns_it_off(rowen, home, q
     assert [(one["firings"], bool(one["last_fired"])) for one in listed] == [(0, False), (1, True)]
     assert home.firing_logs() == []
 
+    def firings():
+        return [one["firings"] for one in json.loads(rowen("guard", "list", "--json").out)]
+
+    rowen("guard", "add", saved(PUSH), "--project", SHOP)
+    assert firings() == [0, 1]
     rowen("guard", "add", saved(Guard("push", "Ask first.", PUSH.call)), "--project", SHOP)
-    assert exported(home) == {}
+    assert (exported(home), firings()) == ({}, [0, 0])
 
 
 def test_an_id_that_two_projects_have_means_this_folder_or_needs_a_project(rowen, home, user_home):

@@ -64,6 +64,8 @@ def test_a_guard_is_counted_once_a_session_and_its_state_sets_the_next_step(hist
         ({"guard_state": None, "guard_id": None}, "draft a guard"),
     ]:
         assert label in verdict_label(replace(effect, **change))
+    history.db.execute("UPDATE stored_guards SET added_at = added_at + INTERVAL 1000 DAY")
+    assert history.effects()["p/a"].guard_firings == 0
 
 
 def test_a_rule_that_holds_everywhere_is_counted_in_every_project(history):

@@ -13,6 +13,7 @@ from rowen.recall.answers import recall
 from rowen.register.store import Register
 from rowen.team.block import block_splices, lines_read_by
 from rowen.team.editing import with_entry
+from rowen.team.links import rule_for
 from rowen.team.rules import read_entries
 from tests.support.feeding import add_sessions
 from tests.support.publishing import publishing
@@ -124,6 +125,36 @@ def test_a_rule_is_shared_reworded_and_retracted(team):
         assert "npm" not in one.hook() + one.rules.read_text()
         assert "npm" not in (one.clone / "AGENTS.md").read_text()
     assert "team has retracted" in recall(author.home, str(author.clone), rule_id)
+
+
+@pytest.mark.parametrize(
+    ("ours", "mine"),
+    [
+        ("Keep the share of covered lines > 80.", "Keep the share of covered lines < 80."),
+        ("Write new tools in C++.", "Write new tools in C#."),
+        ("Compare strings with ===.", "Compare strings with ==."),
+    ],
+)
+def test_rules_that_differ_by_a_sign_are_two_rules(ours, mine):
+    entries = read_entries(f"[[rule]]\ntext = '{ours}'\n[[rule]]\ntext = '{mine}'\n")
+    assert rule_for(entries[:1], "mine", mine, {}) is None
+    assert rule_for(entries, "mine", mine.lower().rstrip("."), {}) == entries[1]
+
+
+def test_a_retracted_rule_is_neither_hinted_nor_exported(team):
+    mate = team[0]
+    rule_id = mate.add(RULE)
+    hint = {"finding_id": rule_id, "text": RULE, "program": "npm", "words": [], "unless": ""}
+    hints = {"example.com/team/shop": [hint | {"error": "no lock file"}]}
+    call = {"tool_name": "Bash", "tool_input": {"command": "npm i"}, "error": "No lock file"}
+    for retracted, is_told in (("false", True), ("true", False)):
+        mate.write(f"[[rule]]\ntext = '{RULE}'\nretracted = {retracted}\n")
+        mate.home.hints.write_text(json.dumps(hints))
+        said = mate.hook(
+            "post-tool", session_id=retracted, hook_event_name="PostToolUseFailure", **call
+        )
+        assert (RULE in said) == is_told
+        assert (RULE in mate("export", "--format", "agents-md")) == is_told
 
 
 def test_no_quote_is_shared_by_a_rewording_or_a_guard(team, tmp_path):
