@@ -98,7 +98,7 @@ def test_the_whole_sentence_is_told_and_the_agents_wording_waits(session, call, 
     for _ in range(2):
         answer = call("record", rule="Run the migrations by hand.", quote="run the migrations")
 
-    assert RULE in answer and "rowen debrief" in answer
+    assert RULE in answer and "rowen ui" in answer
     assert told() == [f"- {RULE}"]
     assert query("SELECT how_to_apply, rank FROM suggestions JOIN findings ON id = finding_id") == [
         ("Run the migrations by hand.", 1)
