@@ -1,6 +1,7 @@
 """A managed harvest: the usual one, wrapped in dealings with the goal harness."""
 
 import json
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -176,6 +177,7 @@ class Harness:
 def _number_in(path: Path, key: str) -> float:
     """To the harness, a missing or corrupt file reads as 0."""
     try:
-        return max(0.0, float(json.loads(path.read_bytes())[key]))
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        number = float(json.loads(path.read_bytes())[key])
+    except (FileNotFoundError, ValueError, LookupError, TypeError, OverflowError):
         return 0.0
+    return number if 0 < number < sys.maxsize else 0.0

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ class Project:
         self.pipeline_days = limits.get("pipeline_pending_expire_days", 7)
         self.unvalidated_days = limits.get("validated_uncertain_expire_days", 14)
         governance = _positive_numbers(traces / "governance.json")
-        self.word_cap = int(governance.get("file_capacity_words", 2000))
+        self.word_cap = int(min(governance.get("file_capacity_words", 2000), sys.maxsize))
         self.merge_jaccard = governance.get("jaccard_threshold", 0.5)
 
     @cached_property

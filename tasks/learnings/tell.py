@@ -1,5 +1,6 @@
 """How what is adopted reaches the agent: as a finding, for as long as its convention lives."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -37,8 +38,9 @@ def for_skill(skill: str, preference: str) -> str:
 def may_be_cloned(path: Path) -> bool:
     """Whether a file is in a checkout, and git does not vouch that it is untracked."""
     path = path.resolve()
-    in_checkout = any((folder / ".git").exists() for folder in path.parents)
-    return in_checkout and not git(path.parent, "ls-files", "--others", "--", path.name)
+    if not any((folder / ".git").exists() for folder in path.parents):
+        return False
+    return not (shutil.which("git") and git(path.parent, "ls-files", "--others", "--", path.name))
 
 
 def is_own_store(context: Context) -> bool:

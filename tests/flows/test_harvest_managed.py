@@ -166,6 +166,17 @@ def test_the_harnesss_watermark_is_honoured(harvest, query, workspace):
     assert "jq" in quote
 
 
+def test_a_watermark_that_no_file_could_reach_reads_as_none(harvest, workspace):
+    offsets = {"s1": float("inf"), "s2": 1e300, "s3": 10**400}
+    sessions = {name: workspace.session(name) for name in offsets}
+    for name, offset in offsets.items():
+        workspace.set_watermark(name, offset)
+    assert harvest().code == 0
+    for name, session in sessions.items():
+        written = json.loads(workspace.watermark(name).read_text())
+        assert written["byte_offset"] == session.path.stat().st_size
+
+
 def test_a_watermark_does_not_pass_a_failed_chunk(harvest, workspace, model):
     session = workspace.session("s1")
     model.script = script()

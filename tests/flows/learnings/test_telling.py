@@ -1,6 +1,7 @@
 import json
 import subprocess
 
+from rowen.tasks.learnings.tell import may_be_cloned
 from tests.support.learnings import LOG, convention, day, log_entry, log_verifier, slugs, verifier
 from tests.support.skills import blocks_in, write
 from tests.support.telling import next_request
@@ -54,6 +55,14 @@ def test_what_is_told_follows_the_conventions_file(rowen, model, store, skill):
     assert "ship skill: Sign the tag." in told
     assert "Hide the tag." in told
     assert "Show the tag." not in told
+
+
+def test_without_git_any_file_in_a_checkout_may_be_cloned(tmp_path, monkeypatch):
+    log = write(tmp_path / "shop/LEARNINGS.md", LOG)
+    subprocess.run(["git", "init", "-q", log.parent], check=True)
+    assert not may_be_cloned(log)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert may_be_cloned(log)
 
 
 def test_a_projects_log_is_told_unless_a_clone_may_have_brought_it(
