@@ -5,6 +5,10 @@ import json
 import pytest
 
 from rowen import clock
+from rowen.feed.setup import is_server_refused, note_server_wish
+from rowen.register.forgetting import Target, delete_marked, mark_for_deletion
+from rowen.register.rows import insert
+from rowen.register.selection import add_opposites
 from tests.support.feeding import add_sessions
 from tests.support.harvesting import dump, files_of, noticing, script
 from tests.support.publishing import publishing
@@ -130,3 +134,44 @@ def test_forgotten_events_do_not_wait_for_a_model(rowen, harvest, tmp_path):
 def test_an_age_that_could_be_months_is_refused(rowen, query, stored):
     assert rowen("forget", "--before", "6m").code == 2
     assert query("SELECT count(*) FROM sessions") == [(2,)]
+
+
+def test_a_refusal_of_the_mcp_server_stays(rowen, stored, home):
+    note_server_wish(home, "codex", is_wanted=False)
+    assert rowen("forget", "--session", "/srv/shop/0/1").code == 0
+    assert is_server_refused(home, "codex")
+
+
+def test_neither_half_of_a_pair_of_opposites_stays(rowen, stored, register, query):
+    with register.commit() as db:
+        db.execute("INSERT INTO withdrawn_findings VALUES ('gone', '/srv/shop')")
+        add_opposites(db, "gone", "kept")
+    assert rowen("forget", "--project", "/srv/shop").code == 0
+    assert query("FROM opposites") == []
+
+
+def test_a_rule_that_stays_no_longer_quotes_its_forgotten_rival(register, stored):
+    with register.commit() as db:
+        db.execute(
+            """INSERT INTO history BY NAME SELECT 'rule' AS finding_id, now() AS changed_at,
+               'person' AS actor, 'kept' AS change, unnest(?) AS reason""",
+            [["gone came later, and says: “zanzibar”", "other says the opposite: “tabs”"]],
+        )
+        target = Target(project="/srv/shop")
+        mark_for_deletion(db, target)
+        delete_marked(db, target, {"gone"}, clock.now())
+        reasons = str(db.execute("SELECT reason FROM history").fetchall())
+    assert ("zanzibar" in reasons, "tabs" in reasons) == (False, True)
+
+
+def test_evolves_decisions_go_with_a_project_that_is_named_after_its_remote(
+    rowen, stored, register, query
+):
+    with register.commit() as db:
+        db.execute("UPDATE sessions SET project = 'example.org/shop', directory = '/srv/shop'")
+        proposal = dict.fromkeys(("run_id", "pattern", "operation", "target", "text"), "")
+        proposal |= {"decided_at": clock.now(), "evidence": [""], "risk": "", "confidence": 1}
+        proposal |= {"decision": "rejected", "reason": "", "effect": ""}
+        insert(db, "evolve_decisions", (proposal | {"project": p} for p in ("/srv/shop", "/srv/b")))
+    assert rowen("forget", "--project", "example.org/shop").code == 0
+    assert query("SELECT project FROM evolve_decisions") == [("/srv/b",)]

@@ -115,8 +115,8 @@ def _remove_copies(register: Register) -> None:
     """Cached results cannot be traced to their sessions, so all of them go."""
     home = register.home
     # The firings' logs wait for the commit, which takes in those that are not forgotten.
-    # The other two hold nothing of any session, and `init --undo` and `doctor` need them.
-    kept = (home.firings, home.origins, home.hooks_ran)
+    # The others hold nothing of any session, and `init` and `doctor` need them.
+    kept = (home.firings, home.origins, home.hooks_ran, home.refused_servers)
     fed = (path for path in home.feed.glob("*") if path not in kept)
     for path in (home.backups, home.model_cache, home.task_cache, home.spool, *fed):
         if path.is_dir():

@@ -100,6 +100,11 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
     _add_tombstones(db, target, now)
     _mark_as_read(db)
     _delete_decisions(db, target, gone)
+    _unquote_conflicts(db, gone)
+    # `rowen evolve` names a project by its folder.
+    folders = "SELECT directory FROM sessions WHERE project = ?"
+    for table in ("evolve_decisions", "expired_feedback"):
+        db.execute(f"DELETE FROM {table} WHERE project IN ({folders})", [target.project])
     db.execute(
         """UPDATE transcripts SET reader_state = '{}'
            WHERE session_id IN (SELECT session_id FROM marked_sessions);
@@ -111,7 +116,9 @@ def delete_marked(db: Connection, target: Target, gone: set[str], now: datetime)
         "DELETE FROM stored_findings WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(gone)]
     )
     withdrawn = "SELECT finding_id FROM withdrawn_findings WHERE project = ?"
-    _delete_everywhere(db, "finding_id", [*gone, *column(db, withdrawn, [target.project])])
+    finding_ids = [*gone, *column(db, withdrawn, [target.project])]
+    _delete_everywhere(db, "finding_id", finding_ids)
+    _delete_everywhere(db, "other_id", finding_ids)
     _delete_everywhere(db, "event_id", column(db, "SELECT event_id FROM marked_events"))
     _delete_everywhere(db, "session_id", column(db, "SELECT session_id FROM marked_sessions"))
     _delete_everywhere(db, "project", [target.project] if target.project else [])
@@ -127,6 +134,16 @@ def _delete_decisions(db: Connection, target: Target, gone: set[str]) -> None:
                WHERE id IN (SELECT finding_id FROM marked_occurrences
                             UNION ALL SELECT event_id FROM marked_events))""",
         [target.project, list(gone)],
+    )
+
+
+def _unquote_conflicts(db: Connection, gone: set[str]) -> None:
+    """A rule that was kept against another finding has that one's id and words in its history."""
+    db.execute(
+        """UPDATE history SET reason = 'against words that have since been forgotten'
+           WHERE change = 'kept' AND split_part(reason, ' ', 1) IN (
+               SELECT unnest(?::VARCHAR[]) UNION SELECT finding_id FROM marked_occurrences)""",
+        [list(gone)],
     )
 
 

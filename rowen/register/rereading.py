@@ -65,7 +65,7 @@ def put_back_events(db: Connection) -> dict[int, tuple[int, int, int]]:
         f"INSERT INTO outdated_findings SELECT finding_id FROM stored_occurrences WHERE {is_gone}",
         [gone],
     )
-    for table in ("stored_occurrences", "stored_candidates", "failures"):
+    for table in ("stored_occurrences", "stored_candidates", "failures", "read_turns"):
         db.execute(f"DELETE FROM {table} WHERE {is_gone}", [gone])
     rows = db.execute(
         """SELECT r.transcript_id, count(number), count(*) FILTER (n.is_lost),
