@@ -4,7 +4,7 @@ Backfills and budgets leave holes, so it holds ranges. A watermark is derived fr
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -94,14 +94,22 @@ def mark_detected(db: Connection, ranges: Ranges, detector_version: str) -> None
 
 def ranges_since(db: Connection, moment: datetime) -> Ranges:
     """Every event from a time on, whatever the ledger says."""
+    return _ranges_where(db, "occurred_at >= ?", moment)
+
+
+def ranges_of_sessions(db: Connection, session_ids: Sequence[str]) -> Ranges:
+    return _ranges_where(db, "session_id IN (SELECT unnest(?::VARCHAR[]))", session_ids)
+
+
+def _ranges_where(db: Connection, condition: str, value: object) -> Ranges:
     found: Ranges = defaultdict(list)
     for transcript_id, start, end in db.execute(
-        """SELECT transcript_id, min(position), max(position) + 1 FROM (
+        f"""SELECT transcript_id, min(position), max(position) + 1 FROM (
                SELECT transcript_id, position, position
                       - row_number() OVER (PARTITION BY transcript_id ORDER BY position) AS run
-               FROM stored_events WHERE occurred_at >= ?
+               FROM stored_events WHERE {condition}
            ) GROUP BY transcript_id, run ORDER BY ALL""",
-        [moment],
+        [value],
     ).fetchall():
         found[transcript_id].append((start, end))
     return dict(found)

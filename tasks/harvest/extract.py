@@ -32,6 +32,7 @@ from rowen.tasks.harvest.detect import cache_key, loads_with
 from rowen.tasks.harvest.pending import (
     RUNS_BEFORE_SETTING_ASIDE,
     event_counts,
+    only_wanted,
     pending_compactions,
     pending_events,
     turns_to_read,
@@ -285,7 +286,8 @@ def estimate_cost(harvest: Harvest, plan: ChunkLoads, loads: Sequence[Sizes]) ->
 def spending(harvest: Harvest, asker: Asker) -> Done:
     spend, stopped = asker.spend, asker.stopped
     with harvest.register.read() as db:
-        left = progress.unfinished(db, "model", event_counts(db, harvest.filter))
+        unfinished = progress.unfinished(db, "model", event_counts(db, harvest.filter))
+        left = only_wanted(db, harvest.filter, unfinished)
         candidates_left = count_undecided_by_model(db)
         turns_left = len(turns_to_read(db, harvest.filter, asker.config.strong))
     is_at_limit = isinstance(stopped, LimitReached)
