@@ -19,6 +19,7 @@ from rowen.dialogue import Terminal, approves
 from rowen.errors import RowenError, UsageError
 from rowen.feed.setup import (
     Change,
+    about_untold,
     deregistration,
     has_transcripts,
     installation,
@@ -84,6 +85,7 @@ def _run_init(arguments: Namespace) -> int:
     _diffs(setup.changes())
     if not arguments.undo:
         setup.learn()
+        setup.name_untold()
     changes = [change for change in setup.changes() if change.diff()]
     diffs = _diffs(changes)
     is_applied = bool(diffs) and setup.approves_of(changes, diffs)
@@ -198,6 +200,18 @@ class Setup:
                 f"{_named(suggested)} could read your sessions. "
                 "Name one with --model, or run `rowen init` at a terminal."
             )
+
+    def name_untold(self) -> None:
+        from rowen.register.store import Register
+        from rowen.register.transcripts import load_transcripts
+
+        agents = set()
+        # SpecStory's files are in the projects, which only a harvest finds.
+        if self.harvested:
+            with Register(self.home).read() as db:
+                agents = {one.agent for one in load_transcripts(db).values()}
+        if self.files and (untold := about_untold(agents)):
+            self.show(f"\n{untold}")
 
     def run(self, options: Options) -> Summary | None:
         """None if the harvest could not run, which is no reason to go without the hooks."""

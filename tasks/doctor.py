@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from rowen.agents.claude import reader as claude
 from rowen.agents.registry import usual_folders
 from rowen.errors import RowenError
-from rowen.feed.setup import suggested_models
+from rowen.feed.setup import about_untold, suggested_models
 from rowen.home import Home, cadence, schedule
 from rowen.home.settings import AGENT_PROGRAMS, NO_MODEL, load_settings, read_config
 from rowen.projects.guesses import advice, guess_groups
@@ -110,14 +110,18 @@ def _check_transcripts(home: Home) -> Results:
     for failure in discovery.failures:
         yield "problem", failure
     with register.read() as db:
-        for known in load_transcripts(db).values():
-            if known.problem:
-                yield "warning", f"{known.path} is set aside: {known.problem}."
+        transcripts = list(load_transcripts(db).values())
+    for known in transcripts:
+        if known.problem:
+            yield "warning", f"{known.path} is set aside: {known.problem}."
     if not found:
         yield "warning", f"Found none in {', '.join(usual_folders())}."
         return
     folders = ", ".join(filter(os.path.exists, usual_folders()))
     yield "ok", f"{len(found):,} in {folders}; {len(unread):,} with something unread."
+    transcripts += (item.transcript for item in unread)
+    if untold := about_untold({one.agent for one in transcripts if one.path in found}):
+        yield "ok", untold
     old_ns = (time.time() - DAYS_UNTIL_AT_RISK * 86400) * 1e9
     if at_risk := sum(
         item.transcript.agent == claude.AGENT and item.stamp.modified_ns < old_ns for item in unread

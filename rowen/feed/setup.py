@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ import tomlkit
 
 from rowen.agents.hooks_file import HooksFile
 from rowen.agents.installer import END
-from rowen.agents.registry import files_under, reader_for, usual_folders
+from rowen.agents.registry import files_under, reader_for, reader_named, usual_folders
 from rowen.agents.server_file import ServerFile
 from rowen.feed.command import hook_command
 from rowen.feed.origins import Origin, load_origin, missing_parts, save_origin
@@ -24,6 +24,7 @@ SUGGESTED_MODELS = {
     "codex": {"fast": "codex-cli:gpt-6-luna", "strong": "codex-cli:gpt-6.2-sol"},
 }
 SERVER = "#server"
+WITHOUT_HOOKS = {"cursor": "Cursor", "opencode": "OpenCode", "pi": "pi", "specstory": "SpecStory"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,27 @@ class Change:
 
 def has_transcripts() -> bool:
     return any(reader_for(path) for root in usual_folders() for path in files_under(root, []))
+
+
+def about_untold(known_agents: Collection[str]) -> str:
+    """Names the agents with no hooks that are known or have sessions here. Empty if none has."""
+    titles = [
+        title
+        for agent, title in WITHOUT_HOOKS.items()
+        if agent in known_agents or _has_sessions(agent)
+    ]
+    if not titles:
+        return ""
+    return (
+        f"Read, but not told, for lack of hooks: {', '.join(titles)}. "
+        "`rowen sync` puts a project's promoted rules in AGENTS.md or its like."
+    )
+
+
+def _has_sessions(agent: str) -> bool:
+    reader = reader_named(agent)
+    paths = (path for folder in reader.folders() for path in files_under(str(folder), []))
+    return any(map(reader.claims, paths))
 
 
 def suggested_models(home: Home) -> Mapping[str, str]:

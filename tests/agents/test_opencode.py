@@ -9,8 +9,11 @@ from rowen.agents.opencode import reader
 from rowen.agents.opencode.store import opened_store
 from rowen.agents.registry import reader_for
 from rowen.agents.source import Cursor
+from rowen.home.settings import Projects
 from rowen.register.reports import coverage_by_agent
 from rowen.register.store import Register
+from rowen.tasks.harvest.discover import Filter
+from rowen.tasks.harvest.pending import pending_events, turns_to_read
 from tests.support.anthropic import ToolUse
 from tests.support.clients import Client
 from tests.support.reading import first_sightings, kinds, texts
@@ -141,6 +144,28 @@ def test_a_harvest_finds_the_store_and_an_excluded_session_hides_no_other(
     assert query("SELECT count(*) FROM findings") == [(1,)]
     with Register(home).read() as db:
         assert [(one.agent, one.events) for one in coverage_by_agent(db)] == [("opencode", 1)]
+
+
+def test_a_model_gets_only_the_wanted_sessions_of_a_store(store, rowen, home):
+    store.say(1, "user", text="Use pnpm in the shop.")
+    store.say(2, "user", "ses_b", "/srv/diary", text="Keep the diary private.")
+    assert rowen("harvest").code == 0
+    with Register(home).read() as db:
+        for wanted in (
+            Filter([], "/srv/shop", None, Projects()),
+            Filter([], None, None, Projects(exclude=["/srv/diary"])),
+        ):
+            [turn] = turns_to_read(db, wanted, "some:model")
+            assert turn.project == "/srv/shop"
+            own = {turn.transcript_id: [(turn.position, turn.position + 1)]}
+            assert pending_events(db, wanted, "model") == own
+        assert len(turns_to_read(db, Filter([], None, None, Projects()), "some:model")) == 2
+
+
+def test_init_and_doctor_say_that_it_is_read_but_not_told(store, rowen):
+    store.say(1, "user", text="Hello.")
+    for command in (["init", "--dry-run"], ["doctor"]):
+        assert "not told, for lack of hooks: OpenCode. " in rowen(*command).out
 
 
 def test_real_exports_give_their_typed_turn_and_count_once_with_the_store(shared, store, tmp_path):
