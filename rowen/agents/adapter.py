@@ -14,7 +14,7 @@ from msgspec import Struct
 from rowen.agents import questions
 from rowen.agents.source import Cursor, SkippedLine, Source
 from rowen.agents.streams import opened
-from rowen.files.versions import PACKAGE, source_version
+from rowen.files.versions import PACKAGE, SHARED_SOURCES, source_version
 from rowen.privacy.secrets import redact_all
 from rowen.schemas.events import Event, StoredCall, as_calls
 from rowen.text import clip_middle
@@ -35,7 +35,6 @@ KEPT_MESSAGE_CHARACTERS = 600
 KEPT_FOR_GUARDS_CHARACTERS = 1500
 MAX_CALLS_KEPT = 100
 CALLS_DECODER = msgspec.json.Decoder(list[StoredCall])
-SHARED_SOURCES = ("guards/calls.py", "privacy/*.py", "text/__init__.py")
 AGENT_IMPORT = re.compile(r"^from rowen\.(agents[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -178,7 +177,7 @@ def reading_sources(reader: Path) -> list[Path]:
 
 @cache
 def _imported_by(path: Path) -> list[Path]:
-    """Readers share most of their files, and even an idle harvest asks each for its version."""
+    """Readers share most of their files, and a harvest asks each for its version."""
     files = []
     for module, names in AGENT_IMPORT.findall(path.read_text(encoding="utf-8")):
         base = os.path.join(PACKAGE, *module.split("."))

@@ -1,8 +1,6 @@
 """The agents whose transcripts Rowen reads, and finding their files."""
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -11,14 +9,14 @@ from rowen.agents.claude import reader as claude
 from rowen.agents.codex import reader as codex
 from rowen.agents.copilot import reader as copilot
 from rowen.agents.cursor import reader as cursor
+from rowen.agents.folders import files_under, named_roots, note_unreadable
 from rowen.agents.gemini import reader as gemini
 from rowen.agents.opencode import reader as opencode
 from rowen.agents.pi import reader as pi
 from rowen.agents.specstory import reader as specstory
 from rowen.agents.streams import opened
-from rowen.schemas.harvest import Location
 
-__all__ = ["READERS", "Reader"]
+__all__ = ["READERS", "Reader", "files_under", "named_roots", "note_unreadable"]
 
 SUFFIXES = (".jsonl", ".json", ".jsonl.zst")
 # These sit beside transcripts, and are none.
@@ -27,7 +25,7 @@ HEAD_BYTES = 4096
 
 
 # Claude Code is last: its files have no fixed first line, so its test is the loosest.
-READERS: tuple[Reader | Adapter, ...] = (
+BUILT_IN: tuple[Reader | Adapter, ...] = (
     opencode,
     codex,
     copilot,
@@ -37,6 +35,7 @@ READERS: tuple[Reader | Adapter, ...] = (
     specstory,
     claude,
 )
+READERS = BUILT_IN
 
 
 def reader_for(path: str) -> Reader | Adapter | None:
@@ -85,22 +84,3 @@ def adapters() -> dict[str, Adapter]:
 
 def usual_folders() -> list[str]:
     return [os.path.realpath(folder) for reader in READERS for folder in reader.folders()]
-
-
-def named_roots(paths: Iterable[Location]) -> list[str]:
-    return [os.path.realpath(os.path.expanduser(path)) for path in paths]
-
-
-def files_under(root: str, failures: list[str]) -> Iterator[str]:
-    if os.path.isfile(root):
-        yield root
-        return
-    for folder, _, names in os.walk(root, onerror=partial(note_unreadable, failures)):
-        for name in names:
-            yield os.path.join(folder, name)
-
-
-def note_unreadable(failures: list[str], error: OSError) -> None:
-    """Agents delete old transcripts, so one that has vanished is no failure."""
-    if not isinstance(error, FileNotFoundError):
-        failures.append(f"Cannot read {error.filename}: {error.strerror}.")

@@ -12,7 +12,7 @@ from rowen import clock
 from rowen.audit.checkout import Checkout
 from rowen.errors import RowenError
 from rowen.files import encoding_of
-from rowen.findings.written_rules import rule_files
+from rowen.findings.rule_files import rule_files
 from rowen.text import one_line
 from rowen.text.sentences import SENTENCE_END
 

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
+# What every reader's events depend on outside `agents`.
+SHARED_SOURCES = ("guards/calls.py", "privacy/*.py", "text/__init__.py")
 
 
 def source_version(*sources: str | Path) -> str:

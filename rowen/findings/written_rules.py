@@ -1,6 +1,5 @@
 """Whether a project's CLAUDE.md or AGENTS.md already says what a finding would, or the opposite."""
 
-import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,12 +8,11 @@ from typing import NamedTuple
 
 from rowen.feed.text import BLOCK_END, BLOCK_START
 from rowen.files import encoding_of
+from rowen.findings.rule_files import rule_files
 from rowen.text import clip, one_line
 from rowen.text.polarity import are_opposed
 from rowen.text.similarity import signs, term_set, terms
 
-RULE_FILES = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md")
-RULE_FOLDER = ".claude/rules"
 QUOTE_CHARACTERS = 200
 PASSAGE_BREAK = re.compile(r"\n\s*(?:\n|[-*+#|]|\d+[.)])|(?<=[.!。])\s+(?=[A-Z*])")
 # If Rowen's exported list counted as written, the next export would be empty.
@@ -23,25 +21,6 @@ MIN_SHARED_FRACTION = 0.75
 MIN_SHARED_TERMS = 2
 # A short heading or list item has too few words to be taken for the whole of a longer rule.
 MIN_TERMS_OF_A_RULE = 4
-
-
-def rule_files(directories: Iterable[str]) -> list[Path]:
-    """The rule files in these working directories and above them, up to each checkout's root."""
-    folders = set()
-    for directory in map(Path, directories):
-        if directory.is_absolute() and directory.is_dir():
-            upwards = [directory, *directory.parents]
-            root = next((at for at, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
-            folders.update(upwards[: root + 1])
-    candidates = (
-        path
-        for folder in sorted(folders)
-        for path in (
-            *map(folder.joinpath, RULE_FILES),
-            *sorted(folder.glob(f"{RULE_FOLDER}/**/*.md")),
-        )
-    )
-    return [path for path in candidates if os.access(path, os.R_OK) and path.is_file()]
 
 
 class Passage(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from rowen.agents.claude.memory import memory_folder_of
 from rowen.errors import RowenError
 from rowen.files import read_text
-from rowen.findings.written_rules import rule_files
+from rowen.findings.rule_files import rule_files
 from rowen.models.request import as_data
 from rowen.privacy.secrets import redact
 from rowen.register.evolve import agents_in, promoted_lessons

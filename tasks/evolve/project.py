@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from rowen.errors import RowenError
 from rowen.files import edits, read_text
-from rowen.findings.written_rules import rule_files
+from rowen.findings.rule_files import rule_files
 from rowen.home.locks import LockHeld
 from rowen.home.settings import Settings, read_config
 from rowen.privacy.leaks import LeakCheck

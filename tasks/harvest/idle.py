@@ -6,6 +6,7 @@ shortcut: without it, or on any difference, the register decides.
 
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,10 +14,10 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from rowen.agents.registry import adapters, files_under, named_roots, own_adapters, usual_folders
+from rowen.agents.folders import built_in_folders, files_under, named_roots
 from rowen.feed.team import has_team_file
-from rowen.files.versions import redaction_version, source_version
-from rowen.findings.written_rules import rule_files
+from rowen.files.versions import SHARED_SOURCES, redaction_version, source_version
+from rowen.findings.rule_files import rule_files
 from rowen.home import Home
 from rowen.home.settings import NO_MODEL, load_settings
 from rowen.schemas import MIGRATIONS
@@ -35,6 +36,8 @@ DETECTOR_SOURCES = (
     "privacy/leaks.py",
     "text/*.py",
 )
+# More than any reader's version covers, so that none has to be imported and asked.
+READER_SOURCES = ("agents/*.py", "agents/*/*.py", *SHARED_SOURCES)
 
 
 def ended_before_ns() -> float:
@@ -65,13 +68,15 @@ class IdleShortcut:
         self.last = Note("", [])
         with suppress(OSError, msgspec.DecodeError):
             self.last = msgspec.json.decode(self.path.read_bytes(), type=Note)
-        folders = roots or [*usual_folders(), *real_folders(self.last.histories)]
+        folders = roots or [*built_in_folders(), *real_folders(self.last.histories)]
         files = stamps(path for root in folders for path in files_under(root, failures))
+        # A store's new rows are in its log alone. Reading may leave an empty log: no change.
+        logs = [log for log in stamps(f"{root}-wal" for root in folders) if log[1] > 0]
         # A compaction is due for the model once its session has been idle for long enough.
         ended_ns = ended_before_ns()
-        idle = sum(modified_ns < ended_ns for _, _, modified_ns, *_ in files) if self.model else 0
-        versions = [detector_version(), *(one.version() for one in adapters().values())]
-        self.inputs = ascii((settings, roots, files, failures, idle, versions, redaction_version()))
+        idle = sum(at_ns < ended_ns for _, _, at_ns in files + logs) if self.model else 0
+        versions = [detector_version(), source_version(*READER_SOURCES), redaction_version()]
+        self.inputs = ascii((settings, roots, files, logs, failures, idle, versions))
 
     def summary(self) -> Summary | None:
         """That of a run with nothing to do; None if there may be something."""
@@ -108,19 +113,20 @@ def real_folders(paths: Iterable[str]) -> list[str]:
 
 def has_shortcut(options: Options) -> bool:
     """Whether a run's work follows from the files alone."""
+    # A program that has added a reader has imported the registry. Only it knows what to look for.
+    registry = sys.modules.get("rowen.agents.registry")
+    if registry and registry.READERS is not registry.BUILT_IN:
+        return False
     return not (options.since or options.project or options.managed or options.dry_run)
 
 
-def stamps(paths: Iterable[str]) -> list[tuple[str, int, int, str]]:
-    """Each file's path, and its stamp by its agent's own test for change, if there is one."""
-    own, found = own_adapters(), []
+def stamps(paths: Iterable[str]) -> list[tuple[str, int, int]]:
+    """Each file's path, size and time of change."""
+    found = []
     for path in paths:
         try:
-            if own and (adapter := next((one for one in own if one.claims(path)), None)):
-                found.append((path, *adapter.stamp(path)))
-            else:
-                status = os.stat(path)
-                found.append((path, status.st_size, status.st_mtime_ns, ""))
+            status = os.stat(path)
+            found.append((path, status.st_size, status.st_mtime_ns))
         except OSError:
-            found.append((path, -1, 0, ""))
+            found.append((path, -1, 0))
     return found

@@ -7,7 +7,7 @@ from rowen.engine.asking import Asker
 from rowen.engine.dag import task
 from rowen.errors import RequiredToolMissing, RowenError
 from rowen.files import edits
-from rowen.findings.written_rules import rule_files
+from rowen.findings.rule_files import rule_files
 from rowen.models.request import ModelError, Request, as_data
 from rowen.register.learnings import decided_in
 from rowen.schemas.learnings import Decision, Disposition, Unverified

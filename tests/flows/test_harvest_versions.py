@@ -38,11 +38,14 @@ def change_detector(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def change_reader(monkeypatch):
+def change_reader(monkeypatch, tmp_path):
+    file = tmp_path / "reader.py"
+    monkeypatch.setattr(idle, "READER_SOURCES", (*idle.READER_SOURCES, file))
     reads = {reader: reader.read for reader in (claude, gemini)}
 
     def change(edit, reader=claude):
         read = reads[reader]
+        file.write_text(repr(edit))
         monkeypatch.setattr(FileAdapter, "version", lambda _: repr(edit))
         monkeypatch.setattr(reader, "read", lambda source: filter(None, map(edit, read(source))))
 

@@ -15,6 +15,7 @@ from rowen.agents.calls import Call, describe_call, forget_oldest, note_call, te
 from rowen.agents.claude import text as words
 from rowen.agents.claude.entries import Attachment, Block, Entry, Message, Subagents
 from rowen.agents.claude.queue import Queue
+from rowen.agents.folders import claude_folders
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
 from rowen.agents.turns import Turns
@@ -38,15 +39,7 @@ BOOKKEEPING = ("summary", "system", "file-history-snapshot", "permission-mode", 
 START = "start"
 
 
-def folders() -> list[Path]:
-    if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
-        # Commas separate folders, unless they are part of the name of one that exists.
-        is_one = os.path.isdir(os.path.expanduser(configured.strip()))
-        names = [configured] if is_one else configured.split(",")
-        roots = [Path(name.strip()).expanduser() for name in names if name.strip()]
-    else:
-        roots = [Path.home() / ".claude", Path.home() / ".config" / "claude"]
-    return [root / "projects" for root in roots]
+folders = claude_folders
 
 
 def claims(path: str) -> bool:

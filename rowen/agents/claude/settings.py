@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rowen.agents.claude import reader
+from rowen.agents.folders import claude_folders
 from rowen.agents.installer import END, START, Installer, Trigger
 
 TRIGGERS = (
@@ -27,7 +27,7 @@ def _servers_path(folder: Path) -> Path:
 INSTALLER = Installer(
     agent="claude",
     title="Claude Code",
-    folder=lambda: reader.folders()[0].parent,
+    folder=lambda: claude_folders()[0].parent,
     hooks_file="settings.json",
     triggers=TRIGGERS,
     servers_path=_servers_path,

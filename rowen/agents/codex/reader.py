@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,6 +12,7 @@ from rowen.agents.authors import own_words
 from rowen.agents.calls import Call, forget_oldest, nested, note_call, text_of
 from rowen.agents.codex import tools
 from rowen.agents.codex.records import Item, Payload, Record
+from rowen.agents.folders import codex_folders
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
 from rowen.agents.turns import Turns
@@ -40,9 +40,7 @@ MACHINE_TEXT = re.compile(
 HANDOVER = re.compile(r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below")
 
 
-def folders() -> list[Path]:
-    root = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-    return [root / "sessions", root / "archived_sessions"]
+folders = codex_folders
 
 
 def claims(path: str) -> bool:

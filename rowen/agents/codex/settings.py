@@ -1,12 +1,12 @@
 """Rowen's hooks and MCP server in Codex CLI."""
 
-from rowen.agents.codex import reader
+from rowen.agents.folders import codex_folders
 from rowen.agents.installer import END, START, Installer, Trigger
 
 INSTALLER = Installer(
     agent="codex",
     title="Codex CLI",
-    folder=lambda: reader.folders()[0].parent,
+    folder=lambda: codex_folders()[0].parent,
     hooks_file="hooks.json",
     triggers=(
         Trigger("SessionStart", START),

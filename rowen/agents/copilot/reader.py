@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,8 +18,8 @@ from rowen.agents.calls import (
     shell_failure,
     text_of,
 )
-from rowen.agents.copilot.folder import sessions_folder
 from rowen.agents.copilot.records import ACTIONS, FETCHERS, Data, Record
+from rowen.agents.folders import copilot_folders
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.signs import without_own_text
 from rowen.agents.source import Memory, Source
@@ -63,8 +62,7 @@ class State(Memory):
     """The run's first prompt, until then."""
 
 
-def folders() -> list[Path]:
-    return [Path(sessions_folder())]
+folders = copilot_folders
 
 
 def claims(path: str) -> bool:

@@ -13,6 +13,7 @@ from rowen.agents.calls import text_of
 from rowen.agents.cursor.project import SEARCHED_BYTES, project_folder
 from rowen.agents.cursor.text import authored
 from rowen.agents.cursor.tools import ACTIONS, as_call
+from rowen.agents.folders import cursor_folders
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
 from rowen.agents.turns import Turns
@@ -53,8 +54,7 @@ class Record(Struct):
 DECODER = msgspec.json.Decoder(Record)
 
 
-def folders() -> list[Path]:
-    return [Path.home() / ".cursor" / "projects"]
+folders = cursor_folders
 
 
 def claims(path: str) -> bool:

@@ -1,6 +1,5 @@
 """Reading Gemini CLI's chats: one JSON object that is rewritten, or JSONL that is appended to."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -12,6 +11,7 @@ from msgspec import Struct, field
 
 from rowen.agents.authors import own_words
 from rowen.agents.calls import Call, describe_call, nested, note_call, shell_failure, text_of
+from rowen.agents.folders import gemini_folders
 from rowen.agents.gemini.project import project_folder
 from rowen.agents.ids import digest, is_unique
 from rowen.agents.source import Memory, Source
@@ -98,8 +98,7 @@ class Record(Struct, rename="camel"):
 DECODER = msgspec.json.Decoder(Record)
 
 
-def folders() -> list[Path]:
-    return [Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser() / ".gemini" / "tmp"]
+folders = gemini_folders
 
 
 def claims(path: str) -> bool:

@@ -1,6 +1,6 @@
 """Rowen's hooks and MCP server in Gemini CLI."""
 
-from rowen.agents.gemini import reader
+from rowen.agents.folders import gemini_folders
 from rowen.agents.installer import END, START, Installer, Json, Trigger, hook_group
 
 
@@ -21,7 +21,7 @@ def _off_switch(settings: Json) -> str | None:
 INSTALLER = Installer(
     agent="gemini",
     title="Gemini CLI",
-    folder=lambda: reader.folders()[0].parent,
+    folder=lambda: gemini_folders()[0].parent,
     hooks_file="settings.json",
     # There is no event for a subagent's start: it is briefed at the call that starts it.
     triggers=(

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from rowen.agents.adapter import PIECE_BYTES, SHARED_SOURCES, Piece, Stamp, reading_sources
+from rowen.agents.adapter import PIECE_BYTES, Piece, Stamp, reading_sources
+from rowen.agents.folders import opencode_folders
 from rowen.agents.opencode.events import Parser, events_by_message
 from rowen.agents.opencode.records import Export, Message, Session, as_version_2
 from rowen.agents.opencode.store import opened_store
@@ -21,7 +22,7 @@ from rowen.agents.source import (
     recover,
 )
 from rowen.agents.streams import opened
-from rowen.files.versions import source_version
+from rowen.files.versions import SHARED_SOURCES, source_version
 
 AGENT = "opencode"
 # Each release channel has a file of its own.
@@ -41,11 +42,7 @@ class Progress(Struct, array_like=True):
     has_lost_turns: bool = False
 
 
-def folders() -> list[Path]:
-    """The stores alone: beside them are keys, logs and whole snapshots of projects."""
-    folder = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share").expanduser() / "opencode"
-    usual = folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
-    return sorted({usual, *folder.glob("opencode*.db")})
+folders = opencode_folders
 
 
 def claims(path: str) -> bool:

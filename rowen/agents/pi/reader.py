@@ -1,10 +1,8 @@
 """Reading pi's sessions. Each is a tree, in which a rewind adds a child to an earlier entry."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,6 +10,7 @@ from msgspec import Struct, field
 
 from rowen.agents.authors import own_words
 from rowen.agents.calls import Call, describe_call, forget_oldest, note_call, shell_failure, text_of
+from rowen.agents.folders import pi_folders
 from rowen.agents.ids import digest
 from rowen.agents.source import Memory, Source
 from rowen.agents.turns import Turns
@@ -81,9 +80,7 @@ class State(Memory):
 DECODER = msgspec.json.Decoder(Entry)
 
 
-def folders() -> list[Path]:
-    root = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
-    return [Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or root / "sessions").expanduser()]
+folders = pi_folders
 
 
 def claims(path: str) -> bool:

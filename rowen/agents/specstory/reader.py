@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rowen.agents.adapter import SHARED_SOURCES, Piece, Stamp, reading_sources
+from rowen.agents.adapter import Piece, Stamp, reading_sources
 from rowen.agents.calls import Call
 from rowen.agents.claude import text as claude
 from rowen.agents.cursor import text as cursor_text
@@ -21,7 +21,7 @@ from rowen.agents.specstory.markdown import Message, split_messages
 from rowen.agents.specstory.steps import Step, steps_in
 from rowen.agents.streams import opened
 from rowen.clock import believable, modified_at
-from rowen.files.versions import source_version
+from rowen.files.versions import SHARED_SOURCES, source_version
 from rowen.schemas.events import COPY_PREFIX, Event, Form, Kind
 
 AGENT = "specstory"
