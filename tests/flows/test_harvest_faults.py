@@ -7,10 +7,12 @@ import subprocess
 import sys
 import threading
 import time
+from functools import cache
 from itertools import count
 
 import pytest
 
+from rowen.engine.embedded import embedded_api
 from rowen.home.locks import hold
 from tests.support import doomed
 from tests.support.harvesting import dump, noticing, script
@@ -19,6 +21,7 @@ from tests.support.transcripts import Transcript
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
 RANDOM_KILLS = int(os.environ.get("ROWEN_TEST_KILLS", 3))
+KILLS_OF_A_HOME = 5
 TABS = "Indent with tabs here"
 
 
@@ -75,17 +78,34 @@ def test_a_kill_at_every_write_boundary(command, assert_recovers, tmp_path):
 
 
 def test_kills_at_random_moments(command, assert_recovers):
-    """Set ROWEN_TEST_KILLS for a longer run."""
-    whole = doomed.start(command("whole"), doomed.read_with_workers)
-    began = time.monotonic()
-    whole.join(120)
-    seconds, moments, kills = time.monotonic() - began, random.Random(4), 0
-    for attempt in count():
-        process = doomed.start(command(f"killed-{attempt}"), doomed.read_with_workers)
-        process.join(moments.uniform(0, seconds))
-        process.kill()
-        assert_recovers(f"killed-{attempt}", process)
-        kills += process.exitcode == -signal.SIGKILL
+    """Set ROWEN_TEST_KILLS for a longer run. Each home's harvest is killed again as it recovers."""
+
+    def start(name, with_workers):
+        if with_workers:
+            return doomed.start(command(name), doomed.read_with_workers)
+        return doomed.start(command(name), doomed.share_prefect, embedded_api())
+
+    @cache
+    def seconds(with_workers):
+        whole, began = start(f"whole-{with_workers}", with_workers), time.monotonic()
+        whole.join(120)
+        return time.monotonic() - began
+
+    moments, kills = random.Random(os.environ.get("ROWEN_TEST_SEED", "4")), 0
+    for number in count():
+        # Starting workers and Prefect takes most of a short life, so few homes pay for it.
+        name, with_workers = f"killed-{number}", number % 20 == 0
+        left = seconds(with_workers)
+        for _ in range(min(KILLS_OF_A_HOME, RANDOM_KILLS - kills)):
+            process = start(name, with_workers)
+            process.join(moment := moments.uniform(0, left))
+            process.kill()
+            process.join()
+            if process.exitcode != -signal.SIGKILL:
+                assert process.exitcode == 0
+                break
+            kills, left = kills + 1, left - moment / 2
+        assert_recovers(name, process)
         if kills == RANDOM_KILLS:
             break
 

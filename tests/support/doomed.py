@@ -84,6 +84,12 @@ def is_frozen(process):
         return False
 
 
+def share_prefect(settings):
+    from rowen.engine import dag
+
+    dag.embedded_api = lambda: settings
+
+
 def read_with_workers():
     from rowen.tasks.harvest import workers
 
