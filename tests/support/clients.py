@@ -188,7 +188,10 @@ features = {{plugins = false, apps = false, daemon_auto_start = false, daemon_up
         with (self.folder / "config.toml").open("a") as config:
             config.write(f'[projects."{self.project}"]\ntrust_level = "trusted"\n')
             config.write('[mcp_servers.rowen.tools.record]\napproval_mode = "approve"\n')
-        return self.typing(["--no-alt-screen"], ready="›")
+        # On a busy machine, Codex would otherwise go on without a server that is still starting.
+        waits = ("required=true", "startup_timeout_sec=120")
+        options = [f"--config=mcp_servers.rowen.{setting}" for setting in waits]
+        return self.typing(["--no-alt-screen", *options], ready="›")
 
     def pasted(self, words):
         """Codex takes fast keys for a paste that goes on, unless the terminal marks its end."""
