@@ -105,7 +105,13 @@ def secret_spans(data: bytes) -> Iterator[Span]:
 
 @cache
 def marked_shapes() -> list[tuple[str, re.Pattern[bytes]]]:
-    return [(mark, re.compile(shape.encode())) for marks, shape in SHAPES for mark in marks.split()]
+    marks, sources = zip(*SHAPES, strict=True)
+    pairs = zip(marks, compiled(sources), strict=True)
+    return [(mark, pattern) for own, pattern in pairs for mark in own.split()]
+
+
+def compiled(sources: tuple[str, ...]) -> list[re.Pattern[bytes]]:
+    return [re.compile(source.encode()) for source in sources]
 
 
 @cache
