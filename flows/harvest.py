@@ -88,7 +88,7 @@ def _graph(opened: Harvest) -> Summary:
         done.append(follow_aliases(harvest, done))
         stored = done[-1]
         done.append(_detect_all(harvest, stored))
-        if harvest.model or cluster:
+        if harvest.model or cluster or harvest.is_huge:
             harvest = without_workers(harvest)
         if harvest.options.dry_run:
             plan = plan_chunks(harvest, done[-1])

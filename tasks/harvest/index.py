@@ -11,8 +11,9 @@ from rowen.tasks.harvest.workers import explaining_lost_workers
 @explaining_lost_workers()
 def start_indexing(harvest: Harvest) -> None:
     """A worker indexes while the findings are made. What it leaves undone, `index_events` does."""
-    options = harvest.options
-    if harvest.workers and harvest.workers.executor and not (options.dry_run or options.dask):
+    if harvest.options.dry_run or harvest.options.dask or harvest.is_huge:
+        return
+    if harvest.workers and harvest.workers.executor:
         harvest.workers.executor.submit(update_index, harvest.register)
 
 

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 RUN_LOCK_WAIT_SECONDS = 10
 TASK_CACHE_DAYS = 7
+# Past this much unread, the findings and the index leave no room for workers in 1 GB of memory.
+HUGE_HARVEST_BYTES = 1200 << 20
 
 
 class Harvest(Struct, frozen=True, kw_only=True):
@@ -60,6 +62,10 @@ class Harvest(Struct, frozen=True, kw_only=True):
     @property
     def model(self) -> str | None:
         return None if self.settings.models.fast == NO_MODEL else self.settings.models.fast
+
+    @property
+    def is_huge(self) -> bool:
+        return sum(item.unread_bytes for item in self.discovery.unread) > HUGE_HARVEST_BYTES
 
     def has_stored_work(self) -> bool:
         with self.register.read() as db:
@@ -150,7 +156,7 @@ def with_new_histories(harvest: Harvest) -> Harvest:
 
 
 def without_workers(harvest: Harvest) -> Harvest:
-    """Frees their memory, for when there is a long wait ahead."""
+    """Frees their memory, for a long wait or a huge harvest."""
     if harvest.workers:
         harvest.workers.stop()
     return replace(harvest, workers=None)

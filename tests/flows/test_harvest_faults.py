@@ -132,6 +132,16 @@ def test_a_signal_stops_it_cleanly(command, assert_recovers, model, tmp_path, st
     assert_recovers("stopped", process)
 
 
+def test_a_huge_harvest_finishes_without_its_workers(rowen, folder, tmp_path):
+    huge, usual = tmp_path / "huge", tmp_path / "usual"
+    process = doomed.start(["harvest", folder, "--home", huge], doomed.treat_as_huge)
+    assert rowen("harvest", folder, "--home", usual).code == 0
+    process.join(120)
+    assert (process.exitcode, doomed.survivors(process)) == (0, [])
+    assert (huge / "search.sqlite").exists()
+    assert dump(huge) == dump(usual)
+
+
 def test_two_at_once_leave_one_correct_register(command, assert_recovers, model):
     model.requests.clear()
     processes = [doomed.start(command("crowded")) for _ in range(2)]

@@ -96,6 +96,13 @@ def read_with_workers():
     workers.MIN_BYTES_FOR_WORKERS = 0
 
 
+def treat_as_huge():
+    from rowen.tasks.harvest import setup
+
+    read_with_workers()
+    setup.HUGE_HARVEST_BYTES = 0
+
+
 def limit_file_size(max_bytes):
     import resource
 
