@@ -122,6 +122,43 @@ def test_each_prefix_of_a_shape_gets_past_the_screen(prefix):
     assert secret not in redact(f"use {prefix}{secret} here")
 
 
+@pytest.mark.parametrize(
+    "password", ["Winter.Snow2024", "john.doe99", "Winter.Snow", "Kx9(mQ2vLp", "Kx[9m]Q2vLp"]
+)
+@pytest.mark.parametrize(
+    "place",
+    ["DB_PASSWORD={}", "mysql -p{} shop", 'run -e "DB_PASSWORD={}"', "up --password={}\nls"],
+)
+def test_a_dot_or_a_bracket_does_not_make_a_password_code(place, password):
+    assert redact(place.format(password)) == place.format("[redacted]")
+
+
+@pytest.mark.parametrize("place", ["password: {}", "the password is {}."])
+def test_a_dotted_password_with_a_number_is_hidden_where_code_could_stand(place):
+    assert redact(place.format("Winter.Snow2024")) == place.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "config.password",
+        "account.password2",
+        "settings.DB_MAIN",
+        "process.env.PG16",
+        "$VAR",
+        "argv[1]",
+        "secrets.token_hex(32)",
+        'base64.b64decode(b"abc")',
+        "pbkdf2(word, salt)",
+        'vault2.read(name="db")',
+        "read2(\n",
+    ],
+)
+@pytest.mark.parametrize("place", ["DB_PASSWORD={}", "password = {}"])
+def test_code_in_a_passwords_place_stays(place, code):
+    assert redact(place.format(code)) == place.format(code)
+
+
 def test_a_name_in_another_script_is_known():
     assert redact(f"пароль: {noise(9)}x7") == "пароль: [redacted]"
 

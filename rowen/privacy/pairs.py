@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from stringzilla import find
 
 from rowen.privacy.names import STEMS, Hint, hint_of
-from rowen.privacy.values import Look, look_of
+from rowen.privacy.values import Look, look_of, only_resembles_code
 
 Span = tuple[int, int]
 
@@ -66,7 +66,8 @@ def named_secrets(data: bytes, lowered: bytes) -> Iterator[Span]:
 def secret_at(data: bytes, position: int, least: Look) -> Span | None:
     """Where the value at a position is, if it looks at least so much like a secret."""
     value = VALUE.match(data, position)
-    return _span(data, value) if value and _look(value) >= least else None
+    is_secret = value and _look(value, Hint.PASSWORD, is_literal=True) >= least
+    return _span(data, value) if value and is_secret else None
 
 
 def _secret_after(data: bytes, stem_start: int, link: re.Match[bytes]) -> Span | None:
@@ -90,7 +91,7 @@ def _secret_after(data: bytes, stem_start: int, link: re.Match[bytes]) -> Span |
     least = _least_look(hint, kind, is_literal)
     if name == "PASS" and link[0] != b"=":
         least = Look.LONG_RANDOM
-    return _span(data, value) if _look(value) >= least else None
+    return _span(data, value) if _look(value, hint, is_literal) >= least else None
 
 
 def _is_literal(name: str, before: bytes, link: bytes, value: re.Match[bytes]) -> bool:
@@ -120,8 +121,15 @@ def _text(value: re.Match[bytes]) -> bytes:
     return value["quoted"] or value["bare"].rstrip(b".,:;)]}>")
 
 
-def _look(value: re.Match[bytes]) -> Look:
-    return look_of(_text(value).decode(errors="replace"), bool(value["quoted"]))
+def _look(value: re.Match[bytes], hint: Hint, is_literal: bool) -> Look:
+    text = _text(value).decode(errors="replace")
+    look = look_of(text, bool(value["quoted"]))
+    is_certain = hint >= (Hint.SECRET if is_literal else Hint.PASSWORD)
+    if look is Look.HARMLESS and is_certain and value["bare"]:
+        written = value["bare"] + (value.string[value.end() : value.end() + 1] or b" ")
+        if only_resembles_code(text, written.decode(errors="replace"), is_literal):
+            return look_of(text, is_quoted=True)
+    return look
 
 
 def _span(data: bytes, value: re.Match[bytes]) -> Span:

@@ -46,6 +46,16 @@ DESCRIBING = word_set(
     invalid wrong missing incorrect expired unset set not include same origin write read
     bcrypt scrypt argon pbkdf sha md aes rsa hs rs hmac base utf oauth hash hashed encoded v"""
 )
+# What code takes a secret from.
+HOLDERS = word_set(
+    """self this config conf cfg settings options opts args params props process os env var
+    vars local data secrets creds credentials req request res response body form ctx"""
+)
+BRACKETS = tuple("([<{")
+# No call has a word stuck to its closing bracket, or stops for good inside its first argument.
+BROKEN_CALL = re.compile(
+    r".*[)\]}][^\W_]|[^(\[<{]++.(?![bfr]['\"\\])[^()\[\]<>{}]+[^\W_][\s'\"\\;]$"
+)
 SENTENCE = re.compile(
     r"[A-Z][a-z]* |.*(?:[:.?]$|\b(?:is|be|must|your|the|to|not|password)\b)| |.* $"
 )
@@ -68,6 +78,22 @@ def look_of(value: str, is_quoted: bool) -> Look:
     if not is_mixed or len(value) < SHORTEST_MIXED:
         return Look.PLAIN
     return Look.NUMBERED if NUMBERED.fullmatch(value) else Look.MIXED
+
+
+def only_resembles_code(value: str, written: str, is_literal: bool) -> bool:
+    """Whether a bare value in a password's place has a dot or a bracket by chance.
+
+    `written` is the value with the signs at its end, and the character after them.
+    """
+    code = CODE.match(value)
+    if not code:
+        return False
+    if code[0].endswith(BRACKETS):
+        return is_literal and bool(re.search(r"\d", value) and BROKEN_CALL.match(written))
+    words = [word.lower() for word in WORD.findall(value)]
+    if not words or words[0] in HOLDERS:
+        return False
+    return bool(re.search(r"\d\d", value)) or (is_literal and DESCRIBING.isdisjoint(words))
 
 
 def _is_dressed_up(value: str, words: list[str]) -> bool:
