@@ -6,7 +6,16 @@ from pathlib import Path
 
 HOME_FOLDER = re.compile(
     r"(?:(?:\b[A-Za-z]:|(?<![\w.~])(?:/mnt)?/[a-z])[\\/]+Users|(?<![\w.~])/(?:Users|home))"
-    r"[\\/]+[^\\/\s\"'`:;,)]+|(?<![\w.~])/root(?![\w.-])"
+    r"[\\/]+[^\\/\s\"'`:;,)*]+|(?<![\w.~])/root(?![\w.-])"
+)
+# A project's own `home` folder follows a route's group or parameter, a glob or an import's alias.
+INSIDE_PROJECT = re.compile(
+    r"(?:/(?:\([\w.-]+\)|\[[\w.\[\]-]+\]|\*\*)|\b(?:from |import[ (]|require\()[\"']@)\Z"
+)
+LOOK_BACK_CHARACTERS = 64
+# `@` and `**` also stand before real home folders, but no user is named like a source file.
+SOURCE_FILE = re.compile(
+    r"(?<=[@*)\]}])/\w+/[\w.-]+\.(?:[jt]sx?|vue|svelte|s?css|html)(?![\w/-]|\.\w)"
 )
 
 
@@ -32,4 +41,11 @@ def without_home_paths(text: str) -> str:
     own_home = str(Path.home()).rstrip("/\\")
     if own_home:
         text = re.sub(rf"(?<![\w.~]){re.escape(own_home)}(?![\w.-])", "~", text)
-    return HOME_FOLDER.sub("~", text)
+    return HOME_FOLDER.sub(lambda found: found[0] if _is_in_project(found) else "~", text)
+
+
+def _is_in_project(folder: re.Match[str]) -> bool:
+    text, start = folder.string, folder.start()
+    before = text[max(start - LOOK_BACK_CHARACTERS, 0) : start]
+    is_nested = folder[0].startswith(("/home", "/root")) and INSIDE_PROJECT.search(before)
+    return bool(is_nested or SOURCE_FILE.match(text, start))
