@@ -197,6 +197,36 @@ def test_codex_imports_and_rollbacks_teach_nothing(tmp_path):
     assert taught(rollout.turn(3).prompt("Spaces.").save(tmp_path)) == ["Spaces."]
 
 
+@pytest.mark.parametrize("prompts", [[""], ["Go.", "Go."], ["", "Go.", ""]])
+def test_a_codex_rollback_counts_wordless_and_retried_prompts(tmp_path, prompts):
+    rollout = Rollout().prompt(RULE).reply("Yes.")
+    for text in prompts:
+        rollout.prompt(text).item(type="UserMessage", content=[{"text": text}])
+    rollout.add("event_msg", type="thread_rolled_back", num_turns=len(prompts))
+    assert taught(rollout.save(tmp_path)) == [RULE]
+    rollout.add("event_msg", type="thread_rolled_back", num_turns=1)
+    assert taught(rollout.save(tmp_path)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "typed"),
+    [
+        (RULE, {}, [RULE]),
+        ("Tool loaded.", {}, []),
+        ("[Request interrupted by user for tool use]", {}, []),
+        (f"<system-reminder>{RULE}</system-reminder>", {}, []),
+        (RULE, {"isMeta": True}, []),
+        (RULE, {"entrypoint": "sdk-py"}, []),
+        (RULE, {"isSidechain": True, "agentId": "fork"}, []),
+    ],
+)
+def test_only_a_persons_words_beside_a_result_are_a_prompt(tmp_path, text, fields, typed):
+    entry = said("user", text, **fields)
+    entry["message"]["content"].insert(0, {"type": "tool_result", "content": "ok"})
+    path = saved(tmp_path / "s.jsonl", said("assistant", "Running it."), entry)
+    assert texts(events_of(path), "prompt") == typed
+
+
 @pytest.mark.parametrize("is_fork", [False, True])
 def test_a_migrated_subagent_keeps_its_own_events(tmp_path, is_fork):
     parent = Rollout().turn(2).prompt("Build.").shell("make")

@@ -173,6 +173,7 @@ class Parser:
                 has_results = True
                 yield from self.result(block, number)
         if has_results:
+            yield from self.approval(content if isinstance(content, list) else [])
             return
         text = text_of(content).strip()
         if entry.is_compact_summary:
@@ -188,6 +189,16 @@ class Parser:
             self.state.was_stopped = False
         elif not self.subagent_id:
             yield from self.turn(text)
+
+    def approval(self, blocks: list[Block]) -> Iterator[Event]:
+        """Words typed while approving a call follow its result. A fork's task is written so too."""
+        if len(blocks) < 2 or blocks[0].type != "tool_result" or blocks[0].is_error:
+            return
+        if self.subagent_id or self.entry.is_from_client or self.entry.is_scripted:
+            return
+        typed = words.typed_words(blocks[1].text or "")
+        if typed and not typed.startswith((words.TOOL_LOADED, words.INTERRUPTED)):
+            yield from self.aside(self.prompt(typed, "queued", TYPED_BLOCKS_FROM + 1))
 
     def turn(self, content: str) -> Iterator[Event]:
         state = self.state

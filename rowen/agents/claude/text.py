@@ -9,6 +9,7 @@ from rowen.schemas.events import Action, Form, Kind
 
 INTERRUPTED = "[Request interrupted by user"
 REJECTED = ("The user doesn't want to proceed", "The user doesn't want to take this action")
+TOOL_LOADED = "Tool loaded."
 FEEDBACK = re.compile(
     r"(?:the user said|following reason for the rejection):\s*(.*?)"
     r"(?:\n\nNote: The user's next message.*)?\Z",

@@ -89,12 +89,17 @@ class State(Memory):
     has_turns: bool = False
     open_calls: dict[str, Call] = field(default_factory=dict)
     """By call id, or by the handle of work that is still running."""
+    sent: list[str] = field(default_factory=list)
+    """The entry ids of the latest prompts as a rollback counts them: with each sending of a
+    retried one, and an empty id for one that has no words."""
 
 
 class Parser:
     def __init__(self, source: Source) -> None:
         self.state = source.state(State)
         self.state.session_id = self.state.session_id or source.path.name.partition(".")[0][-36:]
+        # An earlier release's state has only the turns.
+        self.state.sent = self.state.sent or [turn.entry_id for turn in self.state.turns.standing]
         self.offset = 0
 
     def parse(self, record: Record, offset: int) -> Iterator[Event]:
@@ -183,11 +188,18 @@ class Parser:
             if not self.state.was_stopped:
                 yield self.event("interruption", "The user interrupted the turn.")
         elif payload.type == "thread_rolled_back":
-            yield from self.state.turns.take_back(payload.num_turns or 0, self.event("notice", ""))
+            yield from self.roll_back(payload.num_turns or 0)
         elif item and item.type == "UserMessage":
             yield from self.message("prompt", text_of(item.content), "item")
         elif item and item.type == "CommandExecution" and item.source != "user_shell":
             yield from self.scripted_command(item)
+
+    def roll_back(self, count: int) -> Iterator[Event]:
+        sent, turns = self.state.sent, self.state.turns
+        kept = max(len(sent) - count, 0)
+        standing = sum(turn.entry_id in sent[kept:] for turn in turns.standing)
+        del sent[kept:]
+        return turns.take_back(standing, self.event("notice", ""))
 
     def response_item(self, payload: Payload) -> Iterator[Event]:
         """What went to and from the model."""
@@ -209,10 +221,16 @@ class Parser:
         text = typed_words(text) if kind == "prompt" else text.strip()
         said = digest(kind, text)
         is_echo = state.last_words[0] == said and state.last_words[1] != record_type
-        if not text or is_echo:
+        if is_echo or (not text and kind == "reply"):
             return
-        state.last_words, state.was_stopped = (said, record_type), False
+        state.last_words = (said, record_type)
         event = self.event(kind, text)
+        if kind == "prompt" and not state.is_subagent:
+            state.sent.append(event.entry_id if text else "")
+            forget_oldest(state.sent)
+        if not text:
+            return
+        state.was_stopped = False
         if kind == "reply":
             state.turns.is_answered = True
             yield event
