@@ -42,6 +42,8 @@ def _run_forget(arguments: Namespace) -> int:
         f"{counted(counts.sessions, 'session')}, {counted(counts.events, 'event')} and "
         f"{counted(counts.findings, 'finding')}"
     )
+    if target.project:  # A folder may stand for a whole repository, or for several.
+        amount += f" of the project {target.project}"
     if target.before:
         cut_off = f"{min(target.before, now()):%Y-%m-%d %H:%M}"
         warn(f"This takes everything before {cut_off} UTC, even what has not been harvested yet.")
@@ -54,8 +56,11 @@ def _run_forget(arguments: Namespace) -> int:
     if counts.sessions_sharing_entries and not target.before:
         others = ", ".join(counts.sessions_sharing_entries)
         warn(f"These sessions are part of the same conversation, and keep their entries: {others}.")
+    outcome = f"{'Would forget' if arguments.dry_run else 'Forgot'} {amount}."
     if arguments.json:
+        if target.project:
+            warn(outcome)
         say_json(counts)
     else:
-        say(f"{'Would forget' if arguments.dry_run else 'Forgot'} {amount}.")
+        say(outcome)
     return 0
