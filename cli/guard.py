@@ -159,9 +159,11 @@ def _switch(arguments: Namespace, register: "Register") -> None:
     from rowen.cli.news import has_hook
     from rowen.findings.guards import remove_guard, turn_off, turn_on
 
-    named = _named_guard(arguments, register)
+    project = (
+        _project(arguments) if arguments.project else _named_guard(arguments, register).project
+    )
     change = {"on": turn_on, "off": turn_off, "remove": remove_guard}[arguments.action]
-    guard = change(register, named.id, named.project)
+    guard = change(register, arguments.words[0], project)
     if arguments.json:
         say_json(guard)
     else:

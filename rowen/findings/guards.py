@@ -81,9 +81,20 @@ def guard_named(
     )
 
 
+def _own_guard(db: Connection, guard_id: str, project: str) -> StoredGuard:
+    """A change that is meant for one project must not reach all the others."""
+    guard = guard_named(db, guard_id, project)
+    if guard.project != project:
+        raise UsageError(
+            f"{project} has no guard of its own called {guard.id}: that one holds everywhere. "
+            "Pass --everywhere to change it for every project. Nothing was changed."
+        )
+    return guard
+
+
 def turn_on(register: Register, guard_id: str, project: str) -> StoredGuard:
     with selecting(register) as db:
-        guard = guard_named(db, guard_id, project)
+        guard = _own_guard(db, guard_id, project)
         if guard.suspended_because:
             raise RowenError(
                 f"{guard.id} cannot be turned on: {guard.suspended_because} ({guard.finding_id})."
@@ -96,7 +107,7 @@ def turn_on(register: Register, guard_id: str, project: str) -> StoredGuard:
 
 def turn_off(register: Register, guard_id: str, project: str) -> StoredGuard:
     with selecting(register) as db:
-        guard = guard_named(db, guard_id, project)
+        guard = _own_guard(db, guard_id, project)
         stored.switch_guard(db, guard, None)
         stored.set_declined(db, guard, True)
         guard = guard_named(db, guard_id, project)
@@ -115,7 +126,7 @@ def switch_back(register: Register, before: StoredGuard) -> None:
 
 def remove_guard(register: Register, guard_id: str, project: str) -> StoredGuard:
     with selecting(register) as db:
-        guard = guard_named(db, guard_id, project)
+        guard = _own_guard(db, guard_id, project)
         stored.delete_guard(db, guard)
     export_active(register)
     return guard

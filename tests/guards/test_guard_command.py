@@ -80,6 +80,18 @@ def test_an_id_that_two_projects_have_means_this_folder_or_needs_a_project(rowen
     assert set(exported(home)) == {SHOP, str(user_home.resolve())}
 
 
+@pytest.mark.parametrize("action", ["on", "off", "remove"])
+def test_naming_a_project_never_changes_the_guard_that_holds_everywhere(rowen, action):
+    rowen("guard", "add", saved(PUSH), "--everywhere")
+    rowen("guard", "off" if action == "on" else "on", "push")
+    before = rowen("guard", "list", "--json").out
+    refused = rowen("guard", action, "push", "--project", SHOP)
+    assert refused.code == 2 and "--everywhere" in refused.err
+    assert rowen("guard", "list", "--json").out == before
+    assert rowen("guard", "show", "push", "--project", SHOP).code == 0
+    assert rowen("guard", action, "push", "--everywhere").code == 0
+
+
 @pytest.mark.parametrize("ending", ["noise", "reversed"])
 def test_a_guard_stops_with_its_finding(register, home, query, ending):
     rule = decisions.add(register, SHOP, "Never use yarn.")
