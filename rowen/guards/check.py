@@ -189,7 +189,10 @@ def matches(pattern: "Compiled", text: str) -> bool:
     if pattern["is_linear"] or len(text) <= 2 * PIECE_CHARACTERS:
         return bool(regex.search(text))
     for start in range(0, len(text), PIECE_CHARACTERS):
-        if found := regex.search(text, start, start + PIECE_CHARACTERS * 5 // 4):
+        at, end = start, start + PIECE_CHARACTERS * 5 // 4
+        while at < start + PIECE_CHARACTERS and (found := regex.search(text, at, end)):
             # The end of a piece is not the end of the text, so look further before believing it.
-            return bool(regex.match(text, found.start(), found.start() + 2 * PIECE_CHARACTERS))
+            if regex.match(text, found.start(), found.start() + 2 * PIECE_CHARACTERS):
+                return True
+            at = found.start() + 1
     return False

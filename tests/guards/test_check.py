@@ -109,6 +109,17 @@ def test_text_is_found_far_into_an_edit():
     assert not session.edit("src/a.ts", "console.log(a)\n" * 5000)
 
 
+def test_a_false_match_at_the_end_of_a_piece_hides_no_true_one():
+    session = Session(guard(call="edit *.ts", text=r"[ \t]+$", then="block"))
+    clean = "a " * 2000 + "a\n"
+    assert not session.edit("src/a.ts", clean)
+    assert session.edit("src/a.ts", clean + "b \n")
+
+    session = Session(guard(call="edit *.ts", text=r"TODO(?!.*#\d)|FIXME", then="block"))
+    assert not session.edit("src/a.ts", f"TODO {'a' * 1500} #1\n{clean}")
+    assert session.edit("src/a.ts", f"TODO FIXME {'a' * 1500} #1\n{clean}")
+
+
 def test_explain_gives_the_reason():
     def why(line, **fields):
         [told] = explain([guard(**fields)], acts_of(Call("shell", line), PLACE))
