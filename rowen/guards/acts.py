@@ -5,7 +5,7 @@ import re
 
 from rowen.guards import commands
 from rowen.guards.calls import Call
-from rowen.guards.places import LivePlace, Place, is_within, normal
+from rowen.guards.places import LivePlace, Place, has_branch, is_within, normal
 from rowen.guards.shell import MAX_COMMANDS, Command, scan
 
 __all__ = ["Act", "Call", "LivePlace", "Place", "acts_of"]
@@ -14,6 +14,7 @@ MAX_NESTED_SCRIPTS = 4
 MAX_PATH_CHARACTERS = 1_000
 UNKNOWN = ""  # A folder that only running the line would reveal.
 NEW_BRANCH = re.compile(r"-[fq]*[bBcC]|--create|--orphan")
+RESTORING_FLAGS = ("--", "-p", "--patch", "--ours", "--theirs")
 
 
 class Act:
@@ -162,8 +163,9 @@ class _Line:
         """Notes the branches, worktrees and repositories that the rest of the line will find."""
         verb, *operands = [word for word in words if word == "-" or word[:1] != "-"] or [""]
         named = [words[at + 1] for at, word in enumerate(words[:-1]) if NEW_BRANCH.fullmatch(word)]
-        if verb in ("checkout", "switch") and checkout and "--" not in words:
-            if named or (len(operands) == 1 and not _is_file(folder, operands[0])):
+        if verb in ("checkout", "switch") and checkout and not {*words} & {*RESTORING_FLAGS}:
+            is_one = len(operands) == 1
+            if named or (is_one and (verb == "switch" or not _is_path(folder, operands[0]))):
                 branch = (named or operands)[0]
                 self.branches[checkout] = "" if branch == "-" or "$" in branch else branch
         elif verb == "worktree" and operands[:1] == ["add"]:
@@ -184,9 +186,14 @@ class _Line:
             )
 
 
-def _is_file(folder: str, word: str) -> bool:
-    """Whether `git checkout WORD` restores a file, and leaves the branch alone."""
-    return word == "." or os.path.isfile(os.path.join(folder, word))
+def _is_path(folder: str, word: str) -> bool:
+    """Whether `git checkout WORD` restores files, and leaves the branch alone."""
+    if "$" in word:
+        return False
+    if word.startswith((".", "/", "~", ":")) or word.endswith(("/", ".")) or {*word} & {*"*?["}:
+        return True  # No branch can have such a name.
+    # Git prefers a branch to a path of the same name, such as `docs`.
+    return os.path.exists(os.path.join(folder, word)) and not has_branch(folder, word)
 
 
 def _spellings(wrappers: list[str], words: list[str]) -> list[str]:

@@ -69,6 +69,21 @@ def head_branch(folder: str) -> str:
     return "" if branch == ".invalid" else branch  # A reftable keeps HEAD elsewhere.
 
 
+def has_branch(folder: str, name: str) -> bool:
+    """Whether the repository at a folder has a local branch of that name."""
+    checkout = _checkout_above(folder)
+    if not checkout:
+        return False
+    common, ref = _common_folder(checkout), f"refs/heads/{name}"
+    if os.path.isfile(os.path.join(common, ref)):
+        return True
+    try:
+        with open(os.path.join(common, "packed-refs"), "rb") as file:
+            return os.fsencode(f" {ref}\n") in file.read()
+    except (OSError, ValueError):
+        return False
+
+
 def _checkout_above(path: str) -> str:
     while not os.path.exists(os.path.join(path, ".git")):
         path, below = os.path.dirname(path), path

@@ -129,6 +129,7 @@ def folder(tmp_path_factory):
     script = """
         git init -qb main repo && git init -qb main other && cd repo && mkdir src && touch a.txt &&
         git -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty &&
+        mkdir docs site && git branch docs && git pack-refs --all && git branch site &&
         git worktree add -qb feature ../tree
     """
     subprocess.run(script, shell=True, cwd=folder, check=True)
@@ -148,6 +149,16 @@ def folder(tmp_path_factory):
         ("pushd ../tree; popd; git", ["main"]),
         ("git checkout -qb fix origin/main && git", ["fix"]),
         ("git checkout a.txt && git", ["main"]),
+        ("git checkout src && git", ["main"]),
+        ("git checkout gone/ && git", ["main"]),
+        ("git checkout ./gone.txt && git", ["main"]),
+        ("git checkout '*.lock' && git", ["main"]),
+        ("git checkout :/ && git", ["main"]),
+        ("git checkout -p docs && git", ["main"]),
+        ("git checkout docs && git", ["docs"]),
+        ("git checkout site && git", ["site"]),
+        ("git switch a.txt && git", ["a.txt"]),
+        ("git checkout ${names[0]} && git", [""]),
         ("cd ../tree && git switch main && git", ["main"]),
         ("git worktree add -b new ../new && cd ../new && git", ["new"]),
         ("cd $SOMEWHERE && git", [""]),
