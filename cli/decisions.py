@@ -131,6 +131,8 @@ def _run_undo(arguments: Namespace) -> int:
 
     if arguments.list:
         return _list_decisions(arguments)
+    if arguments.id and arguments.number is None:
+        _refuse_listed_number(arguments)
     undone = undo(Register(Home(arguments.home)), arguments.id, arguments.number)
     if arguments.json:
         say_json({name: getattr(undone, name) for name in DecisionSummary.__struct_fields__})
@@ -138,6 +140,20 @@ def _run_undo(arguments: Namespace) -> int:
         what = ", ".join([undone.action, *undone.finding_ids])
         say(f"Undone ({what}): {undone.title}")
     return 0
+
+
+def _refuse_listed_number(arguments: Namespace) -> None:
+    """The list leads with numbers, and an unrelated finding's id may start with the same digits."""
+    from rowen.register.decisions import list_decisions
+    from rowen.register.store import Register
+
+    word = arguments.id.strip()
+    with Register(Home(arguments.home)).read() as db:
+        if word in (str(one.number) for one in list_decisions(db)):
+            raise UsageError(
+                f"For decision {word} of the list, run `rowen undo --number {word}`. "
+                "For a finding, give more of its id. Nothing was undone."
+            )
 
 
 def _list_decisions(arguments: Namespace) -> int:

@@ -84,6 +84,19 @@ def test_merges_are_undone_later_in_any_order(register, home, rowen):
     assert dump(home.path) == before
 
 
+def test_a_number_of_the_list_is_not_taken_for_the_start_of_an_id(register, home, rowen):
+    with publishing(register) as db:
+        for name in ("a", "1b"):
+            add_finding(db, name)
+    for name in ("a", "1b"):
+        decisions.close(register, name, "Done.")
+    before = dump(home.path)
+    refused = rowen("undo", "1")
+    assert refused.code == 2 and "rowen undo --number 1" in refused.err
+    assert dump(home.path) == before
+    assert rowen("undo", "1b").code == 0
+
+
 def test_a_decision_that_another_builds_on_waits_for_that_one(register, rowen, query):
     rule = decisions.add(register, SHOP, RULE)
     decisions.close(register, rule.id, "Done.")
