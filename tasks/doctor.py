@@ -25,7 +25,7 @@ from rowen.register.sessions import load_places
 from rowen.register.store import Register
 from rowen.register.transcripts import load_transcripts
 from rowen.schemas.harvest import Options
-from rowen.tasks.harvest.discover import discover, make_filter
+from rowen.tasks.harvest.discover import discover, is_within, make_filter
 from rowen.tasks.hook_checks import Level, Results, check_hooks
 from rowen.tasks.server_checks import check_servers
 from rowen.text import counted
@@ -117,8 +117,10 @@ def _check_transcripts(home: Home) -> Results:
     if not found:
         yield "warning", f"Found none in {', '.join(usual_folders())}."
         return
-    folders = ", ".join(filter(os.path.exists, usual_folders()))
-    yield "ok", f"{len(found):,} in {folders}; {len(unread):,} with something unread."
+    folders = [one for one in usual_folders() if any(is_within(path, [one]) for path in found)]
+    if not all(is_within(path, folders) for path in found):
+        folders.append("projects' .specstory folders")
+    yield "ok", f"{len(found):,} in {', '.join(folders)}; {len(unread):,} with something unread."
     transcripts += (item.transcript for item in unread)
     if untold := about_untold({one.agent for one in transcripts if one.path in found}):
         yield "ok", untold

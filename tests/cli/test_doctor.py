@@ -42,6 +42,12 @@ def test_a_working_set_up_has_no_warning(doctor, rowen, user_home, no_agents_on_
     assert "1 event" in doctor("ok")
 
 
+def test_only_folders_that_hold_transcripts_are_said_to(doctor, user_home):
+    Transcript(user_home / ".claude").prompt("Hello.")
+    (user_home / ".codex/sessions").mkdir(parents=True)
+    assert f"1 in {user_home.resolve() / '.claude/projects'};" in doctor("ok")
+
+
 def test_an_old_transcript_is_at_risk_until_it_is_read(doctor, rowen, configure, user_home):
     for name, days in (("old", 25), ("new", 2)):
         age(Transcript(user_home / ".claude", name).prompt("Hello.").path, days)
