@@ -21,7 +21,8 @@ DIGEST_CHARACTERS = 16
 READER_VERSION = 2
 """Raise it to have a managed harvest import an unchanged file again."""
 WORDING_FIELDS = ("title", "why", "how_to_apply")
-TRACKED_FIELDS = ("class_", "status", *WORDING_FIELDS)
+TRACKED_FIELDS = ("class_", "status", "tier", *WORDING_FIELDS)
+"""A baseline from an earlier release has no `tier`."""
 
 
 class OccurrenceRef(NamedTuple):

@@ -15,10 +15,12 @@ from rowen.exchange.baselines import (
     WORDING_FIELDS,
     RecordDigests,
     digest,
+    digest_record,
     load_baseline,
     public_digest,
 )
 from rowen.exchange.heirs import heir_by_evidence, named_heirs
+from rowen.exchange.moved import moved_ids
 from rowen.exchange.occurrences import OccurrenceImport, occurrence_time
 from rowen.exchange.records import (
     IMPORTED_CAUSE,
@@ -72,6 +74,7 @@ class ProjectMerge:
 
     def apply(self, records: Sequence[Record], missing: Sequence[str], keep_keys: bool) -> None:
         """`missing` have left the file. `keep_keys`: the records' events are this project's."""
+        records = self.without_moved(records)
         known = {record.id: found for record in records if (found := self.find(record))}
         added = {record.id: self.add(record) for record in records if record.id not in known}
         back = self.restore_listed(records)
@@ -93,6 +96,30 @@ class ProjectMerge:
         self.summary.added += len(added)
         self.summary.updated += updated
         self.summary.unchanged += len(known) - updated
+
+    def without_moved(self, records: Sequence[Record]) -> list[Record]:
+        """What a person has moved out of the project is not new, nor this file's to change."""
+        ids = moved_ids(self.findings.db)
+        moved = [one for one in self.findings.by_id.values() if one.id in ids]
+        names = {name for one in moved for name in (one.id, imported_part(one).original_id)}
+        staying = []
+        for record in records:
+            earlier = self.in_baseline(record.id)
+            was_here = earlier or record.own.project == self.project
+            if self.find(record) or not (was_here and record.id in names):
+                staying.append(record)
+                continue
+            self.summary.unchanged += 1
+            now = digest_record(record)
+            if earlier and (
+                earlier.fields.items() - now.fields.items()
+                or earlier.occurrences != now.occurrences
+            ):
+                self.summary.warnings.append(
+                    f"{record.id} was moved out of this project, so {self.file_name} "
+                    "no longer changes it."
+                )
+        return staying
 
     def add(self, record: Record) -> Finding:
         own, finding_id = record.own, record.id
@@ -132,7 +159,10 @@ class ProjectMerge:
         if self.file_wins(record, "status", finding.status, is_decided, is_stale):
             self.set_status(finding, record)
             finding.reason = record.own.reason or f"{record.status} in {self.file_name}"
-        finding.tier = max(finding.tier, record.tier, key=TIERS.index)
+        # A tier that the file had before may be a promotion that has since been undone.
+        earlier = self.in_baseline(record.id)
+        if not earlier or earlier.fields.get("tier") != public_digest(record.tier):
+            finding.tier = max(finding.tier, record.tier, key=TIERS.index)
         self.update_other_fields(finding, record)
         if finding != before:
             changes = [

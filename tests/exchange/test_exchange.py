@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowen.exchange import harness_register, markdown
+from rowen.exchange.baselines import load_baseline, save_baseline
 from rowen.exchange.source import HARNESS_REGISTER, archive_path, read_source
 from rowen.findings import decisions
 from rowen.privacy.leaks import LeakCheck
@@ -250,3 +251,47 @@ def test_a_reviewed_export_comes_back_to_a_project_under_a_home(rowen, query, tm
     assert "someone" not in (tmp_path / "out.md").read_text()
     rowen("import", tmp_path / "out.md")
     assert query("SELECT project FROM findings") == [("/Users/someone/shop",)]
+
+
+def test_an_undone_promotion_stays_undone_when_the_file_changes(rowen, query, sync, tmp_path):
+    path = write(tmp_path / HARNESS_REGISTER, block(CACHE | {"tier": "automatic"}))
+    sync()
+    rowen("promote", CACHE["id"])
+    sync()
+    assert rowen("undo").code == 0
+    write(path, path.read_text().replace("Seen twice.", "Seen often."))
+    sync()
+    assert query("SELECT tier FROM findings") == [("automatic",)]
+    write(path, path.read_text().replace('"automatic"', '"human-reviewed"'))
+    sync()
+    assert query("SELECT tier FROM findings") == [("human-reviewed",)]
+
+
+def test_a_baseline_without_a_tier_lets_the_file_promote(rowen, query, register, tmp_path):
+    file = write(tmp_path / "r.md", block(CACHE | {"tier": "automatic"}))
+    rowen("import", file, "--project", "shop")
+    with publishing(register) as db:
+        baseline = load_baseline(db, "shop", file)
+        for record in baseline.records.values():
+            del record.fields["tier"]
+        save_baseline(db, "shop", file, baseline)
+    assert rowen("import", write(file, block(CACHE)), "--project", "shop").code == 0
+    assert query("SELECT tier FROM findings") == [("human-reviewed",)]
+
+
+@pytest.mark.parametrize("projects", [["shop"], ["blog", "shop"]])
+@pytest.mark.parametrize("place", ["*", "depot"])
+def test_a_moved_finding_is_not_imported_again(rowen, query, register, tmp_path, projects, place):
+    file, export = write(tmp_path / "r.md", block(CACHE)), tmp_path / "out.md"
+    for project in projects:
+        rowen("import", file, "--project", project)
+    rowen("export", "--out", export)
+    [(finding_id,)] = query("SELECT id FROM findings WHERE project = 'shop'")
+    decisions.edit(register, finding_id, project=place)
+    moved = query(FINDINGS)
+    assert "moved" not in rowen("import", file, "--project", "shop").err
+    assert rowen("import", export).code == 0
+    write(file, block(CACHE | {"how_to_apply": "Fetch it twice."}))
+    assert "moved" in rowen("import", file, "--project", "shop").err
+    assert query(FINDINGS) == moved
+    assert "1 new finding" in rowen("import", file, "--project", "third").out
