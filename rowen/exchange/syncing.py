@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rowen.errors import RowenError
+from rowen.exchange.moved import moved_ids
 from rowen.feed.team import team_lines
 from rowen.files import edits
+from rowen.findings.lifecycle import PERSON, Findings
 from rowen.findings.team_guards import take_in_guards
 from rowen.guards.language import as_toml, read_guards
 from rowen.home import Home
@@ -16,7 +18,6 @@ from rowen.home.locks import hold
 from rowen.home.settings import read_config
 from rowen.privacy.leaks import LeakCheck, without_home_paths
 from rowen.privacy.secrets import redact
-from rowen.register.findings import load_findings
 from rowen.register.guards import declined_ids, load_guards
 from rowen.register.selection import open_findings, reversals
 from rowen.register.store import WRITE_LOCK_WAIT_SECONDS, Register
@@ -94,17 +95,22 @@ class Sync:
 
     def _share(self) -> None:
         with Register(self.home).read() as db:
-            findings = [one for one in load_findings(db) if one.project == self.project]
+            findings, moved = Findings(db, PERSON), moved_ids(db)
             told = {one.id: one for one in open_findings(db)}
             reversed_ids = {finding_id for finding_id, _ in reversals(db)}
             guards = [one for one in load_guards(db) if one.project == self.project]
             declined = declined_ids(db, self.project)
         rule_ids = {}
-        for finding in findings:
-            if finding.merged_into or finding.class_ == "injection-attempt":
+        for finding in findings.by_id.values():
+            # A rule may have been merged or moved since it was shared, and ends with its heir.
+            heir, is_here = findings.get(finding.id), finding.project == self.project
+            if not heir or finding.class_ == "injection-attempt":
                 continue
-            if finding.status in ("closed", "misfiled"):
-                self._withdraw(finding)
+            if heir.status in ("closed", "misfiled"):
+                if is_here or finding.id in moved:
+                    self._withdraw(finding)
+            elif not is_here or finding.merged_into:
+                continue
             elif finding.tier == "human-reviewed" and finding.id in told.keys() - reversed_ids:
                 rule_ids[finding.id] = self._share_rule(told[finding.id])
         for guard in guards:

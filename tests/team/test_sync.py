@@ -8,6 +8,7 @@ import pytest
 
 from rowen.errors import RowenError
 from rowen.feed.team import team_lines
+from rowen.findings import decisions
 from rowen.home import Home
 from rowen.recall.answers import recall
 from rowen.register.store import Register
@@ -299,3 +300,20 @@ def test_rules_that_differ_only_in_a_sign_are_both_told():
     texts = ("Never write `->`.", "Never write `=>`.", "never write `=>`")
     typed = "".join(f"[[rule]]\nid = 'r{at}'\ntext = '{one}'\n" for at, one in enumerate(texts))
     assert list(team_lines(read_entries(typed))) == ["r0", "r2"]
+
+
+@pytest.mark.parametrize("change", ["merged", "everywhere", "another project"])
+def test_closing_retracts_a_rule_that_was_merged_or_moved(team, change):
+    author = team[0]
+    rule_id = author.add(RULE)
+    author("sync", "--yes")
+    if change == "merged":
+        decisions.merge(Register(author.home), [rule_id], author.add("Sign each tag."))
+    else:
+        place = "*" if change == "everywhere" else "blog"
+        decisions.edit(Register(author.home), rule_id, project=place)
+    author("sync", "--yes")
+    assert RULE in author.rules.read_text()
+    author("close", rule_id, "--reason", "Done with it.")
+    author("sync", "--yes")
+    assert all(one.retracted for one in read_entries(author.rules.read_text()))
