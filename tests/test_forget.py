@@ -175,3 +175,13 @@ def test_evolves_decisions_go_with_a_project_that_is_named_after_its_remote(
         insert(db, "evolve_decisions", (proposal | {"project": p} for p in ("/srv/shop", "/srv/b")))
     assert rowen("forget", "--project", "example.org/shop").code == 0
     assert query("SELECT project FROM evolve_decisions") == [("/srv/b",)]
+
+
+def test_an_imported_session_has_no_quote_and_can_be_forgotten(rowen, query, tmp_path):
+    seen = [{"session_id": "theirs", "quote": PRIVATE}, {"session_id": "other"}]
+    file = tmp_path / "findings.json"
+    file.write_text(json.dumps([{"id": "notes", "title": "Notes", "occurrences": seen}]))
+    assert rowen("import", file).code == 0
+    assert tables_with("zanzibar", query) == []
+    assert rowen("forget", "--session", "theirs").code == 0
+    assert query("SELECT session_id FROM stored_occurrences") == [("other",)]

@@ -17,6 +17,7 @@ from rowen.exchange.records import (
     load_occurrences,
     parse_time,
     text_field,
+    without,
 )
 from rowen.findings.lifecycle import Findings
 from rowen.schemas.exchange import Json, Record, StoredOccurrence
@@ -79,7 +80,7 @@ class OccurrenceImport:
             self.events.add(ref.event)
             occurred_at = occurrence_time(occurrence, record)
             row = {name: text_field(occurrence, name) for name in COLUMNS}
-            given = msgspec.json.encode(occurrence).decode()
+            given = msgspec.json.encode(without(occurrence, "quote")).decode()
             self.findings.add_imported(
                 finding, {"key": key, "occurred_at": occurred_at, "imported": given, **row}, reason
             )

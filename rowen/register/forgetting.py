@@ -197,10 +197,9 @@ def _delete_everywhere(db: Connection, name: str, values: list[str]) -> None:
 
 
 def sessions_starting_with(db: Connection, start: str) -> list[str]:
-    """A rule may have been recorded in a session that no harvest has read."""
+    """An occurrence may be recorded in, or imported from, a session that no harvest has read."""
     query = """SELECT session_id FROM (
-                   SELECT session_id FROM sessions
-                   UNION SELECT session_id FROM stored_occurrences WHERE event_id IS NOT NULL)
+                   SELECT session_id FROM sessions UNION SELECT session_id FROM stored_occurrences)
                WHERE starts_with(session_id, ?)"""
     return column(db, query, [start])
 
