@@ -10,6 +10,7 @@ import msgspec
 
 from rowen import clock
 from rowen.errors import RowenError
+from rowen.exchange.baselines import WORDING_FIELDS
 from rowen.exchange.markdown import SECTION, SECTIONS, Block, read_blocks
 from rowen.exchange.records import as_record, parse_time, without
 from rowen.files import read_text
@@ -109,8 +110,22 @@ def read_source(path: Path) -> Source:
             if first.path == file and first.payload != payload:
                 reason = f"the block at line {first.block.line} has the same id"
                 source.unreadable.append(Unreadable(file, block, reason))
+            elif first.path != file and _says_more(entry.record, first.record):
+                # As an unreadable block it survives when the archive is written again.
+                reason = f"the block at {first.path.name}:{first.block.line} has the same id"
+                source.unreadable.append(Unreadable(file, block, reason))
     source.entries = list(firsts.values())
     return source
+
+
+def _says_more(copy: Record, first: Record) -> bool:
+    """Whether it has words or occurrences that `first` lacks, and not only an earlier state."""
+    others = without(copy.other_fields, "first_seen", "last_seen")
+    return (
+        any(getattr(copy, name) not in getattr(first, name) for name in WORDING_FIELDS)
+        or any(value != first.other_fields.get(name) for name, value in others.items())
+        or any(one not in first.occurrences for one in copy.occurrences)
+    )
 
 
 def _payload_of(block: Block) -> Any:
