@@ -34,12 +34,14 @@ def show_inbox(request: Request) -> Response:
         left = [item for item in items if item not in outcomes]
         if asked in waiting and asked not in items:
             left.insert(0, asked)
+        # One that was decided on may wait again, as when a guard has since been drafted for it.
+        skipped = [item for item, done in outcomes.items() if done == "skipped"]
         values: dict[str, object] = {
             "project": project,
             "counts": Counter(finding.project for _, finding in everything),
             "queue": [waiting[item] for item in left],
             "outcomes": Counter(outcomes.values()),
-            "more": len(waiting.keys() - {*items, *left}),
+            "more": len(waiting.keys() - {*skipped, *left}),
             "undo": sitting.latest_in_inbox(),
         }
         if not left:

@@ -220,6 +220,21 @@ def test_a_round_ends_though_others_wait_and_what_was_skipped_goes_last():
     assert sitting.round_of(None, waiting) == waiting[1:]
 
 
+def test_a_finding_that_waits_again_after_a_decision_is_counted_and_can_be_reviewed(page, register):
+    with publishing(register) as db:
+        add_finding(db, "push", how_to_apply="Do not push.", instructive=False)
+    page.goto("/inbox")
+    press(page, "a")
+    assert "more can wait" not in page.locator(".empty").inner_text()
+    add_guards(register, SHOP, [Guard("push", "Do not push.", ("run ^git push",))])
+    page.reload()
+    assert "1 more can wait" in page.locator(".empty").inner_text()
+    press(page, "n")
+    assert page.locator(".queue h2").all_inner_texts() == ["Guards to turn on"]
+    press(page, "s")
+    assert "more can wait" not in page.locator(".empty").inner_text()
+
+
 def test_each_empty_inbox_says_what_to_do(client, register):
     assert "Go to Harvest" in client.get("/inbox").text
     decisions.add(register, SHOP, RULES["a"])
