@@ -254,10 +254,14 @@ def finding_cards(
     """A project's trends share one time axis, so that they can be compared."""
     drafts, history = queries.draft_preventions(db), queries.history_by_finding(db)
     occurrences = queries.occurrences_by_finding(db, [one.id for one in findings])
-    times = {f.id: [o.occurred_at for o in occurrences[f.id] if o.occurred_at] for f in findings}
+    times = {
+        f.id: [when for o in occurrences[f.id] if (when := o.occurred_at) and _is_dated(when)]
+        for f in findings
+    }
     moments = defaultdict(list)
     for session in sessions:
-        moments[session.project].append(session.started_at)
+        if _is_dated(session.started_at):
+            moments[session.project].append(session.started_at)
     for finding in findings:
         moments[finding.project] += times[finding.id]
     axes = {name: Periods.spanning(own) for name, own in moments.items() if own}
@@ -283,9 +287,13 @@ def finding_cards(
     ]
 
 
+def _is_dated(moment: datetime) -> bool:
+    """A transcript with no times gets the epoch, which would stretch an axis over decades."""
+    return moment.year > 1970
+
+
 def friction_chart(sessions: list[SessionSummary]) -> FrictionChart:
-    # A transcript with no times at all gets the epoch, which would stretch the axis over decades.
-    dated = [one for one in sessions if one.started_at.year > 1970] or sessions
+    dated = [one for one in sessions if _is_dated(one.started_at)] or sessions
     periods = Periods.spanning([session.started_at for session in dated])
     by_period = defaultdict(list)
     for session in dated:

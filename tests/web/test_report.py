@@ -1,14 +1,16 @@
 """The report, in a real browser."""
 
+import re
 import shlex
 
 import pytest
 
 from rowen.cli.main import command_parser
+from rowen.clock import NAIVE_EPOCH
 from rowen.findings.decisions import misfile
 from rowen.register.reports import session_summaries
 from rowen.web.report import render_report
-from tests.support.feeding import add_finding
+from tests.support.feeding import START, add_finding, add_sessions
 from tests.support.harvesting import script
 from tests.support.publishing import publishing
 from tests.support.transcripts import Transcript
@@ -152,6 +154,15 @@ def test_past_the_cap_the_page_says_what_it_leaves_out(register, home, monkeypat
     html = render_report(home)
     assert "shows 2 of 3 findings" in html
     assert "<dt>Would be told</dt><dd>3</dd>" in html
+
+
+def test_an_undated_session_does_not_stretch_the_trends(register, home):
+    home.create()
+    with publishing(register) as db:
+        add_finding(db, "dated")
+        add_finding(db, "undated", day=-(START - NAIVE_EPOCH).days)
+        add_sessions(db, 1, day=-(START - NAIVE_EPOCH).days)
+    assert re.findall(r"Times seen each (\w+)", render_report(home)) == ["day"]
 
 
 def test_a_dismissed_finding_leaves_the_figures(demo, register, query):
