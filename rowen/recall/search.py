@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from rowen.agents.signs import own_tool
@@ -53,7 +53,8 @@ def search(
 ) -> list[Hit]:
     """The best hits first, from one project or, with None, from all.
 
-    `for_agent` leaves out wins, closed findings, injection attempts and private tokens.
+    `for_agent` leaves out wins, closed findings, rewound turns, injection attempts and
+    private tokens.
     """
     if not 1 <= limit <= MAX_HITS:
         raise UsageError(f"A search gives between 1 and {MAX_HITS} hits, not {limit}.")
@@ -65,20 +66,24 @@ def search(
         sessions = searching.sessions_by_transcript(db, project)
         postings = look_up(register, asked.terms, sessions, db)
         ranking = Ranking(postings, sessions)
-        keys = _with_phrases(db, asked, postings)
-        scores = ranking.shortlist(
-            keys if keys or asked.is_exact else ranking.shares,
-            max(MIN_SHORTLIST, limit * SHORTLIST_PER_HIT),
-        )
-        events = searching.events_at(db, scores, project)
-        events = [one for one in events if not is_hidden(one.event_id, one.text)]
-        # An earlier `recall` holds the very words of its query, and no answer.
-        events = [one for one in events if not own_tool(one.tool or "", one.text)]
+
+        def shortlist(keys: Collection[int]) -> tuple[dict[int, float], list[KeyedEvent]]:
+            scores = ranking.shortlist(keys, max(MIN_SHORTLIST, limit * SHORTLIST_PER_HIT))
+            events = searching.events_at(db, scores, project) if scores else []
+            events = [one for one in events if not is_hidden(one.event_id, one.text)]
+            # An earlier `recall` holds the very words of its query, and no answer.
+            events = [one for one in events if not own_tool(one.tool or "", one.text)]
+            return scores, searching.without_taken_back(db, events) if for_agent else events
+
+        scores, events = shortlist(_with_phrases(db, asked, postings))
+        # A phrase that only events left out hold is as good as absent.
+        if not (needs_phrases := bool(events) or asked.is_exact):
+            scores, events = shortlist(ranking.shares)
         worked = calls_that_worked(db, [one for one in events if one.is_error], project)
         findings = searching.searched_findings(db, project, for_agent)
     scored = [
         one
-        for one in _score_findings(findings, asked, ranking, bool(keys) or asked.is_exact)
+        for one in _score_findings(findings, asked, ranking, needs_phrases)
         if not is_hidden("", one.text)
     ]
     for event in sorted(events, key=lambda one: one.occurred_at, reverse=True):

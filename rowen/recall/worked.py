@@ -14,6 +14,7 @@ MAX_CALLS = 8
 MIN_OVERLAP = 0.33
 # Calls that have nothing else in common share these.
 TRIMMINGS = re.compile(r"\A\s*cd \S+ *(?:&&|;|\n)\s*|2>&1|2>/dev/null|\| *(?:head|tail) -\d+")
+CUTS = re.compile(r"\|&?\s*(?:head|tail)\b")
 # These look into a failure or give up, with the same names and paths.
 LOOKS = re.compile(
     r"(?:cat|ls|head|tail|grep|rg|find|which|type|echo|wc|sed -n)\b|.* --(?:help|abort)\b"
@@ -51,14 +52,16 @@ def _worked(error: KeyedEvent, thread: Sequence[KeyedEvent]) -> KeyedEvent | Non
         text = TRIMMINGS.sub("", call.text)
         if call.event_id in failures or following.kind == "interruption":
             continue
-        if _only_pipes(failed.text, call.text) or own_tool(call.tool or "", call.text):
+        if _hides_exit_code(failed.text, call.text) or own_tool(call.tool or "", call.text):
             continue
         if overlap(tried, text) >= MIN_OVERLAP and (LOOKS.match(tried) or not LOOKS.match(text)):
             return call
     return None
 
 
-def _only_pipes(failed: str, call: str) -> bool:
-    """A pipe hides the exit code, so the same command may well have failed again."""
-    added = call.removeprefix(failed).removeprefix(" 2>&1")
-    return call.startswith(failed) and added.lstrip().startswith("|")
+def _hides_exit_code(failed: str, call: str) -> bool:
+    """Behind a pipe that the failed call lacked, the command may well have failed again."""
+    if len(CUTS.findall(call)) > len(CUTS.findall(failed)):
+        return True
+    failed, call = (TRIMMINGS.sub("", text).strip() for text in (failed, call))
+    return call.startswith(failed) and call.removeprefix(failed).lstrip().startswith("|")

@@ -131,6 +131,20 @@ def events_at(db: Connection, keys: Collection[int], project: str | None) -> lis
     )
 
 
+def without_taken_back(db: Connection, events: list[KeyedEvent]) -> list[KeyedEvent]:
+    """Less the prompts that the user rewound, which a resumed session may have done."""
+    if all(one.kind != "prompt" for one in events):
+        return events
+    query = """SELECT unnest(json_extract_string(detail, '$.taken_back[*]'))
+               FROM stored_events WHERE form = 'rewind'"""
+    entry_ids = set(column(db, query))
+    return [
+        one
+        for one in events
+        if one.kind != "prompt" or one.event_id.rpartition(":")[0] not in entry_ids
+    ]
+
+
 def _listed(numbers: Iterable[int]) -> str:
     """DuckDB takes a long list far faster as text than as a parameter."""
     return ",".join(map(str, numbers)) or "-1"

@@ -112,6 +112,37 @@ def test_an_error_comes_with_the_call_that_worked(find):
     assert find("no such subcommand")[0].worked is None
 
 
+def test_a_call_whose_exit_code_a_pipe_hides_is_not_said_to_have_worked(home, register, tmp_path):
+    one = Transcript(tmp_path).prompt("Test it.")
+    one.shell("cd /repo && pytest", "Exit code 1\nno okapi", True)
+    one.shell("pytest 2>&1 | tail -20").shell("pytest -x | head -n 5").shell("pytest | tee log")
+    one.shell("uv run pytest").shell("make docs | tail -3", "Exit code 2\nno gecko", True)
+    one.shell("make -B docs | tail -3").reply("Done.")
+    harvest(tmp_path, home=home.path)
+    worked = [search(register, word, SHOP)[0].worked.text for word in ("okapi", "gecko")]
+    assert worked == ["uv run pytest", "make -B docs | tail -3"]
+
+
+def test_a_phrase_that_only_an_earlier_recall_holds_counts_as_loose_words(home, register, tmp_path):
+    one = Transcript(tmp_path).prompt("The okapi is striped.")
+    one.call("mcp__rowen__recall", {"query": "striped okapi"}).reply("Done.")
+    harvest(tmp_path, home=home.path)
+    [hit] = search(register, 'paint "striped okapi"', SHOP)
+    assert hit.text == "The okapi is striped."
+    assert search(register, '"striped okapi"', SHOP) == []
+
+
+def test_a_rewound_turn_is_kept_from_agents(home, register, tmp_path):
+    one = Transcript(tmp_path).prompt("Start.").reply("Done.")
+    parent = one.entry_ids[-1]
+    one.prompt("Delete the okapi.").reply("Done.")
+    one.entry("user", "Paint the okapi.", parentUuid=parent)
+    harvest(tmp_path, home=home.path)
+    assert len(search(register, "okapi", SHOP)) == 2
+    [hit] = search(register, "okapi", SHOP, for_agent=True)
+    assert hit.text == "Paint the okapi."
+
+
 def test_a_query_is_only_text(find):
     for noise in ('"', "NOT", "*", "terms:", "NEAR(", "'; --", "\\", "\0", "\ud800", "[^#&~-"):
         assert any(hit.text.startswith("The zanzibar") for hit in find(f"zanzibar {noise}"))
