@@ -8,6 +8,9 @@ from rowen.schemas.findings import Finding
 
 ADDED_CAUSE = "added"
 """The cause of a rule that a person wrote, which rests on no evidence."""
+# The history stores these reasons, and import and sync look for them there.
+MOVED_EVERYWHERE = "to hold everywhere"
+MOVED_TO_PROJECT = "to hold in another project"
 KEPT_TO_PROJECT = "kept to its project"
 """The change in `history` by which a person declines to make a lesson hold everywhere."""
 

@@ -20,7 +20,13 @@ from rowen.register.candidates import identity, save_candidates
 from rowen.register.decisions import load_filing
 from rowen.register.queries import first_and_last_seen, full_id, list_findings
 from rowen.register.store import Register
-from rowen.schemas.decisions import ADDED_CAUSE, KEPT_TO_PROJECT, Filing
+from rowen.schemas.decisions import (
+    ADDED_CAUSE,
+    KEPT_TO_PROJECT,
+    MOVED_EVERYWHERE,
+    MOVED_TO_PROJECT,
+    Filing,
+)
 from rowen.schemas.findings import EVERYWHERE, Candidate, Finding, Status, Wording
 from rowen.text import clip, one_line
 
@@ -128,7 +134,7 @@ def edit(
                     "Reword it with --text and --title."
                 )
             finding.project = project
-        where = "to hold everywhere" if project == EVERYWHERE else "to hold in another project"
+        where = MOVED_EVERYWHERE if project == EVERYWHERE else MOVED_TO_PROJECT
         findings.changed(finding, "edited", where if is_moved else BY_HAND)
     return finding
 
