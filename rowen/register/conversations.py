@@ -14,6 +14,8 @@ from rowen.schemas.conversation import Conversation, Found, Scene, Subagent, Tur
 IS_TURN = """kind != 'thinking' AND form IS DISTINCT FROM 'rewind'
              AND (kind != 'tool_result' OR form IS NOT NULL)"""
 EVENT_ID = "entry_id || ':' || block"
+TAKEN_BACK = """SELECT unnest(json_extract_string(detail, '$.taken_back[*]'))
+                FROM {events} WHERE form = 'rewind'"""
 # `{wanted}` picks from `numbered` the turns to load.
 TURNS = f"""
     WITH own AS MATERIALIZED (
@@ -33,9 +35,7 @@ TURNS = f"""
         ) USING (transcript_id, position) WHERE transcript_id IN {{transcripts}})
     SELECT w.*, said.text, called.text AS call,
            if(kind = 'compaction', coalesce(quotes, []), []) AS dropped,
-           kind = 'prompt' AND entry_id IN (
-               SELECT unnest(json_extract_string(detail, '$.taken_back[*]'))
-               FROM own WHERE form = 'rewind') AS is_taken_back
+           kind = 'prompt' AND entry_id IN ({TAKEN_BACK.format(events="own")}) AS is_taken_back
     FROM wanted w JOIN texts said USING (event_id)
     LEFT JOIN texts called ON called.event_id = w.call_id
     LEFT JOIN ({DROPPED}) USING (compact_event_id)

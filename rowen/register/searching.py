@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from rowen.register.conversations import TAKEN_BACK
 from rowen.register.rows import column, records
 from rowen.register.store import Connection
 from rowen.schemas.findings import EVERYWHERE
@@ -135,9 +136,7 @@ def without_taken_back(db: Connection, events: list[KeyedEvent]) -> list[KeyedEv
     """Less the prompts that the user rewound, which a resumed session may have done."""
     if all(one.kind != "prompt" for one in events):
         return events
-    query = """SELECT unnest(json_extract_string(detail, '$.taken_back[*]'))
-               FROM stored_events WHERE form = 'rewind'"""
-    entry_ids = set(column(db, query))
+    entry_ids = set(column(db, TAKEN_BACK.format(events="stored_events")))
     return [
         one
         for one in events
